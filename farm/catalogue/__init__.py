@@ -1,0 +1,1 @@
+"""Which builds exist, on package indexes and in folders of wheels."""

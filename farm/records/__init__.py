@@ -1,0 +1,1 @@
+"""The frozen records that cross every border. Nothing here has effects."""

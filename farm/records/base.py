@@ -1,0 +1,20 @@
+"""What every record shares."""
+
+import hashlib
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """An immutable value that can be stored and sent as JSON."""
+
+    # Validators are built on first use, so that a command pays only for the records it touches.
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="strings")
+
+    def digest(self) -> str:
+        """Names this value. Defaults are left out, so that adding a field renames nothing."""
+        return digest_of(self.model_dump_json(exclude_defaults=True))
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]

@@ -1,0 +1,87 @@
+"""Machines, their devices and drivers, and where a cell may run."""
+
+from enum import StrEnum
+
+from farm.records.base import Record, digest_of
+
+SYSTEM_DRIVER = "system"
+
+
+class DeviceKind(StrEnum):
+    CPU = "cpu"
+    IGPU = "igpu"
+    DGPU = "dgpu"
+    NPU = "npu"
+
+
+class Driver(Record):
+    name: str
+    """`system`, or the name given to `farm drivers add`."""
+    version: str
+    """Its package version. Old drivers report nonsense about themselves."""
+
+
+class Device(Record):
+    id: str
+    """Stable and unique on its host: `cpu`, a PCI address, or a virtual GPU's name."""
+    name: str
+    """As jobs name it: `cpu`, `arc-a770`, `virtual-max-1100`."""
+    kind: DeviceKind
+    virtual: bool = False
+    title: str = ""
+    drivers: tuple[Driver, ...] = ()
+    """The drivers that work with it; none for the CPU."""
+
+    @property
+    def exclusive(self) -> bool:
+        """A physical GPU or NPU takes one cell at a time. The rest share the host's slots."""
+        return self.kind is not DeviceKind.CPU and not self.virtual
+
+
+class Target(Record):
+    """A device model with one driver on one kind of host. Any worker that offers it will do."""
+
+    device: str
+    kind: DeviceKind
+    virtual: bool = False
+    host_kind: str
+    driver: Driver | None = None
+
+    @property
+    def lane(self) -> str:
+        """Names the queue of attempts that wait for this target."""
+        return self.digest()
+
+
+class Host(Record):
+    name: str
+    kernel: str
+    machine: str = "x86_64"
+    isa: str
+    """The best instruction set that OpenVINO can use: `avx2`, `avx512_bf16`, `amx`."""
+    python: str
+    pythons: tuple[str, ...] = ()
+    slots: int = 1
+    """How many cells the CPU and the virtual GPUs take at once, together."""
+    memory: int = 0
+    devices: tuple[Device, ...] = ()
+    sandboxed: bool = False
+    allows_network: bool = True
+    allows_indexes: bool = True
+
+    @property
+    def kind(self) -> str:
+        """Hosts of one kind give the same results on the same device and driver."""
+        return digest_of(f"{self.machine} {self.isa} {self.kernel} {self.python}")[:12]
+
+    def targets(self, device: Device) -> list[Target]:
+        return [
+            Target(
+                device=device.name,
+                kind=device.kind,
+                virtual=device.virtual,
+                host_kind=self.kind,
+                driver=driver,
+            )
+            for driver in device.drivers or (None,)
+        ]

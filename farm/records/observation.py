@@ -1,0 +1,142 @@
+"""The facts of one attempt, as the worker saw them. They hold no verdict."""
+
+from enum import StrEnum
+
+from farm.records.base import Record
+from farm.records.files import File, RelativePath
+from farm.records.setup import Layer
+
+OBSERVATION_VERSION = 1
+"""Raise it when the harness observes differently: older attempts are then no longer reused."""
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    SIGNALLED = "signalled"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    FLOOD = "flood"
+    """Stopped for printing more than the limit."""
+
+
+class Stage(StrEnum):
+    START = "start"
+    """The harness has not handed over to the repro yet."""
+    IMPORT = "import"
+    RUN = "run"
+    """In the repro's own code, between calls to OpenVINO."""
+    READ = "read"
+    RESHAPE = "reshape"
+    INPUTS = "inputs"
+    """The harness is making inputs, or loading the job's `inputs` or `expect`."""
+    BUILD = "build"
+    """A torch repro's own function, or its eager run."""
+    CONVERT = "convert"
+    COMPILE = "compile"
+    INFER = "infer"
+    COMPARE = "compare"
+    EXIT = "exit"
+    """The repro has returned and the interpreter is shutting down."""
+
+
+class Raised(Record):
+    """The exception that ended the repro."""
+
+    type: str
+    message: str
+    stage: Stage
+    causes: tuple[str, ...] = ()
+    """`Type: message` of each exception it was explicitly raised from, innermost last."""
+    source: str = ""
+    """The source line of the innermost frame, which is all that a bare `assert` has to say."""
+    owner: str = ""
+    """For ImportError and AttributeError, the module (or the object's module) that lacked the name."""
+
+
+class Fallback(Record):
+    """torch ran all or part of a graph eagerly instead of through OpenVINO."""
+
+    total: bool
+    error: str = ""
+
+
+class Witness(Record):
+    """What really ran, recorded from inside the process."""
+
+    version: str | None = None
+    """Of the installed openvino distribution; None if the repro never imported it."""
+    build: str | None = None
+    touched: bool = False
+    """The repro asked the cell's device to compile or import a model."""
+    compiles: int = 0
+    """Finished, on the cell's device."""
+    inferences: int = 0
+    nan_inferences: int = 0
+    """Those that turned finite inputs into NaN."""
+    stopped: bool = False
+    """The harness ended the repro at its first inference, as `Setup.compile_only` asks."""
+    devices: tuple[str, ...] = ()
+    """EXECUTION_DEVICES of the models compiled for the cell's device."""
+    device_name: str | None = None
+    precision: str | None = None
+    """`f32`, `f16`, `bf16` or `dynamic`: what the compiled model says it uses."""
+    quantized: bool = False
+    driver_version: str | None = None
+    driver_library: str | None = None
+    loaded_from_cache: bool | None = None
+    fallback: Fallback | None = None
+
+
+class Output(Record):
+    """One output of a model, and how it differs from the expected one if there is one."""
+
+    names: tuple[str, ...]
+    """Its tensor names, sorted; `output N` if it has none."""
+    dtype: str
+    shape: tuple[int, ...]
+    nans: int = 0
+    expected_shape: tuple[int, ...] | None = None
+    unexpected_nans: int = 0
+    """NaNs where the expected output has none."""
+    differing: int = 0
+    """Unequal integers or booleans; for floats, places where only the expected value is NaN, or where
+    either is infinite and the other is not the same."""
+    error: float = 0
+    """L2 norm of the difference, in f64, over the places where both are finite."""
+    norm: float = 0
+    """L2 norm of the expected values over those places."""
+
+
+class Observation(Record):
+    version: int = OBSERVATION_VERSION
+    fault: str | None = None
+    """The lab's fault: a full disk, a failed download, a vanished device, a lost worker."""
+    obstacle: str | None = None
+    """Why it cannot be tried here: no wheel, packages that don't resolve, a device that isn't listed."""
+    ending: Ending = Ending.EXITED
+    exit_code: int | None = None
+    signal: str | None = None
+    """`SIGSEGV`."""
+    crash_library: str | None = None
+    """File name of the library that faulted."""
+    stage: Stage = Stage.START
+    """The last one entered."""
+    layer: Layer | None = None
+    """The control layer last begun."""
+    raised: Raised | None = None
+    compiler_log: str = ""
+    """What the GPU kernel compiler said of the last build that failed."""
+    witness: Witness = Witness()
+    outputs: tuple[Output, ...] = ()
+    memory_samples: tuple[int, ...] = ()
+    """For `check: leak`: resident bytes after each repetition."""
+    gpu_resets: tuple[str, ...] = ()
+    """Kernel log lines, written during the attempt, that tell of a hung or reset GPU."""
+    log: File | None = None
+    """stdout and stderr, native ones too, in the order written."""
+    artifacts: dict[RelativePath, File] = {}
+    python: str | None = None
+    packages: dict[str, str] = {}
+    seconds: float = 0
+    peak_memory: int = 0
+    sandboxed: bool = False

@@ -1,0 +1,107 @@
+"""A run as users and their scripts see it. `RunReport` is the public JSON: add to it, never change it."""
+
+from datetime import datetime
+
+from farm.records.base import Record
+from farm.records.hosts import Host
+from farm.records.observation import Observation
+from farm.records.runs import AttemptState, Role, RunState, Summary
+from farm.records.setup import Setup
+from farm.records.verdicts import ChangeType, Finding, Verdict
+
+
+class Cell(Finding):
+    id: int
+    version: str
+    """Its column's label."""
+    attempts: int = 0
+    reused: bool = False
+    virtual: bool = False
+    host: str | None = None
+    driver: str | None = None
+
+
+class Change(Record):
+    type: ChangeType
+    before: str
+    after: str
+    signature: str | None
+    """Of the failure that went away, for a fix; otherwise of the one that came."""
+    message: str | None
+    before_cell: int
+    after_cell: int
+    before_signature: str | None
+    after_signature: str | None
+    before_build: str | None = None
+    after_build: str | None = None
+    gap: tuple[str, ...] = ()
+    """Versions in between that were not tested: the change may lie in any of them."""
+    confirmed: bool = False
+    """Both sides ran three times."""
+
+
+class RowReport(Record):
+    axes: dict[str, str]
+    cells: tuple[Cell, ...]
+    changes: tuple[Change, ...] = ()
+
+
+class RunHeader(Record):
+    run: int
+    job: str
+    kind: str = "matrix"
+    state: RunState
+    issue: str | None = None
+    created: datetime
+    finished: datetime | None = None
+
+
+class RunReport(Summary, RunHeader):
+    across: str
+    html: str | None = None
+    columns: tuple[str, ...]
+    """Labels of the columns that hold a cell, oldest first. A bisect's rows hold only some of them."""
+    rows: tuple[RowReport, ...]
+
+
+class RunListing(RunHeader):
+    verdicts: dict[str, int] = {}
+    changes: dict[str, int] = {}
+
+
+class Progress(Record):
+    state: RunState
+    finished: int
+    """Attempts, controls and confirmations included, so the total can grow."""
+    total: int
+    running: tuple[str, ...] = ()
+    waiting: str | None = None
+    """Why nothing is running, if that is so."""
+
+
+class AttemptDetail(Record):
+    id: int
+    ordinal: int
+    state: AttemptState
+    poisoned: bool
+    reused: bool
+    host: Host | None = None
+    started: datetime | None = None
+    finding: Finding | None = None
+    observation: Observation | None = None
+
+
+class CellDetail(Record):
+    run: int
+    role: Role
+    axes: dict[str, str]
+    cell: Cell
+    setup: Setup | None
+    attempts: tuple[AttemptDetail, ...]
+
+    @property
+    def telling(self) -> AttemptDetail | None:
+        """The attempt that shows the cell's verdict best: the first that failed, else the first that ran."""
+        ran = [(attempt, attempt.finding.verdict) for attempt in self.attempts if attempt.finding]
+        best = min(ran, key=lambda pair: (not pair[1].bad, pair[1] is Verdict.ERROR), default=None)
+        return best[0] if best else None

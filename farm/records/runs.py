@@ -1,0 +1,63 @@
+"""A run: one submission of a job."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from farm.records.base import Record
+from farm.records.verdicts import ControlFailure
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self in (RunState.DONE, RunState.CANCELLED)
+
+
+class AttemptState(StrEnum):
+    QUEUED = "queued"
+    SENT = "sent"
+    RUNNING = "running"
+    DONE = "done"
+    LOST = "lost"
+    """Its worker fell silent. A late observation still counts."""
+    CANCELLED = "cancelled"
+
+    @property
+    def open(self) -> bool:
+        return self in (AttemptState.QUEUED, AttemptState.SENT, AttemptState.RUNNING)
+
+
+class Role(StrEnum):
+    """Why a run has a cell. Only MATRIX cells are shown in its rows."""
+
+    MATRIX = "matrix"
+    CONTROL = "control"
+    REFERENCE = "reference"
+    PREPARE = "prepare"
+    PROBE = "probe"
+    """A step of a search that is no point of the matrix."""
+
+
+class MatrixGoal(Record):
+    kind: Literal["matrix"] = "matrix"
+
+
+Goal = Annotated[MatrixGoal, Field(discriminator="kind")]
+"""What a run is for, with its options. Each kind has one plan."""
+
+
+class Summary(Record):
+    """What a plan has to say beside the cells."""
+
+    controls: tuple[ControlFailure, ...] = ()
+    references: tuple[str, ...] = ()
+    """Where the expected outputs came from: "Model.evaluate on 2026.5.1"."""
+    notes: tuple[str, ...] = ()
+    """Whole sentences."""

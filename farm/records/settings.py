@@ -1,0 +1,37 @@
+"""The FARM_* variables."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from farm.records.base import Record
+
+NIGHTLY_INDEX = "https://storage.openvinotoolkit.org/simple/wheels/nightly"
+
+
+class Settings(Record):
+    home: Path
+    """The database, stored files, reports and added drivers."""
+    cache: Path
+    """Whatever can be made again: environments, wheels, catalogues. Processes share it."""
+    nightly_index: str = NIGHTLY_INDEX
+    database_url: str | None = None
+    broker_url: str | None = None
+    url: str | None = None
+    token: str | None = None
+
+
+def read_settings() -> Settings:
+    def setting(name: str) -> str | None:
+        return os.environ.get(f"FARM_{name}", "").strip() or None
+
+    return Settings(
+        home=Path(setting("HOME") or platformdirs.user_data_dir("ov-farm")).expanduser().absolute(),
+        cache=Path(setting("CACHE") or platformdirs.user_cache_dir("ov-farm")).expanduser().absolute(),
+        nightly_index=setting("NIGHTLY_INDEX") or NIGHTLY_INDEX,
+        database_url=setting("DATABASE_URL"),
+        broker_url=setting("BROKER_URL"),
+        url=setting("URL"),
+        token=setting("TOKEN"),
+    )

@@ -1,0 +1,139 @@
+"""Everything that decides what an attempt does. Equal setups can share attempts."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from farm.records.base import Record
+from farm.records.builds import Environment
+from farm.records.files import File, RelativePath
+from farm.records.hosts import Target
+
+
+class Precision(StrEnum):
+    F32 = "f32"
+    F16 = "f16"
+    BF16 = "bf16"
+
+
+class Cache(StrEnum):
+    OFF = "off"
+    COLD = "cold"
+    WARM = "warm"
+
+
+class Check(StrEnum):
+    COMPILE = "compile"
+    OUTPUTS = "outputs"
+    SPEED = "speed"
+    LEAK = "leak"
+
+
+class Via(StrEnum):
+    CONVERT = "convert"
+    COMPILE = "compile"
+
+
+class Layer(StrEnum):
+    """The one-layer models that serve as controls."""
+
+    RELU = "ReLU"
+    MATMUL = "MatMul"
+    CONVOLUTION = "Convolution"
+
+
+class Method(StrEnum):
+    """Ways to compute a model's reference outputs."""
+
+    ONNXRUNTIME = "onnxruntime"
+    EVALUATE = "evaluate"
+    CPU = "cpu"
+
+
+class ModelRepro(Record):
+    kind: Literal["model"] = "model"
+    model: RelativePath
+
+
+class ScriptRepro(Record):
+    kind: Literal["script"] = "script"
+    script: RelativePath
+    args: tuple[str, ...] = ()
+    replace_cpu: bool = False
+
+
+class CommandRepro(Record):
+    kind: Literal["command"] = "command"
+    command: str
+    """A shell command line, with `{device}` and `{precision}` still in it."""
+
+
+class TorchRepro(Record):
+    kind: Literal["torch"] = "torch"
+    file: RelativePath
+    function: str
+    via: Via = Via.CONVERT
+
+
+class ControlRepro(Record):
+    """Tries each layer in turn and stops at the first that fails: see `Observation.layer`."""
+
+    kind: Literal["control"] = "control"
+    layers: tuple[Layer, ...]
+
+
+class ReferenceRepro(Record):
+    """Leaves a model's outputs as the artifact REFERENCE, and compares them with `expect` if given."""
+
+    kind: Literal["reference"] = "reference"
+    model: RelativePath
+    method: Method
+
+
+class PrepareRepro(Record):
+    """Runs a script. Each file that it writes or changes becomes an artifact."""
+
+    kind: Literal["prepare"] = "prepare"
+    script: RelativePath
+
+
+Repro = Annotated[
+    ModelRepro | ScriptRepro | CommandRepro | TorchRepro | ControlRepro | ReferenceRepro | PrepareRepro,
+    Field(discriminator="kind"),
+]
+
+REFERENCE = "farm-reference.npz"
+
+
+class Setup(Record):
+    repro: Repro
+    environment: Environment
+    target: Target
+    files: dict[RelativePath, File] = {}
+    """Laid out in the attempt's working folder."""
+    folder: RelativePath | None = None
+    """Where among `files` the job file was, if not at the top: the repro starts there."""
+    precision: Precision | None = None
+    shape: str | None = None
+    """`1,3,224,224`, `?,3,224,224` or `image[1,3,240,320],mask[1,240,320]`."""
+    cache: Cache = Cache.OFF
+    checks: tuple[Check, ...] = (Check.OUTPUTS,)
+    config: dict[str, str] = {}
+    env: dict[str, str] = {}
+    inputs: RelativePath | None = None
+    expect: RelativePath | None = None
+    """The outputs to compare with: the user's, or a reference that the run made."""
+    timeout: float = 600
+    memory: int | None = None
+    """Bytes; None is the host's share."""
+    network: bool = False
+
+    @property
+    def compile_only(self) -> bool:
+        """True when the attempt must stop before its first inference."""
+        return self.target.virtual or self.checks == (Check.COMPILE,)
+
+    def digest(self) -> str:
+        # The repro's kind is a default, which `Record.digest` would leave out.
+        return f"{self.repro.kind}-{super().digest()}"

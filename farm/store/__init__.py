@@ -1,0 +1,1 @@
+"""SQL and stored files: the only truth."""

@@ -1,0 +1,1 @@
+"""Runs attempts on this machine's devices and says what it saw."""
