@@ -68,6 +68,7 @@ class Host(Record):
     sandboxed: bool = False
     allows_network: bool = True
     allows_indexes: bool = True
+    online: bool = True
 
     @property
     def kind(self) -> str:

@@ -11,6 +11,13 @@ class Bug(Record):
     regex: bool = False
 
 
+class KnownLines(Record):
+    """Regular expressions for log lines whose meaning is known."""
+
+    wrong: tuple[str, ...] = ()
+    harmless: tuple[str, ...] = ()
+
+
 class Criteria(Record):
     """How observations are judged. Changing these runs nothing again."""
 
@@ -19,6 +26,8 @@ class Criteria(Record):
     tolerances: dict[str, float | None] = {}
     """By output name; None skips that output."""
     allow_nan: bool = False
+    lines: KnownLines = KnownLines()
+    """The farm's own, on top of the built-in ones."""
 
 
 class Column(Record):

@@ -1,12 +1,13 @@
 """A run: one submission of a job."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from farm.records.base import Record
-from farm.records.verdicts import ControlFailure
+from farm.records.verdicts import ControlFailure, Finding
 
 
 class RunState(StrEnum):
@@ -32,6 +33,18 @@ class AttemptState(StrEnum):
     @property
     def open(self) -> bool:
         return self in (AttemptState.QUEUED, AttemptState.SENT, AttemptState.RUNNING)
+
+
+@dataclass(frozen=True, slots=True)
+class Try:
+    """An attempt as one cell sees it."""
+
+    attempt: int
+    ordinal: int
+    state: AttemptState
+    finding: Finding | None = None
+    worker: str | None = None
+    reused: bool = False
 
 
 class Role(StrEnum):
@@ -61,3 +74,5 @@ class Summary(Record):
     """Where the expected outputs came from: "Model.evaluate on 2026.5.1"."""
     notes: tuple[str, ...] = ()
     """Whole sentences."""
+    failed_prepare: int | None = None
+    """The cell whose log says why `prepare` failed."""

@@ -1,0 +1,85 @@
+"""Turns one observation into a finding."""
+
+from farm.judge.excuses import can_be_witnessed, lab_fault, lacking, not_as_asked
+from farm.judge.failures import caused_by, failure_in
+from farm.judge.lines import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
+from farm.records.hosts import DeviceKind
+from farm.records.matrix import Bug, Criteria
+from farm.records.observation import Observation, Stage
+from farm.records.setup import Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
+from farm.records.verdicts import Finding, Kind, Verdict
+
+RULES_VERSION = 1
+"""Raise it when a rule changes: `farm resume` then judges a run's stored observations again."""
+
+
+def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
+    if observation.fault:
+        return error(observation.fault)
+    if observation.obstacle:
+        return untestable(observation.obstacle)
+    try:
+        finding = _judge(setup, criteria, observation, without_source(log))
+    except SlowPatternError as pattern:
+        finding = untestable(f"searching the log for /{pattern}/ took over {SEARCH_SECONDS:g} s. Simplify it")
+    witness = observation.witness
+    notes = _notes(setup, observation) if finding.verdict.tested else ()
+    return finding.model_copy(update={"witnessed": witness.touched, "build": witness.build, "notes": notes})
+
+
+def error(reason: str) -> Finding:
+    return Finding(verdict=Verdict.ERROR, reason=reason)
+
+
+def untestable(reason: str) -> Finding:
+    return Finding(verdict=Verdict.UNTESTABLE, reason=reason)
+
+
+def pending(reason: str | None = None) -> Finding:
+    return Finding(verdict=Verdict.PENDING, reason=reason)
+
+
+def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
+    failure = failure_in(observation, log, criteria)
+    if fault := lab_fault(observation, failure, log):
+        return error(fault)
+    if criteria.bug and isinstance(setup.repro, ModelRepro | ScriptRepro | CommandRepro | TorchRepro):
+        failure = _marked(failure, criteria.bug, log)
+    if failure and not failure.matches_bug and (reason := lacking(setup, observation, failure, log)):
+        return untestable(reason)
+    if reason := not_as_asked(setup, observation, failure, log):
+        return untestable(reason)
+    if failure and observation.stage is Stage.START:
+        return error(f"the harness ended before the repro began: {failure.message}")
+    return failure or _success(setup, observation)
+
+
+def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:
+    line = line_with_bug(bug, log)
+    if failure is None:
+        return None if line is None else caused_by(Kind.LOG, line).model_copy(update={"matches_bug": True})
+    matches = line is not None or line_with_bug(bug, failure.message or "") is not None
+    return failure.model_copy(update={"matches_bug": matches})
+
+
+def _success(setup: Setup, observation: Observation) -> Finding:
+    witness = observation.witness
+    if witness.touched and not witness.compiles:
+        return untestable("the repro ended without an error, but no model had finished compiling")
+    if isinstance(setup.repro, ModelRepro | TorchRepro):
+        ran = witness.compiles if setup.compile_only else witness.inferences
+        if not ran:
+            return untestable("the process ended without an error before the model had run")
+    if setup.cache is Cache.WARM and witness.loaded_from_cache is False:
+        return untestable("the second process did not load the model from the cache")
+    return Finding(verdict=Verdict.COMPILES if setup.compile_only else Verdict.PASS)
+
+
+def _notes(setup: Setup, observation: Observation) -> tuple[str, ...]:
+    notes = []
+    fallback = observation.witness.fallback
+    if fallback and not fallback.total:
+        notes.append("torch ran part of the model eagerly, without OpenVINO")
+    if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
+        notes.append("the device was pinned by environment variables; its use could not be witnessed")
+    return tuple(notes)

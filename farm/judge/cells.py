@@ -1,0 +1,27 @@
+"""A cell's verdict, from the findings of its attempts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from farm.records.verdicts import Finding, Kind, Verdict
+
+_WRONG_NUMBERS = {Kind.NAN, Kind.MISMATCH}
+
+
+def combine(findings: Sequence[Finding]) -> Finding:
+    """Takes one finding or more. Attempts that tested nothing count only when no other did."""
+    bad = [finding for finding in findings if finding.verdict.bad]
+    good = [finding for finding in findings if finding.verdict.good]
+    if not bad:
+        return good[0] if good else min(findings, key=lambda finding: finding.verdict is Verdict.ERROR)
+    seen = Counter(finding.signature for finding in bad)
+    failure = max(bad, key=lambda one: (bool(one.matches_bug), not one.weak, seen[one.signature]))
+    if not good:
+        return failure
+    note = f"failed {len(bad)} of {len(bad) + len(good)} attempts"
+    return failure.model_copy(update={"verdict": Verdict.FLAKY, "notes": (*failure.notes, note)})
+
+
+def fails_like(control: Finding, cell: Finding) -> bool:
+    """Whether a control's failure explains the cell's."""
+    return control.signature == cell.signature or {control.kind, cell.kind} <= _WRONG_NUMBERS

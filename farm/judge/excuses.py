@@ -1,0 +1,107 @@
+"""Reasons why an attempt says nothing about the bug, whether it failed or not."""
+
+import re
+
+from farm.judge.causes import is_build_failure
+from farm.records.hosts import DeviceKind
+from farm.records.observation import Observation, Raised, Stage
+from farm.records.setup import CommandRepro, ScriptRepro, Setup
+from farm.records.verdicts import Finding, Kind
+
+_TAIL = 20_000
+_COMMAND_NOT_FOUND = 127
+
+_BUILD_LACKS = re.compile(
+    r"unsupported opset|Opset \S+ doesn't contain the operation|Cannot create \S+ layer"
+    r"|does not support the following ONNX operations|No (?:conversion rule|translator) found"
+    r"|Unsupported operation of type|Operation: .* is not supported\(|Unable to read the model"
+    r"|Unknown model format|Model can't be parsed|unsupported (?:IR|ir) version"
+)
+_NO_NETWORK = re.compile(
+    r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
+    r"|Could not resolve host|Max retries exceeded with url|LocalEntryNotFoundError|urlopen error"
+    r"|couldn't connect to 'https?:|Failed to resolve '"
+)
+_NO_FILE = re.compile(r"No such file or directory|Could not open the file|Model file .* cannot be opened")
+_NO_DISK = re.compile(r"No space left on device|Disk quota exceeded")
+
+
+def lab_fault(observation: Observation, failure: Finding | None, log: str) -> str | None:
+    if failure and _NO_DISK.search(_last_words(observation, log)):
+        return "the worker's disk is full"
+    return None
+
+
+def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) -> str | None:
+    """What the repro needs and this build, or the job, does not supply."""
+    if failure.kind not in (Kind.EXCEPTION, Kind.EXIT):
+        return None
+    if observation.raised and (reason := _lacking_name(observation.raised, failure)):
+        return reason
+    last_words = _last_words(observation, log)
+    if _BUILD_LACKS.search(last_words):
+        return f"this build cannot load the model: {failure.message}"
+    if _NO_NETWORK.search(last_words):
+        advice = "" if setup.network else ". Send the file with the job, or add `network: true`"
+        return f"a download failed: {failure.message}{advice}"
+    if observation.exit_code == _COMMAND_NOT_FOUND and isinstance(setup.repro, CommandRepro):
+        return f"this environment lacks the command: {failure.message}"
+    if _NO_FILE.search(observation.raised.message if observation.raised else failure.message or ""):
+        return f"a file is missing: {failure.message}. List it under `files`"
+    return None
+
+
+def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None, log: str) -> str | None:
+    """How what ran differs from what the cell stands for."""
+    witness = observation.witness
+    if setup.precision and witness.precision not in (None, "dynamic", setup.precision):
+        return f"this device ran the {setup.precision} hint as {witness.precision}"
+    if setup.target.kind is DeviceKind.CPU:
+        return None
+    if witness.touched:
+        return _ran_elsewhere(witness.devices)
+    if not isinstance(setup.repro, ScriptRepro | CommandRepro) or (failure and failure.kind is Kind.FALLBACK):
+        return None
+    if can_be_witnessed(setup, observation):
+        ending = f"It failed first: {failure.message}. " if failure else ""
+        return f'the repro never used {setup.target.device}. {ending}If it names "CPU", add `replace: CPU`'
+    if setup.target.virtual and not (failure and _failed_to_compile(log)):
+        return "a virtual GPU runs no kernels, and farm cannot see inside this repro to stop it in time"
+    return None
+
+
+def can_be_witnessed(setup: Setup, observation: Observation) -> bool:
+    if isinstance(setup.repro, CommandRepro):
+        return observation.witness.version is not None
+    return setup.environment.openvino is not None
+
+
+def _lacking_name(raised: Raised, failure: Finding) -> str | None:
+    if raised.type in ("SyntaxError", "IndentationError", "TabError"):
+        return f"this Python cannot parse the repro: {failure.message}"
+    if raised.stage is Stage.BUILD and not raised.owner:
+        return f"the model fails in torch itself, before OpenVINO has a part: {failure.message}"
+    if raised.type not in ("ImportError", "ModuleNotFoundError", "AttributeError"):
+        return None
+    if raised.owner.partition(".")[0] == "openvino":
+        return f"this build lacks a name that the repro uses: {failure.message}"
+    if raised.type != "AttributeError":
+        return f"an import failed: {failure.message}. Check the job's `packages` and `files`"
+    return None
+
+
+def _ran_elsewhere(devices: tuple[str, ...]) -> str | None:
+    if devices and all("CPU" in device for device in devices):
+        return "the model ran on the CPU, not on the cell's device"
+    return None
+
+
+def _failed_to_compile(log: str) -> bool:
+    tail = log[-_TAIL:]
+    return is_build_failure(tail) or "src/plugins/intel_gpu/src/plugin/program" in tail
+
+
+def _last_words(observation: Observation, log: str) -> str:
+    if raised := observation.raised:
+        return "\n".join((raised.type, raised.message, *raised.causes))
+    return log[-_TAIL:]

@@ -1,0 +1,85 @@
+"""Searches a log for the job's `bug` and for lines whose meaning is known."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from farm.records.errors import InputError, Place
+from farm.records.matrix import Bug, KnownLines
+
+KNOWN_LINES = "known_lines.toml"
+SEARCH_SECONDS = 2.0
+LONGEST_LINE = 2000
+
+# A traceback or a warning quotes source code, which may hold the very text that it is looking for.
+_QUOTED_SOURCE = re.compile(
+    r'^(  File "[^\n]*", line \d+[^\n]*\n)(?:    [^\n]*\n)+|^(\S+\.py:\d+: \w*Warning: [^\n]*\n)  [^\n]*\n',
+    re.MULTILINE,
+)
+
+
+class SlowPatternError(Exception):
+    """A user's regular expression ran past SEARCH_SECONDS."""
+
+
+def parse_known_lines(text: str, file: str) -> KnownLines:
+    try:
+        document = tomllib.loads(text)
+        if unknown := document.keys() - KnownLines.model_fields.keys():
+            raise ValueError(f'unknown key "{min(unknown)}"')
+        lines = KnownLines.model_validate(document)
+        for pattern in lines.wrong + lines.harmless:
+            re.compile(pattern)
+    except (ValueError, re.error) as error:
+        advice = "It takes `wrong` and `harmless`, each a list of regular expressions."
+        raise InputError(f"{error}. {advice}", Place(file=file)) from error
+    return lines
+
+
+@cache
+def built_in_lines() -> KnownLines:
+    return parse_known_lines(Path(__file__).with_name(KNOWN_LINES).read_text(), KNOWN_LINES)
+
+
+def without_source(log: str) -> str:
+    return _QUOTED_SOURCE.sub(lambda match: match[1] or match[2], log)
+
+
+def line_with_bug(bug: Bug, log: str) -> str | None:
+    if bug.regex:
+        return _users_line([bug.pattern], log)
+    return _line_at(log, log.find(bug.pattern))
+
+
+def wrong_line(log: str, extra: KnownLines) -> str | None:
+    for pattern in built_in_lines().wrong:
+        if match := re.search(pattern, log):
+            return _line_at(log, match.start())
+    return _users_line(extra.wrong, log)
+
+
+def is_harmless(line: str, extra: KnownLines) -> bool:
+    built_in = any(re.search(pattern, line) for pattern in built_in_lines().harmless)
+    return built_in or _users_line(extra.harmless, line) is not None
+
+
+def _users_line(patterns: Iterable[str], log: str) -> str | None:
+    for pattern in patterns:
+        import regex  # Unlike `re`, it can be given a time limit.
+
+        try:
+            match = regex.search(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS)
+        except TimeoutError as error:
+            raise SlowPatternError(pattern) from error
+        if match:
+            return _line_at(log, match.start())
+    return None
+
+
+def _line_at(log: str, position: int) -> str | None:
+    if position < 0:
+        return None
+    start = max(log.rfind("\n", 0, position) + 1, position - LONGEST_LINE // 2)
+    return log[start : start + LONGEST_LINE].partition("\n")[0].strip()

@@ -1,0 +1,91 @@
+"""One-layer models that tell a bug from a build, device and driver on which nothing works."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from farm.judge.attempts import error, pending, untestable
+from farm.judge.cells import fails_like
+from farm.plan.ledger import Ledger
+from farm.records.hosts import Target
+from farm.records.runs import Role
+from farm.records.setup import ControlRepro, Layer, Setup
+from farm.records.verdicts import ControlFailure, Finding, Verdict
+
+_CONTROL_SECONDS = 180
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """How the controls fared on one build, device and driver."""
+
+    failures: tuple[tuple[Layer, Finding], ...]
+    rest: Finding | None
+    """Of the layers after the last failure, if they were tried."""
+
+
+def try_controls(ledger: Ledger, setup: Setup, cell: Finding | None = None) -> Trial:
+    """Goes on past each failing layer until one explains the cell, or with no cell, to the first."""
+    # A cell that fails only now and then may be failing only on the poisoned heap of its second attempt.
+    attempts = 2 if cell and cell.verdict is Verdict.FLAKY else 1
+    layers, failures = tuple(Layer), []
+    while layers:
+        control = Setup(
+            repro=ControlRepro(layers=layers),
+            environment=setup.environment,
+            target=setup.target,
+            precision=setup.precision,
+            timeout=_CONTROL_SECONDS,
+        )
+        answer = ledger.ask(Role.CONTROL, control, attempts)
+        if not answer.finding.verdict.bad:
+            return Trial(tuple(failures), answer.finding)
+        layer = (answer.observation.layer if answer.observation else None) or layers[0]
+        failures.append((layer, answer.finding))
+        if cell is None or fails_like(answer.finding, cell):
+            break
+        layers = layers[layers.index(layer) + 1 :] if layer in layers else ()
+    return Trial(tuple(failures), None)
+
+
+def controlled(cell: Finding, trial: Trial) -> Finding:
+    """A failing cell's finding, once the controls have had their say."""
+    for layer, failure in trial.failures:
+        if fails_like(failure, cell):
+            excused = untestable(f"even a plain {layer} fails here: {failure.message}")
+            return excused.model_copy(update={"build": cell.build, "witnessed": cell.witnessed})
+    if trial.rest and trial.rest.verdict is Verdict.PENDING:
+        return pending("it failed; waiting for the controls")
+    if trial.rest and trial.rest.verdict is Verdict.ERROR:
+        return error(f"it failed, but the controls could not run: {trial.rest.reason}")
+    return cell
+
+
+def failing_stretches(
+    target: Target, labels: Sequence[str], trials: Mapping[str, Trial]
+) -> list[ControlFailure]:
+    """Takes the columns' labels in order, and trials by label."""
+    stretches: list[ControlFailure] = []
+    previous: Trial | None = None
+    for place, label in enumerate(labels):
+        trial = trials.get(label)
+        if trial and trial.failures:
+            layer, failure = trial.failures[0]
+            last = stretches[-1] if previous and previous.failures else None
+            if last and (last.layer, last.signature) == (layer, failure.signature):
+                stretches[-1] = last.model_copy(update={"versions": (*last.versions, label)})
+            else:
+                worked = previous and not previous.failures and previous.rest and previous.rest.verdict.good
+                stretches.append(
+                    ControlFailure(
+                        device=target.device,
+                        driver=target.driver.name if target.driver else None,
+                        virtual=target.virtual,
+                        layer=layer,
+                        versions=(label,),
+                        last_good=labels[place - 1] if worked else None,
+                        signature=failure.signature,
+                        message=failure.message,
+                    )
+                )
+        previous = trial
+    return stretches

@@ -1,0 +1,16 @@
+"""Which plan serves which goal."""
+
+from collections.abc import Mapping
+
+from farm.plan.board import Board, Decision
+from farm.plan.ledger import Evidence
+from farm.plan.matrix import plan_matrix
+from farm.records.matrix import Matrix
+from farm.records.runs import Goal, MatrixGoal
+
+
+def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
+    board = Board(matrix, known)
+    match goal:
+        case MatrixGoal():
+            return plan_matrix(board)

@@ -1,0 +1,131 @@
+"""Finds the outputs that a model's cells are compared with, from the most independent source there is."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from farm.judge.attempts import error, pending
+from farm.plan.ledger import Answer, Ledger
+from farm.records.builds import Build, Environment
+from farm.records.files import File
+from farm.records.hosts import Target
+from farm.records.runs import Role
+from farm.records.setup import REFERENCE, Method, ModelRepro, Precision, ReferenceRepro, Setup
+from farm.records.verdicts import Finding, Kind, Verdict
+
+_EVALUATE_SECONDS = 120
+"""Model.evaluate uses unoptimised kernels. Past this, the CPU's result is the better bargain."""
+_RELEASES_TRIED = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    source: str
+    file: File | None = None
+    disputed: bool = False
+
+
+class _NotYetError(Exception):
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
+def find_reference(
+    ledger: Ledger, setup: Setup, cpu: Target, releases: Sequence[Build]
+) -> Reference | Finding:
+    """The reference for a model's setup, or the finding that its cells have for the lack of one."""
+    try:
+        return _Search(ledger, setup, cpu).best(releases)
+    except _NotYetError as wait:
+        return wait.finding
+
+
+def expecting(setup: Setup, file: File) -> Setup:
+    return setup.model_copy(update={"files": setup.files | {REFERENCE: file}, "expect": REFERENCE})
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    ledger: Ledger
+    setup: Setup
+    cpu: Target
+
+    def best(self, releases: Sequence[Build]) -> Reference:
+        if self._model.lower().endswith(".onnx"):
+            answer = self._run(Method.ONNXRUNTIME, Environment(packages={"onnxruntime": ""}))
+            if file := _outputs(answer):
+                return Reference("ONNX Runtime", file)
+        for newest in releases[-1:]:
+            answer = self._run(Method.EVALUATE, Environment(openvino=newest))
+            # Correct int8 arithmetic is far from the f32 arithmetic that evaluate does in its place.
+            quantized = answer.observation is not None and answer.observation.witness.quantized
+            if (file := _outputs(answer)) and not quantized:
+                return Reference(f"Model.evaluate on {newest.version}", file)
+        return self._agreed_on_cpu(_spread(releases))
+
+    def _agreed_on_cpu(self, releases: list[Build]) -> Reference:
+        found = self._first_able(reversed(releases), None)
+        if found is None:
+            return Reference("none could be made, so outputs were checked for NaN only")
+        newest, answer = found
+        file = _outputs(answer)
+        older = releases[: releases.index(newest)]
+        others = []
+        if oldest := self._first_able(older, file):
+            between = older[older.index(oldest[0]) + 1 :]
+            from_middle = sorted(between, key=lambda build: abs(2 * between.index(build) + 1 - len(between)))
+            others = [oldest, *filter(None, [self._first_able(from_middle, file)])]
+        source = f"the CPU's f32 result on {newest.version}"
+        if dissent := [build.version for build, other in others if other.finding.kind is Kind.MISMATCH]:
+            return Reference(f"{source}, from which {' and '.join(dissent)} differ", file, disputed=True)
+        if not others:
+            return Reference(f"{source}, which no other release could confirm", file, disputed=True)
+        return Reference(f"{source}, agreed by {' and '.join(build.version for build, _ in others)}", file)
+
+    def _first_able(self, builds: Iterable[Build], expect: File | None) -> tuple[Build, Answer] | None:
+        for build in builds:
+            answer = self._run(Method.CPU, Environment(openvino=build), expect)
+            if (
+                _outputs(answer)
+                and answer.observation
+                and not any(o.nans for o in answer.observation.outputs)
+            ):
+                return build, answer
+        return None
+
+    def _run(self, method: Method, environment: Environment, expect: File | None = None) -> Answer:
+        asked = self.setup
+        setup = Setup(
+            repro=ReferenceRepro(model=self._model, method=method),
+            environment=environment,
+            target=self.cpu,
+            files=asked.files,
+            folder=asked.folder,
+            precision=Precision.F32 if method is Method.CPU else None,
+            shape=asked.shape,
+            inputs=asked.inputs,
+            timeout=min(asked.timeout, _EVALUATE_SECONDS) if method is Method.EVALUATE else asked.timeout,
+            memory=asked.memory,
+        )
+        answer = self.ledger.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
+        if answer.finding.verdict is Verdict.PENDING:
+            raise _NotYetError(pending("waiting for the reference outputs"))
+        if answer.finding.verdict is Verdict.ERROR:
+            raise _NotYetError(error(f"the reference outputs could not be made: {answer.finding.reason}"))
+        return answer
+
+    @property
+    def _model(self) -> str:
+        assert isinstance(self.setup.repro, ModelRepro)
+        return self.setup.repro.model
+
+
+def _outputs(answer: Answer) -> File | None:
+    seen = answer.observation
+    return seen.artifacts.get(REFERENCE) if seen and seen.exit_code == 0 else None
+
+
+def _spread(releases: Sequence[Build]) -> list[Build]:
+    """A few releases from end to end, so that a model which none can run does not install them all."""
+    last = len(releases) - 1
+    places = {round(last * step / (_RELEASES_TRIED - 1)) for step in range(_RELEASES_TRIED)}
+    return [build for place, build in enumerate(releases) if place in places]

@@ -1,0 +1,57 @@
+"""Which of a cell's attempts count, and which must be made again after a lab fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from farm.judge.attempts import error
+from farm.records.runs import AttemptState, Try
+from farm.records.verdicts import Finding, Verdict
+
+MOST_TRIES = 3
+"""For each attempt that a plan wants. There is a cap because a cell can take its host down."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    counted: dict[int, tuple[Try, Finding]]
+    """By ordinal."""
+    open: dict[int, Try]
+    needless: tuple[Try, ...]
+    """Still open, though a late observation has made them so."""
+    faulted_on: dict[int, str | None]
+    """The worker on which an ordinal last met a lab fault."""
+
+    def missing(self, wanted: int) -> list[int]:
+        return [
+            ordinal for ordinal in range(wanted) if ordinal not in self.counted and ordinal not in self.open
+        ]
+
+
+def tally(tries: Sequence[Try]) -> Tally:
+    """Takes a cell's tries in the order in which they ended, open ones last. The first real result wins."""
+    counted: dict[int, tuple[Try, Finding]] = {}
+    faults: dict[int, list[Try]] = {}
+    for one in tries:
+        if one.finding and one.finding.verdict is Verdict.ERROR:
+            faults.setdefault(one.ordinal, []).append(one)
+        elif one.finding:
+            counted.setdefault(one.ordinal, (one, one.finding))
+    for ordinal, failed in faults.items():
+        if len(failed) >= MOST_TRIES:
+            counted.setdefault(ordinal, (failed[-1], _given_up(failed)))
+    under_way = [one for one in tries if one.state.open]
+    return Tally(
+        counted=dict(sorted(counted.items())),
+        open={one.ordinal: one for one in under_way if one.ordinal not in counted},
+        needless=tuple(one for one in under_way if one.ordinal in counted),
+        faulted_on={ordinal: failed[-1].worker for ordinal, failed in faults.items()},
+    )
+
+
+def _given_up(failed: Sequence[Try]) -> Finding:
+    if all(one.state is AttemptState.LOST for one in failed):
+        return error(
+            f"its worker fell silent on each of {len(failed)} tries: the cell may be taking its host down"
+        )
+    assert failed[-1].finding is not None
+    return failed[-1].finding
