@@ -20,6 +20,8 @@ class Settings(Record):
     broker_url: str | None = None
     url: str | None = None
     token: str | None = None
+    sandbox: bool = True
+    """False when FARM_SANDBOX is `off`."""
 
 
 def read_settings() -> Settings:
@@ -34,4 +36,5 @@ def read_settings() -> Settings:
         broker_url=setting("BROKER_URL"),
         url=setting("URL"),
         token=setting("TOKEN"),
+        sandbox=(setting("SANDBOX") or "").lower() != "off",
     )
