@@ -27,7 +27,8 @@ _PREFIX = re.compile(
     r"|[\w.]*(?:Error|Exception|Failure): +|what\(\): +|(?:ERROR|FATAL|CRITICAL|[Ee]rror):? +-? *)+"
 )
 _BUILD_FAILED = re.compile(
-    r"[Pp]rogram(?:Builder)? build failed|CL_BUILD_PROGRAM_FAILURE|backend compiler failed build|clBuildProgram"
+    r"[Pp]rogram(?:Builder)? build failed|CL_BUILD_PROGRAM_FAILURE|clBuildProgram"
+    r"|backend compiler failed build"
 )
 _SAYS_NOTHING = re.compile(
     r"^\W*$|^Original (?:name|type):|^[Uu]nknown (?:error|exception)\W*$|^Unexpected exception\W*$"

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from farm.records.base import Record
+from farm.records.files import File
 from farm.records.hosts import Host
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState, Role, RunState, Summary
@@ -105,3 +106,8 @@ class CellDetail(Record):
         ran = [(attempt, attempt.finding.verdict) for attempt in self.attempts if attempt.finding]
         best = min(ran, key=lambda pair: (not pair[1].bad, pair[1] is Verdict.ERROR), default=None)
         return best[0] if best else None
+
+    @property
+    def log(self) -> File | None:
+        attempt = self.telling
+        return attempt.observation.log if attempt and attempt.observation else None

@@ -1,12 +1,14 @@
 """A run: one submission of a job."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from farm.records.base import Record
+from farm.records.matrix import Matrix
 from farm.records.verdicts import ControlFailure, Finding
 
 
@@ -47,6 +49,30 @@ class Try:
     reused: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Queued:
+    attempt: int
+    run: int
+    lane: str
+    setup_key: str
+    environment: str
+    rank: int
+    """Lower goes first: the run's priority, negated."""
+    avoid: str | None = None
+    """The worker on which it last met a lab fault."""
+
+
+@dataclass(frozen=True, slots=True)
+class UnderWay:
+    attempt: int
+    run: int
+    cell: int
+    state: AttemptState
+    worker: str
+    device: str
+    lease_until: datetime
+
+
 class Role(StrEnum):
     """Why a run has a cell. Only MATRIX cells are shown in its rows."""
 
@@ -64,6 +90,16 @@ class MatrixGoal(Record):
 
 Goal = Annotated[MatrixGoal, Field(discriminator="kind")]
 """What a run is for, with its options. Each kind has one plan."""
+
+
+class Run(Record):
+    """What is fixed at submission."""
+
+    id: int
+    goal: Goal
+    matrix: Matrix
+    priority: int = 0
+    fresh: bool = False
 
 
 class Summary(Record):

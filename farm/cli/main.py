@@ -1,0 +1,77 @@
+"""The `farm` command: its subcommands, and the one place where errors become exit codes."""
+
+import errno
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from farm.cli import doctor, drivers, machine, new, results, running
+from farm.cli.output import say
+
+INTERRUPTED = 130
+NO_ANSWER = 3
+
+app = typer.Typer(
+    no_args_is_help=True,
+    # Rich's help pages take longer to import than the rest of `farm --help` takes to run.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"farm {version('ov-farm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _farm(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find where each OpenVINO version regressed or was fixed. Start with `farm submit job.yaml`."""
+
+
+for command in (
+    running.submit,
+    results.runs,
+    results.report,
+    results.log,
+    running.rerun,
+    running.resume,
+    running.cancel,
+    new.new,
+    machine.devices,
+    doctor.doctor,
+    machine.clean,
+):
+    app.command()(command)
+app.add_typer(drivers.app, name="drivers")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="farm")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        advice = " `farm clean` frees space." if error.errno == errno.ENOSPC else ""
+        say(f"{where}{error.strerror or error}.{advice}")
+        sys.exit(NO_ANSWER)
+    except Exception as error:
+        from farm.records.errors import FarmError
+
+        if not isinstance(error, FarmError):
+            raise
+        say(str(error))
+        sys.exit(error.exit_code)

@@ -1,0 +1,88 @@
+"""Commands that show what runs found."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.output import JsonFlag, print_json, print_table
+from farm.records.formats import Format
+
+
+def runs(
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")] = 20,
+    json: JsonFlag = False,
+) -> None:
+    """List the latest runs."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.results import list_runs
+
+    with open_farm() as farm:
+        found = farm.ask(list_runs, limit)
+    if json:
+        print_json({"runs": found})
+    elif not found:
+        print("No runs yet. Start one with `farm submit job.yaml`.")
+    else:
+        print_table(
+            ("run", "job", "kind", "state", "started", "cells", "changes"),
+            (
+                (
+                    one.run,
+                    one.job,
+                    one.kind,
+                    one.state,
+                    f"{one.created.astimezone():%m-%d %H:%M}",
+                    _counted(one.verdicts),
+                    _counted(one.changes),
+                )
+                for one in found
+            ),
+        )
+
+
+def report(
+    run: options.RunId,
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="Printed to stdout.")
+    ] = Format.TERMINAL,
+    html: options.HtmlPath = None,
+    fail_on: options.FailOnOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show a run's matrix and its changes."""
+    from farm.cli.following import Presentation, present
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import results
+    from farm.report.gates import exit_code
+
+    json = json or format is Format.JSON
+    with open_farm() as farm:
+        if json or format is Format.TERMINAL:
+            found = present(farm, run, Presentation(json=json, html=html))
+        else:
+            sys.stdout.write(farm.ask(results.rendered, run, format))
+            found = farm.ask(results.report, run)
+    if fail_on:
+        raise typer.Exit(exit_code(found, fail_on))
+
+
+def log(run: options.RunId, cell: options.CellId, json: JsonFlag = False) -> None:
+    """Print what a cell printed."""
+    from io import StringIO
+
+    from farm.cli.following import print_log
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import results
+
+    with open_farm() as farm:
+        detail = farm.ask(results.detail, run, cell)
+        text = StringIO()
+        print_log(farm, detail, text if json else sys.stdout)
+    if json:
+        print_json({"run": run, "cell": detail.cell, "log": text.getvalue()})
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))

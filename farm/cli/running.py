@@ -1,0 +1,86 @@
+"""Commands that start and stop runs."""
+
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.output import JsonFlag, print_json
+
+
+def submit(
+    job: options.JobPath,
+    openvino: options.OpenVino = None,
+    device: options.Devices = None,
+    driver: options.Drivers = None,
+    precision: options.Precisions = None,
+    dry_run: options.DryRun = False,
+    fresh: options.Fresh = False,
+    detach: options.Detach = False,
+    html: options.HtmlPath = None,
+    fail_on: options.FailOnOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Run a job's matrix and show what regressed or was fixed."""
+    from farm.cli.following import Presentation, submit_job
+    from farm.cli.session import open_farm
+    from farm.records.job import Overrides
+    from farm.records.runs import MatrixGoal
+
+    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
+    how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
+    with open_farm() as farm:
+        submit_job(farm, job, overrides, MatrixGoal(), how, fresh=fresh, dry_run=dry_run)
+
+
+def resume(
+    run: options.RunId,
+    html: options.HtmlPath = None,
+    fail_on: options.FailOnOption = None,
+    json: JsonFlag = False,
+    # What --detach leaves running must not undo a `farm cancel` that came before it had started.
+    unless_ended: Annotated[bool, typer.Option("--unless-ended", hidden=True)] = False,
+) -> None:
+    """Go on with a run that was interrupted, or follow one."""
+    from farm.cli.following import Presentation, see_through
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import runs
+
+    with open_farm() as farm:
+        if not unless_ended:
+            farm.ask(runs.resume, run)
+        see_through(farm, run, Presentation(json=json, html=html, fail_on=fail_on))
+
+
+def rerun(
+    run: options.RunId,
+    cell: options.CellId,
+    shell: Annotated[
+        bool, typer.Option("--shell", help="Open a shell in the cell's environment instead.")
+    ] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Run one cell again, as a new run."""
+    from farm.cli.following import Presentation, see_through
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import results, runs
+
+    with open_farm() as farm:
+        if shell:
+            from farm.cli.shell import open_shell
+
+            raise typer.Exit(open_shell(farm, farm.ask(results.detail, run, cell)))
+        see_through(farm, farm.ask(runs.rerun, run, cell).run, Presentation(json=json))
+
+
+def cancel(run: options.RunId, json: JsonFlag = False) -> None:
+    """Stop a run, keeping what has finished."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import runs
+
+    with open_farm() as farm:
+        header = farm.ask(runs.cancel, run)
+    if json:
+        print_json(header)
+    else:
+        print(f"Run {run} is {header.state}.")

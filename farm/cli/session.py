@@ -1,0 +1,56 @@
+"""The farm that commands talk to: a coordinator in this process, or the one at FARM_URL."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from farm.coordinator.operations import Operation, P, R
+from farm.records.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from farm.coordinator.coordinator import Coordinator
+
+
+class Farm(Protocol):
+    settings: Settings
+
+    def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def send_files(self, paths: Mapping[str, Path]) -> None:
+        """Takes paths by the SHA-256 of their content, and sends those that the farm lacks."""
+
+    def fetch_file(self, sha256: str, to: Path) -> None: ...
+
+    def drive(self, run: int) -> None:
+        """Sees to it that some process is running the run."""
+
+
+class LocalFarm:
+    def __init__(self, coordinator: "Coordinator") -> None:
+        self.settings = coordinator.settings
+        self._coordinator = coordinator
+
+    def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return operation(self._coordinator, *args, **kwargs)
+
+    def send_files(self, paths: Mapping[str, Path]) -> None:
+        for sha256, path in paths.items():
+            if not self._coordinator.files.has(sha256):
+                self._coordinator.files.add(path, sha256)
+
+    def fetch_file(self, sha256: str, to: Path) -> None:
+        self._coordinator.files.copy(sha256, to)
+
+    def drive(self, run: int) -> None:
+        if self._coordinator.drive(run):
+            self._coordinator.start()
+
+
+@contextmanager
+def open_farm() -> Iterator[Farm]:
+    settings = read_settings()
+    from farm.coordinator.coordinator import Coordinator
+
+    with Coordinator(settings) as coordinator:
+        yield LocalFarm(coordinator)

@@ -1,0 +1,139 @@
+"""One step of a run: read what is known, let its plan decide, and make the store agree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from farm.coordinator.reuse import find_reusable
+from farm.plan.board import Decision
+from farm.plan.goals import plan
+from farm.plan.ledger import Evidence, Want
+from farm.plan.retries import Tally, tally
+from farm.records.builds import Environment
+from farm.records.runs import Role, Run, RunState
+from farm.records.setup import Setup
+from farm.records.verdicts import Verdict
+from farm.store import attempts, cells, queue, runs
+from farm.store.cells import StoredCell, StoredChange
+from farm.store.database import Database
+from farm.store.files import Files
+from farm.store.queue import Needed
+
+_NO_TRIES = tally([])
+
+
+@dataclass(frozen=True, slots=True)
+class Advance:
+    state: RunState
+    again: bool
+    """Attempts were reused, so there is already more to know."""
+    upcoming: tuple[Environment, ...]
+
+
+def advance(database: Database, files: Files, run: Run) -> Advance:
+    """Safe at any time, and as often as you like. A run that has ended is judged but starts nothing."""
+    with database.read() as connection:
+        stored = {cell.key: cell for cell in cells.load_cells(connection, run.id)}
+        tries = attempts.load_tries(connection, run.id)
+        tallies = {key: tally(tries[cell.id]) for key, cell in stored.items() if cell.id in tries}
+        known = _evidence(connection, stored, tallies)
+    decision = plan(run.goal, run.matrix, known)
+    with database.write() as connection:
+        state = runs.hold_run(connection, run.id)
+        wanted = _save(connection, run, decision, stored, tallies)
+        if state.ended:
+            return Advance(state, again=False, upcoming=())
+        needed = [
+            Needed(cell.id, cell.setup_key, ordinal, counted.faulted_on.get(ordinal))
+            for key, cell in wanted.items()
+            if cell.setup_key
+            for counted in [tallies.get(key, _NO_TRIES)]
+            for ordinal in counted.missing(cell.wanted)
+        ]
+        reused = find_reusable(connection, files, run, needed)
+        attempts.add_links(connection, [(one.cell, *found) for one, found in reused.items()])
+        queue.enqueue(connection, run, [one for one in needed if one not in reused])
+        queue.cancel_attempts(connection, [one.attempt for t in tallies.values() for one in t.needless])
+        busy = needed or any(counted.open for counted in tallies.values())
+        begun = state is RunState.RUNNING or any(counted.counted for counted in tallies.values())
+        next_state = RunState.DONE if not busy else RunState.RUNNING if begun else state
+        if next_state is not state:
+            runs.move_run(connection, run.id, next_state, expected=[state])
+    return Advance(next_state, bool(reused), decision.upcoming)
+
+
+def _evidence(
+    connection: Connection, stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]
+) -> dict[str, Evidence]:
+    telling = {
+        key: min(counted.counted.values(), key=lambda pair: not pair[1].verdict.bad)[0].attempt
+        for key, counted in tallies.items()
+        if counted.counted and stored[key].role is not Role.MATRIX
+    }
+    observed = attempts.load_attempts(connection, list(telling.values()))
+    return {
+        key: Evidence(
+            cell=cell.id,
+            point=cell.point,
+            has_setup=cell.setup_key is not None,
+            wanted=cell.wanted,
+            findings=tuple(finding for _, finding in tallies.get(key, _NO_TRIES).counted.values()),
+            observation=observed[telling[key]].observation if key in telling else None,
+        )
+        for key, cell in stored.items()
+    }
+
+
+def _save(
+    connection: Connection,
+    run: Run,
+    decision: Decision,
+    stored: Mapping[str, StoredCell],
+    tallies: Mapping[str, Tally],
+) -> dict[str, StoredCell]:
+    """The cells that the plan wants, as they are now stored."""
+    setups = {key: (want.setup.digest(), want.setup) for key, want in decision.wants.items() if want.setup}
+    cells.add_setups(connection, list(setups.values()))
+    wanted = {
+        key: _cell(run, key, want, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES))
+        for key, want in decision.wants.items()
+    }
+    cells.update_cells(connection, [cell for key, cell in wanted.items() if stored.get(key, cell) != cell])
+    for key, id in cells.add_cells(
+        connection, run.id, [c for key, c in wanted.items() if key not in stored]
+    ).items():
+        wanted[key] = replace(wanted[key], id=id)
+    ids = {cell.point: cell.id for cell in wanted.values()}
+    changes = [
+        StoredChange(ids[row, step.before], ids[row, step.after], step.type)
+        for row, steps in decision.steps.items()
+        for step in steps
+    ]
+    cells.replace_changes(connection, run.id, changes)
+    runs.save_summary(connection, run.id, decision.summary)
+    return wanted
+
+
+def _cell(
+    run: Run, key: str, want: Want, old: StoredCell | None, new: tuple[str, Setup] | None, counted: Tally
+) -> StoredCell:
+    ran = [one for one, finding in counted.counted.values() if finding.verdict is not Verdict.ERROR]
+    if want.point:
+        version = run.matrix.columns[want.point[1]].label
+    else:
+        build = new[1].environment.openvino if new else None
+        version = old.version if old else build.version if build else ""
+    return StoredCell(
+        id=old.id if old else 0,
+        key=key,
+        role=want.role,
+        point=want.point,
+        version=version,
+        setup_key=new[0] if new else old.setup_key if old else None,
+        wanted=want.attempts,
+        finding=want.finding,
+        attempts=len(ran),
+        reused=bool(ran) and all(one.reused for one in ran),
+        host=ran[0].worker if ran else None,
+    )

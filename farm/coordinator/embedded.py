@@ -1,0 +1,81 @@
+"""The fleet of one: this machine, with a thread for each attempt and no broker."""
+
+import threading
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from farm_worker.host import describe_host
+
+from farm.coordinator.link import WorkerLink
+from farm.coordinator.scheduling import Station
+from farm.records.hosts import Host
+from farm.records.runs import AttemptState
+from farm.store import queue
+
+if TYPE_CHECKING:
+    from farm_worker.worker import Worker
+
+    from farm.coordinator.coordinator import Coordinator
+
+
+class EmbeddedFleet:
+    patience = timedelta(0)
+    """No other machine will come."""
+    lease = timedelta(0)
+    """Unused: this process knows which of its threads are alive."""
+
+    def __init__(self, coordinator: "Coordinator") -> None:
+        self._coordinator = coordinator
+        self._virtual: frozenset[str] | None = frozenset()
+        self._station: Station | None = None
+        self._describing = threading.Lock()
+        self._active: set[int] = set()
+
+    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
+        # A virtual GPU costs a trial, so only those that a job has named are looked at.
+        with self._describing:
+            wanted = None if virtual is None or self._virtual is None else self._virtual.union(virtual)
+            host = describe_host(self._coordinator.settings, virtual=wanted)
+            self._virtual = wanted and wanted.intersection(device.name for device in host.devices)
+            self._station = Station(host)
+        return [host]
+
+    def stations(self) -> Sequence[Station]:
+        return [self._station] if self._station else []
+
+    def send(self, worker: str, attempt: int) -> None:
+        self._active.add(attempt)
+        threading.Thread(target=self._run, args=(self._worker, attempt), daemon=True).start()
+
+    def tend(self) -> None:
+        coordinator = self._coordinator
+        active = set(self._active)
+        with coordinator.database.read() as connection:
+            ours = {one.attempt for one in queue.under_way(connection) if one.run in coordinator.driven}
+        for cancelled in active - ours:
+            self._worker.cancel(cancelled)
+        if orphans := list(ours - active):
+            with coordinator.database.write() as connection:
+                queue.requeue(connection, orphans, (AttemptState.SENT, AttemptState.RUNNING))
+
+    def close(self) -> None:
+        if "_worker" in vars(self):
+            self._worker.close()
+
+    @cached_property
+    def _worker(self) -> "Worker":
+        from farm_worker.worker import Worker  # A run that reuses everything never needs it.
+
+        host = self.stations()[0].host
+        worker = Worker(self._coordinator.settings, host, WorkerLink(self._coordinator, host.name))
+        worker.sweep()
+        return worker
+
+    def _run(self, worker: "Worker", attempt: int) -> None:
+        try:
+            with self._coordinator.guarded():
+                worker.run_attempt(attempt)
+        finally:
+            self._active.discard(attempt)

@@ -1,0 +1,29 @@
+"""What the coordinator needs of its workers, whether they are threads here or machines elsewhere."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import Protocol
+
+from farm.coordinator.scheduling import Station
+from farm.records.hosts import Host
+
+
+class Fleet(Protocol):
+    patience: timedelta
+    """How long attempts wait for a target that no station offers."""
+    lease: timedelta
+    """How long a worker has to claim an attempt, and then to renew it."""
+
+    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
+        """Every host that a job may name. Of the virtual GPUs, at least those named; None is all."""
+
+    def stations(self) -> Sequence[Station]:
+        """Asked before every dispatch, so it must be quick."""
+
+    def send(self, worker: str, attempt: int) -> None:
+        """Called outside any transaction. The message may get lost."""
+
+    def tend(self) -> None:
+        """Called a few times a second, between dispatches: take back attempts that nobody is running."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,113 @@
+"""Starting, following and stopping runs."""
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations import operation
+from farm.coordinator.recording import judge_again
+from farm.coordinator.reporting import read_detail
+from farm.coordinator.submitting import freeze_job, start_run
+from farm.judge.attempts import RULES_VERSION
+from farm.records.errors import InputError
+from farm.records.matrix import Matrix
+from farm.records.report import Progress, RunHeader
+from farm.records.runs import AttemptState, MatrixGoal, RunState
+from farm.records.submission import Accepted, Preview, Submission
+from farm.store import attempts, cells, queue, runs
+
+_LONGEST_WAIT = 5.0
+_MOST_NAMED = 8
+
+
+@operation("POST", "/previews")
+def preview(coordinator: Coordinator, submission: Submission) -> Preview:
+    """The rows and columns that a job means today. Runs nothing."""
+    matrix = freeze_job(coordinator, submission, lenient=True)
+    absent = {row.setup.target.device for row in matrix.rows if not row.setup.target.host_kind}
+    return Preview(
+        job=submission.job.name,
+        across=matrix.across,
+        columns=tuple(column.label for column in matrix.columns),
+        rows=tuple(row.axes for row in matrix.rows),
+        files={name: file.size for name, file in submission.job.files.items()},
+        warnings=(*coordinator.catalogue.warnings, *(f"This farm has no {name}." for name in sorted(absent))),
+    )
+
+
+@operation("POST", "/runs")
+def submit(coordinator: Coordinator, submission: Submission) -> Accepted:
+    """Starts a run of a job whose files have been sent."""
+    matrix = freeze_job(coordinator, submission)
+    run = start_run(coordinator, submission.job, matrix, submission.goal, fresh=submission.fresh)
+    return Accepted(run=run, warnings=tuple(coordinator.catalogue.warnings))
+
+
+@operation("POST", "/runs/{run}/cells/{cell}/rerun", public=True)
+def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
+    """Runs one cell again, as a new run. The old run stays as it was."""
+    old = coordinator.run(run)
+    with coordinator.database.read() as connection:
+        read_detail(connection, old, cell)
+        point = cells.load_cells(connection, run, [cell])[0].point
+        job = runs.load_job(connection, run)
+    if point is None:
+        raise InputError(
+            f"cell {cell} is not in the matrix of run {run}. Rerun one of the cells that needed it."
+        )
+    one = {"rows": (old.matrix.rows[point[0]],), "columns": (old.matrix.columns[point[1]],)}
+    matrix: Matrix = old.matrix.model_copy(update=one)
+    return Accepted(run=start_run(coordinator, job, matrix, MatrixGoal(), fresh=True))
+
+
+@operation("GET", "/runs/{run}/progress")
+def progress(coordinator: Coordinator, run: int, wait: float = 0) -> Progress:
+    """How far a run is. Waits up to `wait` seconds for it to end."""
+    if wait > 0:
+        coordinator.wait_for_end(run, min(wait, _LONGEST_WAIT))
+    matrix = coordinator.run(run).matrix
+    with coordinator.database.read() as connection:
+        state = runs.load_header(connection, run).state
+        counts = queue.count_attempts(connection, run)
+        busy = [one.cell for one in queue.under_way(connection) if one.run == run]
+        running = [
+            f"{cell.version} on {matrix.rows[cell.point[0]].axes['device']}"
+            if cell.point
+            else f"{cell.role} {cell.version}"
+            for cell in cells.load_cells(connection, run, busy[:_MOST_NAMED])
+        ]
+    waiting = None
+    if not running and not state.ended and counts[AttemptState.QUEUED]:
+        waiting = coordinator.dispatcher.waiting_for(run) or "waiting for a free device"
+    return Progress(
+        state=state,
+        finished=counts[AttemptState.DONE] + counts[AttemptState.LOST],
+        total=sum(count for kind, count in counts.items() if kind is not AttemptState.CANCELLED),
+        running=tuple(running),
+        waiting=waiting,
+    )
+
+
+@operation("POST", "/runs/{run}/cancel", public=True)
+def cancel(coordinator: Coordinator, run: int) -> RunHeader:
+    """Ends a run's processes and keeps what has finished. A run that has ended stays as it is."""
+    coordinator.run(run)
+    with coordinator.database.write() as connection:
+        if runs.move_run(connection, run, RunState.CANCELLED, expected=runs.UNFINISHED):
+            queue.cancel_attempts(connection, queue.open_attempts(connection, run))
+        header = runs.load_header(connection, run)
+    if coordinator.reserve(run):
+        coordinator.planner.advance(run)
+    return header
+
+
+@operation("POST", "/runs/{run}/resume", public=True)
+def resume(coordinator: Coordinator, run: int) -> Accepted:
+    """Goes on with a run that was interrupted or cancelled, or that lab faults left incomplete."""
+    frozen = coordinator.run(run)
+    coordinator.reserve(run)
+    with coordinator.database.write() as connection:
+        if runs.move_run(connection, run, RunState.RUNNING, expected=(RunState.DONE, RunState.CANCELLED)):
+            attempts.forget_faults(connection, run)
+        outdated = runs.adopt_rules(connection, run, RULES_VERSION)
+    if outdated:
+        judge_again(coordinator, frozen)
+    coordinator.planner.wake(run)
+    return Accepted(run=run)

@@ -1,0 +1,70 @@
+"""Stores observations as they came, each with what it means under today's rules."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from farm.judge.attempts import judge_attempt
+from farm.records.observation import Observation
+from farm.records.runs import AttemptState, Run
+from farm.records.setup import Check, Setup
+from farm.records.verdicts import Finding, Verdict
+from farm.store import attempts, cells
+from farm.store.files import Files
+
+if TYPE_CHECKING:
+    from farm.coordinator.coordinator import Coordinator
+
+
+def record(
+    coordinator: "Coordinator",
+    attempt: int,
+    observation: Observation,
+    *,
+    worker: str | None,
+    expected: Collection[AttemptState],
+    to: AttemptState = AttemptState.DONE,
+) -> bool:
+    """False, and nothing changes, unless the attempt is with that worker and in an expected state."""
+    with coordinator.database.read() as connection:
+        stored = attempts.load_attempts(connection, [attempt]).get(attempt)
+        if stored is None or stored.state not in expected or stored.worker != worker:
+            return False
+        setup = cells.load_setup(connection, stored.setup_key)
+    finding = judge(coordinator.files, coordinator.run(stored.run), setup, observation)
+    if finding is None:
+        fault = "the attempt's log did not arrive"
+        return record(coordinator, attempt, Observation(fault=fault), worker=worker, expected=expected, to=to)
+    reusable = _reusable(setup, observation, finding)
+    with coordinator.database.write() as connection:
+        ended = attempts.end_attempt(
+            connection, attempt, observation, to=to, expected=expected, worker=worker, reusable=reusable
+        )
+        if ended:
+            attempts.save_finding(connection, stored.cell, attempt, finding)
+    coordinator.dispatcher.wake()
+    coordinator.planner.wake(stored.run)
+    return ended
+
+
+def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Finding | None:
+    """None if the log is gone."""
+    log = files.text(observation.log)
+    return None if log is None else judge_attempt(setup, run.matrix.criteria, observation, log)
+
+
+def judge_again(coordinator: "Coordinator", run: Run) -> None:
+    """Applies today's rules to a run's stored observations. Where the log was pruned, the finding stays."""
+    with coordinator.database.write() as connection:
+        for cell, tries in attempts.load_tries(connection, run.id).items():
+            for stored in attempts.load_attempts(connection, [one.attempt for one in tries]).values():
+                setup = cells.load_setup(connection, stored.setup_key)
+                if stored.observation and (
+                    finding := judge(coordinator.files, run, setup, stored.observation)
+                ):
+                    attempts.save_finding(connection, cell, stored.id, finding)
+
+
+def _reusable(setup: Setup, observation: Observation, finding: Finding) -> bool:
+    """What depends on the day is not: timings, faults, what an index offers, what the network brings."""
+    daily = Check.SPEED in setup.checks or setup.network or observation.obstacle
+    return not daily and finding.verdict is not Verdict.ERROR

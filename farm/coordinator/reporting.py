@@ -1,0 +1,124 @@
+"""Reads a run back from the store, in the form that users see."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from farm.judge.changes import CONFIRMATIONS
+from farm.records.errors import NotFoundError
+from farm.records.matrix import Matrix
+from farm.records.protocol import poisons_heap
+from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
+from farm.records.runs import Run, RunState
+from farm.records.verdicts import ChangeType, Verdict
+from farm.store import attempts, cells, runs
+from farm.store.cells import StoredCell
+
+
+def read_report(connection: Connection, run: Run) -> RunReport:
+    header = runs.load_header(connection, run.id)
+    matrix = run.matrix
+    rows: dict[int, dict[int, Cell]] = defaultdict(dict)
+    points = {}
+    for stored in cells.load_cells(connection, run.id):
+        if stored.point:
+            points[stored.id] = row, column = stored.point
+            rows[row][column] = _cell(stored, matrix, header.state)
+    changes = defaultdict(list)
+    for change in cells.load_changes(connection, run.id):
+        # On PostgreSQL a change may be newer than the cells that were read before it.
+        if change.before_cell in points and change.after_cell in points:
+            (row, before), (_, after) = points[change.before_cell], points[change.after_cell]
+            changes[row].append((before, _change(change.type, rows[row], before, after, matrix)))
+    shown = sorted({column for row in rows.values() for column in row})
+    return RunReport(
+        **dict(header),
+        **dict(runs.load_summary(connection, run.id)),
+        across=matrix.across,
+        columns=tuple(matrix.columns[column].label for column in shown),
+        rows=tuple(
+            RowReport(
+                axes=matrix.rows[row].axes,
+                cells=tuple(rows[row][column] for column in sorted(rows[row])),
+                changes=tuple(change for _, change in sorted(changes[row], key=lambda pair: pair[0])),
+            )
+            for row in sorted(rows)
+        ),
+    )
+
+
+def read_detail(connection: Connection, run: Run, cell: int) -> CellDetail:
+    for detail in read_details(connection, run, [cell]):
+        return detail
+    raise NotFoundError(f"run {run.id} has no cell {cell}. `farm report {run.id} --json` gives the ids.")
+
+
+def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:
+    state = runs.load_header(connection, run.id).state
+    tries = attempts.load_tries(connection, run.id, ids)
+    ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])
+    keys = {attempt.host_key for attempt in ended.values() if attempt.host_key}
+    hosts = {key: attempts.load_host(connection, key) for key in keys}
+    for stored in cells.load_cells(connection, run.id, ids):
+        setup = cells.load_setup(connection, stored.setup_key) if stored.setup_key else None
+        device = {"device": setup.target.device} if setup else {}
+        yield CellDetail(
+            run=run.id,
+            role=stored.role,
+            axes=run.matrix.rows[stored.point[0]].axes if stored.point else device,
+            cell=_cell(stored, run.matrix, state),
+            setup=setup,
+            attempts=tuple(
+                AttemptDetail(
+                    id=one.attempt,
+                    ordinal=one.ordinal,
+                    state=one.state,
+                    poisoned=poisons_heap(one.ordinal),
+                    reused=one.reused,
+                    host=hosts.get(ended[one.attempt].host_key or ""),
+                    started=ended[one.attempt].started,
+                    finding=one.finding,
+                    observation=ended[one.attempt].observation,
+                )
+                for one in sorted(tries.get(stored.id, ()), key=lambda one: (one.ordinal, one.attempt))
+            ),
+        )
+
+
+def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
+    fields = dict(stored.finding)
+    if state is RunState.CANCELLED and stored.finding.verdict is Verdict.PENDING:
+        fields |= {"verdict": Verdict.CANCELLED, "reason": None}
+    if stored.point:
+        target = matrix.rows[stored.point[0]].setup.target
+        driver = matrix.columns[stored.point[1]].driver or (target.driver and target.driver.name)
+        fields |= {"virtual": target.virtual, "driver": driver}
+    return Cell(
+        **fields,
+        id=stored.id,
+        version=stored.version,
+        attempts=stored.attempts,
+        reused=stored.reused,
+        host=stored.host,
+    )
+
+
+def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
+    before, after = row[first], row[last]
+    failing = after if after.verdict.bad else before
+    return Change(
+        type=type,
+        before=before.version,
+        after=after.version,
+        signature=failing.signature,
+        message=failing.message,
+        before_cell=before.id,
+        after_cell=after.id,
+        before_signature=before.signature,
+        after_signature=after.signature,
+        before_build=before.build,
+        after_build=after.build,
+        gap=tuple(column.label for column in matrix.columns[first + 1 : last]),
+        confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,
+    )

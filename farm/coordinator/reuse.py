@@ -1,0 +1,45 @@
+"""Finds attempts of earlier runs that can stand in for the ones a run needs."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from farm.coordinator.recording import judge
+from farm.records.observation import OBSERVATION_VERSION
+from farm.records.runs import Run
+from farm.records.verdicts import Finding, Verdict
+from farm.store import attempts, cells
+from farm.store.files import Files
+from farm.store.queue import Needed
+
+_MOST_COMPARED = 12
+
+
+def find_reusable(
+    connection: Connection, files: Files, run: Run, needed: Sequence[Needed]
+) -> dict[Needed, tuple[int, Finding]]:
+    """An earlier attempt and its finding under this run's criteria, for each need that has one."""
+    if run.fresh:
+        return {}
+    earlier = attempts.reusable_attempts(connection, list({one.setup_key for one in needed}), run.id)
+    usable = {key: _usable(connection, files, run, key, ids[:_MOST_COMPARED]) for key, ids in earlier.items()}
+    return {one: found for one in needed if (found := usable.get(one.setup_key, {}).get(one.ordinal))}
+
+
+def _usable(
+    connection: Connection, files: Files, run: Run, key: str, ids: list[int]
+) -> dict[int, tuple[int, Finding]]:
+    """The newest attempt of each ordinal, or none at all if the setup has proved flaky."""
+    setup = cells.load_setup(connection, key)
+    newest = {}
+    verdicts = set()
+    for _, stored in sorted(attempts.load_attempts(connection, ids).items()):
+        seen = stored.observation
+        if seen is None or seen.version != OBSERVATION_VERSION:
+            continue
+        finding = judge(files, run, setup, seen)
+        kept = all(files.has(file.sha256) for file in seen.artifacts.values())
+        if finding and kept and finding.verdict is not Verdict.ERROR:
+            newest[stored.ordinal] = (stored.id, finding)
+            verdicts.add(finding.verdict)
+    return newest if len(verdicts) == 1 else {}

@@ -1,0 +1,149 @@
+"""Attempts, what they observed, and the cells that they count for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from farm.records.hosts import Host
+from farm.records.observation import Observation
+from farm.records.runs import AttemptState, Try
+from farm.records.verdicts import Finding, Verdict
+from farm.store.cells import parse_finding
+from farm.store.database import batches, insert_missing, storable
+from farm.store.tables import attempts, cells, hosts, links, now
+
+
+@dataclass(frozen=True, slots=True)
+class StoredAttempt:
+    id: int
+    run: int
+    cell: int
+    setup_key: str
+    environment: str
+    ordinal: int
+    state: AttemptState
+    worker: str | None
+    device: str | None
+    host_key: str | None
+    started: datetime | None
+    observation: Observation | None
+
+
+def load_attempts(connection: Connection, ids: Sequence[int]) -> dict[int, StoredAttempt]:
+    found = {}
+    for batch in batches(storable(ids)):
+        for row in connection.execute(select(attempts).where(attempts.c.id.in_(batch))):
+            found[row.id] = StoredAttempt(
+                id=row.id,
+                run=row.run_id,
+                cell=row.cell_id,
+                setup_key=row.setup_key,
+                environment=row.environment,
+                ordinal=row.ordinal,
+                state=AttemptState(row.state),
+                worker=row.worker,
+                device=row.device,
+                host_key=row.host_key,
+                started=row.started,
+                observation=Observation.model_validate_json(row.observation) if row.observation else None,
+            )
+    return found
+
+
+def load_tries(connection: Connection, run: int, only: Sequence[int] | None = None) -> dict[int, list[Try]]:
+    """By cell: in the order in which they ended, open ones last. Cancelled ones are left out."""
+    a = attempts.c
+    query = (
+        select(links.c.cell_id, a.id, a.ordinal, a.state, links.c.finding, a.worker, a.run_id)
+        .select_from(cells.join(links).join(attempts, a.id == links.c.attempt_id))
+        .where(cells.c.run_id == run, a.state != AttemptState.CANCELLED)
+        .order_by(a.finished.asc().nulls_last(), a.id)
+    )
+    tries = defaultdict(list)
+    found = connection.execute(query if only is None else query.where(cells.c.id.in_(storable(only))))
+    for cell, attempt, ordinal, state, finding, worker, owner in found:
+        tries[cell].append(
+            Try(
+                attempt,
+                ordinal,
+                AttemptState(state),
+                finding and parse_finding(finding),
+                worker,
+                owner != run,
+            )
+        )
+    return tries
+
+
+def reusable_attempts(connection: Connection, setup_keys: Sequence[str], run: int) -> dict[str, list[int]]:
+    """Those of other runs, by setup, newest first."""
+    found = defaultdict(list)
+    for batch in batches(setup_keys):
+        query = select(attempts.c.setup_key, attempts.c.id).where(
+            attempts.c.setup_key.in_(batch), attempts.c.reusable, attempts.c.run_id != run
+        )
+        for key, attempt in connection.execute(query.order_by(attempts.c.id.desc())):
+            found[key].append(attempt)
+    return found
+
+
+def add_links(connection: Connection, new: Sequence[tuple[int, int, Finding | None]]) -> None:
+    """Takes a cell, an attempt, and what the attempt means to that cell if it has ended."""
+    for batch in batches(new):
+        rows = [
+            {"cell_id": cell, "attempt_id": attempt, "finding": finding and _text(finding)}
+            for cell, attempt, finding in batch
+        ]
+        connection.execute(insert(links), rows)
+
+
+def save_finding(connection: Connection, cell: int, attempt: int, finding: Finding) -> None:
+    link = (links.c.cell_id == cell, links.c.attempt_id == attempt)
+    connection.execute(update(links).where(*link).values(finding=_text(finding)))
+
+
+def end_attempt(
+    connection: Connection,
+    attempt: int,
+    observation: Observation,
+    *,
+    to: AttemptState,
+    expected: Collection[AttemptState],
+    worker: str | None,
+    reusable: bool,
+) -> bool:
+    """False if the attempt was in another state or with another worker."""
+    statement = update(attempts).where(
+        attempts.c.id == attempt, attempts.c.state.in_(expected), attempts.c.worker == worker
+    )
+    text = observation.model_dump_json()
+    values = statement.values(state=to, finished=now(), lease_until=None, reusable=reusable, observation=text)
+    return connection.execute(values).rowcount == 1
+
+
+def forget_faults(connection: Connection, run: int) -> None:
+    """Gives each cell that lab faults have stopped its full number of tries again."""
+    for cell, tries in load_tries(connection, run).items():
+        ended = [(one, one.finding.verdict is Verdict.ERROR) for one in tries if one.finding]
+        mended = {one.ordinal for one, faulted in ended if not faulted}
+        if faults := [one.attempt for one, faulted in ended if faulted and one.ordinal not in mended]:
+            connection.execute(delete(links).where(links.c.cell_id == cell, links.c.attempt_id.in_(faults)))
+
+
+def add_host(connection: Connection, host: Host) -> str:
+    key = host.digest()
+    insert_missing(connection, hosts, [{"key": key, "host": host.model_dump_json()}])
+    return key
+
+
+def load_host(connection: Connection, key: str) -> Host:
+    return Host.model_validate_json(
+        connection.execute(select(hosts.c.host).where(hosts.c.key == key)).scalar_one()
+    )
+
+
+def _text(finding: Finding) -> str:
+    return finding.model_dump_json(exclude_defaults=True)

@@ -1,0 +1,137 @@
+"""Cells, their setups, and the changes between them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from farm.records.runs import Role
+from farm.records.setup import Setup
+from farm.records.verdicts import ChangeType, Finding
+from farm.store.database import batches, insert_missing, storable
+from farm.store.tables import cells, changes, setups
+
+
+@dataclass(frozen=True, slots=True)
+class StoredCell:
+    id: int
+    """0 until it is stored."""
+    key: str
+    role: Role
+    point: tuple[int, int] | None
+    version: str
+    setup_key: str | None
+    wanted: int
+    finding: Finding
+    attempts: int
+    reused: bool
+    host: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChange:
+    before_cell: int
+    after_cell: int
+    type: ChangeType
+
+
+@lru_cache(maxsize=4096)
+def parse_finding(text: str) -> Finding:
+    """Most cells of a large run have one of a few findings."""
+    return Finding.model_validate_json(text)
+
+
+def load_cells(connection: Connection, run: int, only: Sequence[int] | None = None) -> list[StoredCell]:
+    c = cells.c
+    query = select(
+        c.id, c.key, c.role, c.row_index, c.column_index, c.version, c.setup_key, c.wanted, c.finding,
+        c.attempts, c.reused, c.host,
+    ).where(c.run_id == run).order_by(c.id)  # fmt: skip
+    found = connection.execute(query if only is None else query.where(c.id.in_(storable(only))))
+    return [
+        StoredCell(
+            id, key, Role(role), None if row is None else (row, column), version, setup_key, wanted,
+            parse_finding(finding), attempts, reused, host,
+        )
+        for id, key, role, row, column, version, setup_key, wanted, finding, attempts, reused, host in found
+    ]  # fmt: skip
+
+
+def add_cells(connection: Connection, run: int, new: Sequence[StoredCell]) -> dict[str, int]:
+    """Their ids, by key."""
+    ids: dict[str, int] = {}
+    for batch in batches(new):
+        rows = [
+            {
+                "run_id": run,
+                "key": cell.key,
+                "role": cell.role,
+                "row_index": cell.point and cell.point[0],
+                "column_index": cell.point and cell.point[1],
+                "version": cell.version,
+                **_changeable(cell),
+            }
+            for cell in batch
+        ]
+        ids.update(connection.execute(insert(cells).returning(cells.c.key, cells.c.id), rows).tuples().all())
+    return ids
+
+
+def update_cells(connection: Connection, changed: Sequence[StoredCell]) -> None:
+    for batch in batches(changed):
+        rows = [{"cell": cell.id, **_changeable(cell)} for cell in batch]
+        connection.execute(update(cells).where(cells.c.id == bindparam("cell")), rows)
+
+
+def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None:
+    for batch in batches(new):
+        rows = [
+            {
+                "key": key,
+                "lane": setup.target.lane,
+                "environment": setup.environment.digest(),
+                "setup": setup.model_dump_json(),
+            }
+            for key, setup in batch
+        ]
+        insert_missing(connection, setups, rows)
+
+
+def load_setup(connection: Connection, key: str) -> Setup:
+    return Setup.model_validate_json(
+        connection.execute(select(setups.c.setup).where(setups.c.key == key)).scalar_one()
+    )
+
+
+def load_changes(connection: Connection, run: int) -> set[StoredChange]:
+    query = select(changes.c.before_cell, changes.c.after_cell, changes.c.type).where(changes.c.run_id == run)
+    return {
+        StoredChange(before, after, ChangeType(type)) for before, after, type in connection.execute(query)
+    }
+
+
+def replace_changes(connection: Connection, run: int, new: Collection[StoredChange]) -> None:
+    if set(new) == load_changes(connection, run):
+        return
+    connection.execute(delete(changes).where(changes.c.run_id == run))
+    if rows := [
+        {"run_id": run, "before_cell": one.before_cell, "after_cell": one.after_cell, "type": one.type}
+        for one in new
+    ]:
+        connection.execute(insert(changes), rows)
+
+
+def _changeable(cell: StoredCell) -> dict[str, Any]:
+    return {
+        "setup_key": cell.setup_key,
+        "wanted": cell.wanted,
+        "verdict": cell.finding.verdict,
+        "signature": cell.finding.signature,
+        "message": cell.finding.message,
+        "finding": cell.finding.model_dump_json(exclude_defaults=True),
+        "attempts": cell.attempts,
+        "reused": cell.reused,
+        "host": cell.host,
+    }

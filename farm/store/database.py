@@ -1,0 +1,135 @@
+"""Opens SQLite or PostgreSQL, brings its schema up to date, and hands out transactions."""
+
+import fcntl
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+
+import farm_migrations
+from farm.records.errors import InputError, LabError
+from farm.records.settings import Settings
+
+T = TypeVar("T")
+
+LARGEST_ID = 2**31 - 1
+_WAIT_SECONDS = 60
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        try:
+            url = make_url(
+                settings.database_url or URL.create("sqlite", database=str(settings.home / "farm.db"))
+            )
+            if url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
+                raise ArgumentError
+        except (ArgumentError, ValueError) as error:
+            raise InputError("FARM_DATABASE_URL must be postgresql://… or sqlite:///…") from error
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self.name = url.database or ""
+            self.engine = create_engine(url, connect_args={"timeout": _WAIT_SECONDS}, max_overflow=-1)
+            event.listen(self.engine, "connect", _tune_sqlite)
+        else:
+            self.name = url.render_as_string(hide_password=True)
+            url = url.set(drivername="postgresql+psycopg")
+            self.engine = create_engine(
+                url, pool_pre_ping=True, pool_size=12, max_overflow=40, connect_args={"connect_timeout": 10}
+            )
+        # SQLite's own wait for the write lock sleeps in steps, which this process's threads can be spared.
+        self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
+        self._migrate(settings.home)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._explained(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Commits at the end, and is on disk by then."""
+        with self._one_writer, self._explained(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            corrupt = "malformed" in cause or "not a database" in cause
+            advice = (
+                "Restore it from a backup, or move it aside to start anew"
+                if corrupt
+                else "Nothing stored is lost"
+            )
+            raise LabError(f"the database {self.name} cannot be used: {cause}. {advice}.") from error
+
+    def _migrate(self, home: Path) -> None:
+        # Two commands may find the database missing at once, and turning WAL on does not wait its turn.
+        with (home / "migration.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with self.read() as connection:
+                revision = _revision(connection)
+            if revision == farm_migrations.REVISIONS[-1]:
+                return
+            if revision not in (None, *farm_migrations.REVISIONS):
+                raise LabError(
+                    f"the database {self.name} was written by a newer farm. Upgrade farm to open it."
+                )
+            with self.write() as connection:
+                farm_migrations.upgrade(connection)
+
+
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Inserts the rows whose key the table lacks."""
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        statement: Any = sqlite.insert(table)
+    else:
+        from sqlalchemy.dialects import postgresql
+
+        statement = postgresql.insert(table)
+    if rows:
+        connection.execute(statement.on_conflict_do_nothing(), rows)
+
+
+def batches(values: Sequence[T], size: int = 500) -> Iterator[list[T]]:
+    """A statement takes only so many values."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def storable(ids: Sequence[int]) -> list[int]:
+    """Users type ids, and a database refuses one that is too large for its column instead of not finding it."""
+    return [one for one in ids if 0 < one <= LARGEST_ID]
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # Or the driver would begin transactions of its own, too late.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")

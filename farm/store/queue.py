@@ -1,0 +1,141 @@
+"""Attempts on their way: queued, sent to a worker, running. Every move is guarded by the state it expects."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select, text, update
+
+from farm.records.runs import AttemptState, Queued, Run, UnderWay
+from farm.store.attempts import add_links
+from farm.store.database import batches
+from farm.store.tables import QUEUED, UNDER_WAY, attempts, now, setups
+
+_OPEN = [state for state in AttemptState if state.open]
+_IN_ORDER = (attempts.c.rank, attempts.c.turn, attempts.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Needed:
+    cell: int
+    setup_key: str
+    ordinal: int
+    avoid: str | None
+
+
+def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
+    """Numbers them from the head of their lane, so that runs take turns however long the queue is."""
+    rank = -run.priority
+    turns: dict[str, int] = {}
+    for batch in batches(needed):
+        query = select(setups.c.key, setups.c.lane, setups.c.environment)
+        found = {
+            row.key: row
+            for row in connection.execute(query.where(setups.c.key.in_({n.setup_key for n in batch})))
+        }
+        rows = []
+        for one in batch:
+            _, lane, environment = found[one.setup_key]
+            turns[lane] = turns[lane] + 1 if lane in turns else _head_turn(connection, lane, rank)
+            rows.append(
+                {
+                    "run_id": run.id,
+                    "cell_id": one.cell,
+                    "setup_key": one.setup_key,
+                    "ordinal": one.ordinal,
+                    "state": AttemptState.QUEUED,
+                    "lane": lane,
+                    "environment": environment,
+                    "rank": rank,
+                    "turn": turns[lane],
+                    "avoid": one.avoid,
+                    "reusable": False,
+                }
+            )
+        added = connection.execute(insert(attempts).returning(attempts.c.cell_id, attempts.c.id), rows)
+        add_links(connection, [(cell, attempt, None) for cell, attempt in added])
+
+
+def head_of(connection: Connection, lane: str, runs: Collection[int], limit: int) -> list[Queued]:
+    a = attempts.c
+    # `+ 0` keeps the database on the lane's index, whose cost does not grow with the queue.
+    query = select(a.id, a.run_id, a.lane, a.setup_key, a.environment, a.rank, a.avoid).where(
+        text(QUEUED), a.lane == lane, (a.run_id + 0).in_(runs)
+    )
+    return [Queued(*row) for row in connection.execute(query.order_by(*_IN_ORDER).limit(limit))]
+
+
+def under_way(connection: Connection, worker: str | None = None) -> list[UnderWay]:
+    a = attempts.c
+    query = select(a.id, a.run_id, a.cell_id, a.state, a.worker, a.device, a.lease_until).where(
+        text(UNDER_WAY)
+    )
+    found = connection.execute(query if worker is None else query.where(a.worker == worker))
+    return [UnderWay(id, run, cell, AttemptState(state), *rest) for id, run, cell, state, *rest in found]
+
+
+def mark_sent(
+    connection: Connection, attempt: int, worker: str, device: str, host_key: str, until: datetime
+) -> bool:
+    sent = {"worker": worker, "device": device, "host_key": host_key, "lease_until": until}
+    return _move(connection, [attempt], AttemptState.SENT, [AttemptState.QUEUED], **sent) == 1
+
+
+def mark_running(connection: Connection, attempt: int, worker: str, until: datetime) -> bool:
+    mine = attempts.c.worker == worker
+    started = {"started": now(), "lease_until": until}
+    return _move(connection, [attempt], AttemptState.RUNNING, [AttemptState.SENT], mine, **started) == 1
+
+
+def requeue(connection: Connection, ids: Sequence[int], expected: Collection[AttemptState]) -> None:
+    """For attempts that nobody is running. They keep their place, and it costs them no try."""
+    unassigned = dict.fromkeys(("worker", "device", "host_key", "lease_until", "started"))
+    _move(connection, ids, AttemptState.QUEUED, expected, **unassigned)
+
+
+def cancel_attempts(connection: Connection, ids: Sequence[int]) -> None:
+    _move(connection, ids, AttemptState.CANCELLED, _OPEN, finished=now(), lease_until=None)
+
+
+def open_attempts(connection: Connection, run: int) -> list[int]:
+    return list(
+        connection.scalars(select(attempts.c.id).where(attempts.c.run_id == run, attempts.c.state.in_(_OPEN)))
+    )
+
+
+def count_attempts(connection: Connection, run: int) -> dict[AttemptState, int]:
+    query = select(attempts.c.state, func.count()).where(attempts.c.run_id == run).group_by(attempts.c.state)
+    return defaultdict(int, {AttemptState(state): count for state, count in connection.execute(query)})
+
+
+def has_queued(connection: Connection, run: int) -> bool:
+    query = select(attempts.c.id).where(attempts.c.run_id == run, attempts.c.state == AttemptState.QUEUED)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def count_siblings(connection: Connection, run: int, environment: str, most: int) -> int:
+    """The run's first attempts that wait for this environment."""
+    a = attempts.c
+    query = select(a.id).where(a.run_id == run, a.state == AttemptState.QUEUED, a.environment == environment)
+    return len(connection.scalars(query.where(a.ordinal == 0).limit(most)).all())
+
+
+def _head_turn(connection: Connection, lane: str, rank: int) -> int:
+    query = select(attempts.c.turn).where(text(QUEUED), attempts.c.lane == lane, attempts.c.rank == rank)
+    return connection.scalar(query.order_by(*_IN_ORDER).limit(1)) or 0
+
+
+def _move(
+    connection: Connection,
+    ids: Sequence[int],
+    to: AttemptState,
+    expected: Collection[AttemptState],
+    *only: Any,
+    **values: Any,
+) -> int:
+    statement = update(attempts).where(attempts.c.state.in_(expected), *only).values(state=to, **values)
+    return sum(
+        connection.execute(statement.where(attempts.c.id.in_(batch))).rowcount for batch in batches(ids)
+    )

@@ -1,0 +1,124 @@
+"""Runs."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from farm.records.errors import NotFoundError
+from farm.records.job import Job
+from farm.records.matrix import Matrix
+from farm.records.report import RunHeader, RunListing
+from farm.records.runs import Goal, Role, Run, RunState, Summary
+from farm.store.database import storable
+from farm.store.tables import cells, changes, now, runs
+
+_HEADER = (runs.c.id, runs.c.name, runs.c.kind, runs.c.state, runs.c.issue, runs.c.created, runs.c.finished)
+UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
+
+
+def add_run(connection: Connection, job: Job, matrix: Matrix, goal: Goal, *, fresh: bool, rules: int) -> int:
+    statement = insert(runs).values(
+        name=job.name,
+        kind=goal.kind,
+        state=RunState.QUEUED,
+        issue=job.issue,
+        priority=job.priority,
+        fresh=fresh,
+        rules=rules,
+        created=now(),
+        summary=Summary().model_dump_json(),
+        goal=goal.model_dump_json(),
+        job=job.model_dump_json(),
+        matrix=matrix.model_dump_json(),
+    )
+    return int(connection.execute(statement.returning(runs.c.id)).scalar_one())
+
+
+def load_run(connection: Connection, run: int) -> Run:
+    row = _one(connection, run, runs.c.priority, runs.c.fresh, runs.c.goal, runs.c.matrix)
+    return Run(
+        id=run,
+        priority=row.priority,
+        fresh=row.fresh,
+        goal=TypeAdapter(Goal).validate_json(row.goal),
+        matrix=Matrix.model_validate_json(row.matrix),
+    )
+
+
+def load_job(connection: Connection, run: int) -> Job:
+    return Job.model_validate_json(_one(connection, run, runs.c.job).job)
+
+
+def load_summary(connection: Connection, run: int) -> Summary:
+    return Summary.model_validate_json(_one(connection, run, runs.c.summary).summary)
+
+
+def load_header(connection: Connection, run: int) -> RunHeader:
+    return RunHeader(**_header(_one(connection, run, *_HEADER)))
+
+
+def list_runs(
+    connection: Connection, limit: int, *, job: str | None = None, before: int | None = None
+) -> list[RunListing]:
+    """Newest first."""
+    query = select(*_HEADER).order_by(runs.c.id.desc()).limit(limit)
+    if job is not None:
+        query = query.where(runs.c.name == job)
+    if before is not None:
+        query = query.where(runs.c.id < before)
+    rows = connection.execute(query).all()
+    ids = [row.id for row in rows]
+    verdicts = _counts(connection, ids, cells.c.verdict, cells.c.role == Role.MATRIX)
+    changed = _counts(connection, ids, changes.c.type)
+    return [RunListing(**_header(row), verdicts=verdicts[row.id], changes=changed[row.id]) for row in rows]
+
+
+def unfinished_runs(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(runs.c.id).where(runs.c.state.in_(UNFINISHED)).order_by(runs.c.id)))
+
+
+def move_run(connection: Connection, run: int, to: RunState, *, expected: Collection[RunState]) -> bool:
+    """False if the run was in another state. Holds the run's row until the transaction ends."""
+    statement = update(runs).where(runs.c.id == run, runs.c.state.in_(expected))
+    return connection.execute(statement.values(state=to, finished=now() if to.ended else None)).rowcount == 1
+
+
+def hold_run(connection: Connection, run: int) -> RunState:
+    """Keeps others from cancelling, resuming or planning the run until the transaction ends."""
+    return RunState(
+        connection.scalar(select(runs.c.state).where(runs.c.id == run).with_for_update(key_share=True))
+    )
+
+
+def save_summary(connection: Connection, run: int, summary: Summary) -> None:
+    text = summary.model_dump_json()
+    connection.execute(update(runs).where(runs.c.id == run, runs.c.summary != text).values(summary=text))
+
+
+def adopt_rules(connection: Connection, run: int, rules: int) -> bool:
+    """True if the run was judged by older ones."""
+    statement = update(runs).where(runs.c.id == run, runs.c.rules < rules).values(rules=rules)
+    return connection.execute(statement).rowcount == 1
+
+
+def _one(connection: Connection, run: int, *columns: Any) -> Row[Any]:
+    row = connection.execute(select(*columns).where(runs.c.id.in_(storable([run])))).first()
+    if row is None:
+        raise NotFoundError(f"there is no run {run}. `farm runs` lists them.")
+    return row
+
+
+def _header(row: Row[Any]) -> dict[str, Any]:
+    fields = row._asdict()
+    return {"run": fields.pop("id"), "job": fields.pop("name"), **fields}
+
+
+def _counts(connection: Connection, ids: Sequence[int], column: Any, *only: Any) -> dict[int, dict[str, int]]:
+    run_id = column.table.c.run_id
+    counts: dict[int, dict[str, int]] = {run: {} for run in ids}
+    query = select(run_id, column, func.count()).where(run_id.in_(ids), *only).group_by(run_id, column)
+    for run, value, count in connection.execute(query):
+        counts[run][value] = count
+    return counts

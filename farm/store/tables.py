@@ -1,0 +1,159 @@
+"""The schema. Records are kept whole as JSON text; columns beside them exist to be queried."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite would hand it back without its zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def required(name: str, *details: Any) -> Column[Any]:
+    return Column(name, *details, nullable=False)
+
+
+def partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(column_0_N_label)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("name", Text),
+    required("kind", Text),
+    required("state", Text),
+    Column("issue", Text),
+    required("priority", Integer),
+    required("fresh", Boolean),
+    required("rules", Integer),
+    required("created", Moment),
+    Column("finished", Moment),
+    required("summary", Text),
+    required("goal", Text),
+    required("job", Text),
+    required("matrix", Text),
+    Index("ix_runs_name", "name", "id"),
+    Index("ix_runs_state", "state"),
+)
+
+setups = Table(
+    "setups",
+    metadata,
+    Column("key", Text, primary_key=True),
+    required("lane", Text),
+    required("environment", Text),
+    required("setup", Text),
+)
+
+hosts = Table("hosts", metadata, Column("key", Text, primary_key=True), required("host", Text))
+
+cells = Table(
+    "cells",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("run_id", ForeignKey("runs.id")),
+    required("key", Text),
+    required("role", Text),
+    Column("row_index", Integer),
+    Column("column_index", Integer),
+    Column("setup_key", ForeignKey("setups.key")),
+    required("wanted", Integer),
+    required("version", Text),
+    required("verdict", Text),
+    Column("signature", Text),
+    Column("message", Text),
+    required("attempts", Integer),
+    required("reused", Boolean),
+    Column("host", Text),
+    required("finding", Text),
+    Index("ix_cells_run", "run_id", "key", unique=True),
+    partial_index("ix_cells_signature", "signature", where="signature IS NOT NULL"),
+)
+
+QUEUED = "state = 'queued'"
+UNDER_WAY = "state IN ('sent', 'running')"
+"""Spelled out in queries as in the indexes: a database won't use a partial index for a bound value."""
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("run_id", ForeignKey("runs.id")),
+    required("cell_id", ForeignKey("cells.id")),
+    required("setup_key", ForeignKey("setups.key")),
+    required("ordinal", Integer),
+    required("state", Text),
+    required("lane", Text),
+    required("environment", Text),
+    required("rank", Integer),
+    required("turn", Integer),
+    Column("avoid", Text),
+    Column("worker", Text),
+    Column("device", Text),
+    Column("host_key", ForeignKey("hosts.key")),
+    Column("lease_until", Moment),
+    Column("started", Moment),
+    Column("finished", Moment),
+    required("reusable", Boolean),
+    Column("observation", Text),
+    Index("ix_attempts_run", "run_id", "state", "environment"),
+    Index("ix_attempts_setup", "setup_key"),
+    partial_index("ix_attempts_queue", "lane", "rank", "turn", "id", where=QUEUED),
+    partial_index("ix_attempts_under_way", "worker", where=UNDER_WAY),
+)
+
+# Runs share attempts, and each judges them by its own criteria.
+links = Table(
+    "links",
+    metadata,
+    Column("cell_id", ForeignKey("cells.id"), primary_key=True),
+    Column("attempt_id", ForeignKey("attempts.id"), primary_key=True),
+    Column("finding", Text),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("before_cell", ForeignKey("cells.id"), primary_key=True),
+    required("after_cell", ForeignKey("cells.id")),
+    required("type", Text),
+)

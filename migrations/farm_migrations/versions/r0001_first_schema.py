@@ -1,0 +1,140 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "hosts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_hosts")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("issue", sa.Text(), nullable=True),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("fresh", sa.Boolean(), nullable=False),
+        sa.Column("rules", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("finished", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("goal", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("matrix", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+    )
+    op.create_index("ix_runs_name", "runs", ["name", "id"], unique=False)
+    op.create_index("ix_runs_state", "runs", ["state"], unique=False)
+    op.create_table(
+        "setups",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("environment", sa.Text(), nullable=False),
+        sa.Column("setup", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_setups")),
+    )
+    op.create_table(
+        "cells",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("row_index", sa.Integer(), nullable=True),
+        sa.Column("column_index", sa.Integer(), nullable=True),
+        sa.Column("setup_key", sa.Text(), nullable=True),
+        sa.Column("wanted", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("reused", sa.Boolean(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("finding", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_cells_run_id")),
+        sa.ForeignKeyConstraint(["setup_key"], ["setups.key"], name=op.f("fk_cells_setup_key")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cells")),
+    )
+    op.create_index("ix_cells_run", "cells", ["run_id", "key"], unique=True)
+    op.create_index(
+        "ix_cells_signature",
+        "cells",
+        ["signature"],
+        unique=False,
+        sqlite_where=sa.text("signature IS NOT NULL"),
+        postgresql_where=sa.text("signature IS NOT NULL"),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("cell_id", sa.Integer(), nullable=False),
+        sa.Column("setup_key", sa.Text(), nullable=False),
+        sa.Column("ordinal", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("environment", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("avoid", sa.Text(), nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("device", sa.Text(), nullable=True),
+        sa.Column("host_key", sa.Text(), nullable=True),
+        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("started", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("finished", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reusable", sa.Boolean(), nullable=False),
+        sa.Column("observation", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_attempts_cell_id")),
+        sa.ForeignKeyConstraint(["host_key"], ["hosts.key"], name=op.f("fk_attempts_host_key")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_attempts_run_id")),
+        sa.ForeignKeyConstraint(["setup_key"], ["setups.key"], name=op.f("fk_attempts_setup_key")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
+    )
+    op.create_index(
+        "ix_attempts_queue",
+        "attempts",
+        ["lane", "rank", "turn", "id"],
+        unique=False,
+        sqlite_where=sa.text("state = 'queued'"),
+        postgresql_where=sa.text("state = 'queued'"),
+    )
+    op.create_index("ix_attempts_run", "attempts", ["run_id", "state", "environment"], unique=False)
+    op.create_index("ix_attempts_setup", "attempts", ["setup_key"], unique=False)
+    op.create_index(
+        "ix_attempts_under_way",
+        "attempts",
+        ["worker"],
+        unique=False,
+        sqlite_where=sa.text("state IN ('sent', 'running')"),
+        postgresql_where=sa.text("state IN ('sent', 'running')"),
+    )
+    op.create_table(
+        "changes",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("before_cell", sa.Integer(), nullable=False),
+        sa.Column("after_cell", sa.Integer(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["after_cell"], ["cells.id"], name=op.f("fk_changes_after_cell")),
+        sa.ForeignKeyConstraint(["before_cell"], ["cells.id"], name=op.f("fk_changes_before_cell")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_changes_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "before_cell", name=op.f("pk_changes")),
+    )
+    op.create_table(
+        "links",
+        sa.Column("cell_id", sa.Integer(), nullable=False),
+        sa.Column("attempt_id", sa.Integer(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("fk_links_attempt_id")),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_links_cell_id")),
+        sa.PrimaryKeyConstraint("cell_id", "attempt_id", name=op.f("pk_links")),
+    )
