@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 
 import platformdirs
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from farm.records.base import Record
+from farm.records.errors import InputError
 
 NIGHTLY_INDEX = "https://storage.openvinotoolkit.org/simple/wheels/nightly"
+CACHE_SIZE = 30 * 10**9
 
 
 class Settings(Record):
@@ -15,6 +18,8 @@ class Settings(Record):
     """The database, stored files, reports and added drivers."""
     cache: Path
     """Whatever can be made again: environments, wheels, catalogues. Processes share it."""
+    cache_size: int = CACHE_SIZE
+    """The bytes that environments and wheels may take."""
     nightly_index: str = NIGHTLY_INDEX
     database_url: str | None = None
     broker_url: str | None = None
@@ -31,6 +36,7 @@ def read_settings() -> Settings:
     return Settings(
         home=Path(setting("HOME") or platformdirs.user_data_dir("ov-farm")).expanduser().absolute(),
         cache=Path(setting("CACHE") or platformdirs.user_cache_dir("ov-farm")).expanduser().absolute(),
+        cache_size=_cache_size(setting("CACHE_SIZE")),
         nightly_index=setting("NIGHTLY_INDEX") or NIGHTLY_INDEX,
         database_url=setting("DATABASE_URL"),
         broker_url=setting("BROKER_URL"),
@@ -38,3 +44,10 @@ def read_settings() -> Settings:
         token=setting("TOKEN"),
         sandbox=(setting("SANDBOX") or "").lower() != "off",
     )
+
+
+def _cache_size(text: str | None) -> int:
+    try:
+        return CACHE_SIZE if text is None else int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError:
+        raise InputError(f"FARM_CACHE_SIZE: {text!r} is not a size. Write it like 30GB.") from None
