@@ -1,0 +1,41 @@
+"""A cell's environment, as a list for people to read."""
+
+from farm.records.observation import Ending, Observation
+from farm.records.report import Cell, CellDetail
+from farm.report.phrases import counted
+
+
+def facts_of(cell: Cell, detail: CellDetail | None) -> list[tuple[str, str]]:
+    """Titles and values. What is not known is left out."""
+    facts: dict[str, str | None] = {"OpenVINO build": cell.build, "Driver": cell.driver, "Host": cell.host}
+    attempt = detail.telling if detail else None
+    if attempt and attempt.host:
+        facts["Host"] = f"{attempt.host.name}, {attempt.host.isa}, Linux {attempt.host.kernel}"
+    if attempt and attempt.observation:
+        facts |= _observed(attempt.observation)
+    if detail and detail.setup:
+        facts["Shape"] = detail.setup.shape
+        facts["Config"] = ", ".join(f"{name}={value}" for name, value in detail.setup.config.items())
+        # Pages get passed around, and a variable's value may be a secret.
+        facts["Variables set"] = ", ".join(detail.setup.env)
+    facts["Signature"] = cell.signature
+    return [(title, value) for title, value in facts.items() if value]
+
+
+def _observed(seen: Observation) -> dict[str, str | None]:
+    if seen.fault or seen.obstacle:
+        return {"Python": seen.python}
+    witness = seen.witness
+    ending = seen.signal or f"exit code {seen.exit_code}"
+    if seen.ending not in (Ending.EXITED, Ending.SIGNALLED):
+        ending = f"stopped ({seen.ending})"
+    work = f"{counted(witness.compiles, 'compile')}, {counted(witness.inferences, 'inference')}"
+    return {
+        "Device": ", ".join(filter(None, [witness.device_name, *witness.devices])),
+        "Precision": witness.precision,
+        "Witnessed": work if witness.touched else "no use of the device",
+        "Ended": f"{ending}, at stage {seen.stage}, after {seen.seconds:.1f} s",
+        "Peak memory": f"{seen.peak_memory / 2**20:,.0f} MiB" if seen.peak_memory else None,
+        "Python": seen.python,
+        "Packages": ", ".join(f"{name} {version}" for name, version in seen.packages.items()),
+    }

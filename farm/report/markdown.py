@@ -1,0 +1,151 @@
+"""A comment to paste into a public issue. All text but farm's own is redacted, then escaped or fenced."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from farm.records.report import CellDetail, RunReport
+from farm.records.settings import NIGHTLY_INDEX
+from farm.report.grid import Grid, Slot, lay_out
+from farm.report.phrases import Namer, at_column, column_noun, counted, row_label
+from farm.report.privacy import Redactor
+from farm.report.recipe import recipe_for
+from farm.report.sentences import statements
+from farm.report.statements import Statement, Topic
+from farm.report.text import one_line
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)]")
+# A backslash does not stop GitHub from making mentions, references and links; an invisible joiner does.
+_AUTOLINK = re.compile(r"@|#(?=\d)|:(?=//)|\bwww(?=\.)|\bGH(?=-\d)", re.IGNORECASE)
+_MOST_CELLS = 2000
+"""More would not fit in a GitHub comment."""
+
+
+def render_markdown(
+    report: RunReport, details: Mapping[int, CellDetail], workarounds: Sequence[str] = ()
+) -> str:
+    """A workaround is a sentence, which may hold `code`."""
+    told = statements(report)
+    redactor = Redactor.knowing(
+        (detail.setup for detail in details.values() if detail.setup),
+        [report.html or "", *workarounds, *(statement.cause or "" for statement in told)],
+    )
+    sections = [
+        _bullets((one for one in told if one.topic.leading), redactor),
+        _titled("Workaround", [f"- {_with_code(redactor.prose(one))}" for one in workarounds]),
+        _titled(
+            "What was and wasn't tested",
+            [*_scope(report, redactor), *_bullets((one for one in told if not one.topic.leading), redactor)],
+        ),
+        _folded("Matrix", list(_matrix(lay_out(report), redactor))),
+        _titled("To reproduce", list(_reproduction(report, told, details, redactor))),
+    ]
+    return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
+
+
+def _titled(title: str, lines: list[str]) -> list[str]:
+    return lines and [f"### {title}", "", *lines]
+
+
+def _folded(title: str, lines: list[str]) -> list[str]:
+    return lines and [f"<details><summary>{title}</summary>", "", *lines, "", "</details>"]
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _AUTOLINK.sub("\\g<0>\u2060", re.sub(r"\s+", " ", text)))
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    ticks = _ticks(text, 1)
+    return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
+
+
+def _with_code(text: str) -> str:
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", re.sub(r"\s+", " ", text))
+    return "".join(_code(part) if place % 2 else _escaped(part) for place, part in enumerate(parts))
+
+
+def _fenced(language: str, text: str) -> list[str]:
+    ticks = _ticks(text, 3)
+    return ["", ticks + language, text, ticks]
+
+
+def _bullets(told: Iterable[Statement], redactor: Redactor) -> list[str]:
+    lines = []
+    for one in told:
+        lead = _escaped(redactor.prose(one.lead))
+        text = (f"**{lead}**" if lead and one.topic.leading else lead) + _with_code(redactor.prose(one.rest))
+        cause = one_line(redactor.prose(one.cause or ""), 400)
+        quoted = _code(cause) if cause else one.link or ""
+        lines.append(f"{'  ' if one.topic is Topic.BUILDS else ''}- {text}{one.ending} {quoted}".rstrip())
+    return lines
+
+
+def _scope(report: RunReport, redactor: Redactor) -> Iterator[str]:
+    rows = [row for row in report.rows if any(cell.verdict.tested for cell in row.cells)]
+    tested = {cell.version for row in rows for cell in row.cells if cell.verdict.tested}
+    if rows:
+        namer = Namer(report)
+        columns = namer.columns(label for label in report.columns if label in tested)
+        what = f"{counted(len(tested), column_noun(report.across))} ({columns})"
+        yield f"- Tried {_escaped(redactor.prose(f'{what} on ' + namer.rows([row.axes for row in rows])))}."
+
+
+def _matrix(grid: Grid, redactor: Redactor) -> Iterator[str]:
+    """Versions go down the page, where there is room for them."""
+
+    def line(texts: Iterable[str]) -> str:
+        return f"| {' | '.join(texts)} |"
+
+    def shown(slot: Slot | None) -> str:
+        if slot is None:
+            return ""
+        text = f"{_escaped(slot.look.symbol)} {slot.look.name}"
+        return f"**{text}** {slot.mark.symbol} {slot.mark.meaning}" if slot.mark else text
+
+    if not grid.lines or not grid.headings:
+        return
+    if (size := len(grid.lines) * len(grid.headings)) > _MOST_CELLS:
+        yield f"Its {size:,} cells are too many for a comment."
+        return
+    yield line(
+        _escaped(redactor.prose(name)) for name in [grid.across, *(row_label(one.axes) for one in grid.lines)]
+    )
+    yield line(["---"] * (1 + len(grid.lines)))
+    for place, heading in enumerate(grid.headings):
+        yield line(
+            [_escaped(redactor.prose(heading.label)), *(shown(one.slots[place]) for one in grid.lines)]
+        )
+    if explained := [f"{look.name}: {look.meaning}" for look in grid.legend if look.name != look.meaning]:
+        yield from ("", f"({'; '.join(explained)})")
+
+
+def _reproduction(
+    report: RunReport, told: Sequence[Statement], details: Mapping[int, CellDetail], redactor: Redactor
+) -> Iterator[str]:
+    cited = {statement.cell for statement in told if statement.topic.leading}
+    candidates = [
+        details[c.id] for row in report.rows for c in row.cells if c.id in details and c.verdict.tested
+    ]
+    detail = max(
+        candidates,
+        key=lambda one: (one.cell.verdict.bad, one.cell.matches_bug is not False, one.cell.id in cited),
+        default=None,
+    )
+    if detail is None or detail.setup is None:
+        return
+    where = f"{at_column(report.across, detail.cell.version)} on {row_label(detail.axes)}"
+    outcome = "fails" if detail.cell.verdict.bad else "works"
+    needs = " Without farm it takes the real GPU." if detail.cell.virtual else ""
+    driver = detail.setup.target.driver
+    needs += f" The driver's version was {driver.version}." if driver else ""
+    yield _escaped(redactor.prose(f"This {outcome} {where}.{needs}"))
+    recipe = recipe_for(detail.setup, detail.telling.observation if detail.telling else None)
+    # The public nightly index is the one URL that may stay.
+    shell = NIGHTLY_INDEX.join(map(redactor.code, "\n".join(recipe.shell).split(NIGHTLY_INDEX)))
+    yield from _fenced("sh", shell)
+    if recipe.python:
+        yield from _fenced("python", redactor.code("\n".join(["# reproduce.py", *recipe.python])))

@@ -1,0 +1,120 @@
+"""How rows, columns and builds are named in a sentence."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from math import prod
+
+from farm.records.report import RunReport
+
+Axes = Mapping[str, str]
+
+_BUILD = re.compile(r"[^-\s]+-\d+-([0-9a-f]{7,40})(?:-|$)")
+_LISTED = 5
+
+
+def compare_link(before_build: str | None, after_build: str | None) -> str | None:
+    """The commits between two builds, or None unless their build strings hold two different hashes."""
+    before, after = _BUILD.match(before_build or ""), _BUILD.match(after_build or "")
+    if not before or not after or before[1] == after[1]:
+        return None
+    return f"https://github.com/openvinotoolkit/openvino/compare/{before[1]}...{after[1]}"
+
+
+def row_label(axes: Axes) -> str:
+    """`virtual-max-1100 (variant dynamic)`."""
+    rest = ", ".join(f"{name} {value}" for name, value in axes.items() if name != "device")
+    device = axes.get("device", "")
+    return f"{device} ({rest})" if device and rest else device or rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Sequence[str]) -> str:
+    """`a, b and c`, with a count in place of a long tail."""
+    if len(items) > _LISTED + 1:
+        items = [*items[:_LISTED], f"{len(items) - _LISTED} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def column_noun(across: str) -> str:
+    return {"driver": "driver", "python": "Python version", "sets": "set"}.get(across, "version")
+
+
+def column_name(across: str, label: str) -> str:
+    """`2024.3.0`, `driver 20.44`, `Python 3.10`, `nncf 2.11.0`."""
+    if across == "sets":
+        return f"[{label}]"
+    return label if across == "openvino" else f"{'Python' if across == 'python' else across} {label}"
+
+
+def at_column(across: str, label: str) -> str:
+    return f"{_preposition(across)} {column_name(across, label)}"
+
+
+def _preposition(across: str) -> str:
+    return "with" if across in ("driver", "python", "sets") else "in"
+
+
+class Namer:
+    """Names sets of one report's rows and columns as briefly as stays exact."""
+
+    def __init__(self, report: RunReport) -> None:
+        self.across = report.across
+        # A bisect skips columns, so "A to B" would claim cells that never ran.
+        self._ranges = report.kind != "bisect"
+        self._places = {label: place for place, label in enumerate(report.columns)}
+        self._values = _values_by_axis(row.axes for row in report.rows)
+
+    def columns(self, labels: Iterable[str]) -> str:
+        """`2023.0.0 to 2024.2.0 and 2025.1.0`."""
+        stretches: list[list[str]] = []
+        for label in labels:
+            if stretches and self._follows(stretches[-1][-1], label):
+                stretches[-1].append(label)
+            else:
+                stretches.append([label])
+        parts = []
+        for stretch in stretches:
+            names = [column_name("sets", label) for label in stretch] if self.across == "sets" else stretch
+            parts += [f"{names[0]} to {names[-1]}"] if len(names) > 2 else names
+        return listing(parts) if self.across == "sets" else column_name(self.across, listing(parts))
+
+    def at(self, labels: Iterable[str]) -> str:
+        return f"{_preposition(self.across)} {self.columns(labels)}"
+
+    def rows(self, rows: Sequence[Axes]) -> str:
+        """`cpu (precision f16 and bf16)`. Rows that share values share words."""
+        by_device: dict[str, list[Axes]] = defaultdict(list)
+        for axes in rows:
+            by_device[axes.get("device", "")].append(axes)
+        devices_by_rest: dict[str, list[str]] = defaultdict(list)
+        for device, its_rows in by_device.items():
+            devices_by_rest[self._rest(its_rows)].append(device)
+        return listing([f"{listing(devices)}{rest}".strip() for rest, devices in devices_by_rest.items()])
+
+    def _rest(self, rows: Sequence[Axes]) -> str:
+        rests = [{name: value for name, value in axes.items() if name != "device"} for axes in rows]
+        values = _values_by_axis(rests)
+        if len(rows) != prod(map(len, values.values())) or any(len(rest) < len(values) for rest in rests):
+            shown = [row_label(rest) for rest in rests[:_LISTED]]
+            more = [counted(len(rests) - _LISTED, "more row")] if len(rests) > _LISTED else []
+            return f" ({'; '.join(shown + more)})"
+        parts = [
+            f"every {name}" if 2 < len(seen) == len(self._values[name]) else f"{name} {listing(list(seen))}"
+            for name, seen in values.items()
+        ]
+        return f" ({', '.join(parts)})" if parts else ""
+
+    def _follows(self, one: str, other: str) -> bool:
+        return self._ranges and one in self._places and self._places.get(other) == self._places[one] + 1
+
+
+def _values_by_axis(rows: Iterable[Axes]) -> dict[str, dict[str, None]]:
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for axes in rows:
+        for name, value in axes.items():
+            values[name][value] = None
+    return values

@@ -1,0 +1,151 @@
+"""How to see one cell's result without farm: pip commands and, for a model, a few lines of Python."""
+
+import posixpath
+import shlex
+from dataclasses import dataclass
+
+from farm.records.builds import Channel
+from farm.records.hosts import DeviceKind
+from farm.records.observation import Observation
+from farm.records.settings import NIGHTLY_INDEX
+from farm.records.setup import (
+    REFERENCE,
+    Cache,
+    CommandRepro,
+    ModelRepro,
+    ScriptRepro,
+    Setup,
+    TorchRepro,
+    Via,
+)
+from farm.report.privacy import HIDDEN, is_public_variable, is_secret_name
+
+_DEVICES = {DeviceKind.CPU: "CPU", DeviceKind.IGPU: "GPU", DeviceKind.DGPU: "GPU", DeviceKind.NPU: "NPU"}
+_PROGRAM = "reproduce.py"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    shell: list[str]
+    python: list[str]
+    """The program that the shell's last line runs; empty when the job brought its own."""
+
+
+def recipe_for(setup: Setup, seen: Observation | None) -> Recipe:
+    """Versions are pinned to those that were seen installed."""
+    shell = _install(setup, seen)
+    for name, value in setup.env.items():
+        shell.append(
+            f"export {shlex.quote(name)}={shlex.quote(value if is_public_variable(name, value) else HIDDEN)}"
+        )
+    match setup.repro:
+        case ScriptRepro(script=script, args=args):
+            line = shlex.join(["python", _path(setup, script), *_without_secrets(args)])
+            return Recipe([*shell, f"# In the script, use {_arguments(setup)}", line], [])
+        case CommandRepro(command=command):
+            line = command.replace("{device}", _DEVICES[setup.target.kind])
+            return Recipe([*shell, line.replace("{precision}", setup.precision or "")], [])
+        case ModelRepro(model=model):
+            return Recipe([*shell, f"python {_PROGRAM}"], _model_program(setup, model))
+        case TorchRepro() as repro:
+            return Recipe([*shell, f"python {_PROGRAM}"], _torch_program(setup, repro))
+    return Recipe(shell, [])
+
+
+def _install(setup: Setup, seen: Observation | None) -> list[str]:
+    environment, installed = setup.environment, seen.packages if seen else {}
+    words = ["pip", "install"]
+    if build := environment.openvino:
+        own_wheel = build.channel is Channel.WHEEL and build.wheels
+        words.append(build.wheels[0].filename if own_wheel else f"openvino=={build.version}")
+    for name, wanted in ({"numpy": ""} | environment.packages).items():
+        if name in installed or name in environment.packages:
+            words.append(f"{name}=={installed[name]}" if name in installed else name + wanted)
+    if build and build.channel is Channel.NIGHTLY:
+        words += ["--extra-index-url", NIGHTLY_INDEX]
+    python = ".".join(((seen and seen.python) or environment.python or "3").split(".")[:2])
+    lines = [f"python{python} -m venv venv && . venv/bin/activate"]
+    if environment.indexes:
+        lines.append("# The job also names package indexes of its own, which are left out here.")
+    return [*lines, shlex.join(words)] if words[2:] else lines
+
+
+def _without_secrets(args: tuple[str, ...]) -> list[str]:
+    return [
+        HIDDEN if flag.startswith("-") and "=" not in flag and is_secret_name(flag) else arg
+        for flag, arg in zip(("", *args), args, strict=False)
+    ]
+
+
+def _path(setup: Setup, file: str) -> str:
+    return posixpath.relpath(f"/{file}", f"/{setup.folder or ''}")
+
+
+def _config(setup: Setup) -> dict[str, str]:
+    config = {name: HIDDEN if is_secret_name(name) else value for name, value in setup.config.items()}
+    if setup.precision:
+        config["INFERENCE_PRECISION_HINT"] = setup.precision.value
+    if setup.cache is not Cache.OFF:
+        config["CACHE_DIR"] = "cache"
+    return config
+
+
+def _arguments(setup: Setup) -> str:
+    """Those of compile_model, after the model."""
+    config = _config(setup)
+    return repr(_DEVICES[setup.target.kind]) + (f", {config!r}" if config else "")
+
+
+def _model_program(setup: Setup, model: str) -> list[str]:
+    lines = ["import numpy as np"] if not setup.compile_only else []
+    build = setup.environment.openvino
+    # Only from 2023.1 on is Core at the top of the package.
+    module = "openvino.runtime" if build and build.version.startswith("2023.0.") else "openvino"
+    lines += [
+        f"import {module} as ov",
+        "",
+        "core = ov.Core()",
+        f"model = core.read_model({_path(setup, model)!r})",
+    ]
+    if setup.shape:
+        lines.append(f"model.reshape({setup.shape if '[' in setup.shape else f'[{setup.shape}]'!r})")
+    lines.append(f"compiled = core.compile_model(model, {_arguments(setup)})")
+    if setup.cache is Cache.WARM:
+        lines.append("# Run this twice: the second run loads the cache.")
+    if setup.compile_only:
+        return lines
+    if setup.inputs:
+        loaded = f"np.load({_path(setup, setup.inputs)!r})"
+        lines.append(f"inputs = dict({loaded})" if setup.inputs.endswith(".npz") else f"inputs = [{loaded}]")
+    else:
+        lines += [
+            "random = np.random.default_rng(0)  # like the inputs that were tested, but not the same values",
+            "inputs = [",
+            "    random.uniform(-1, 1, [d.get_length() if d.is_static else max(1, d.get_min_length())",
+            "                           for d in port.get_partial_shape()]).astype(port.get_element_type().to_dtype())",
+            "    for port in compiled.inputs",
+            "]",
+        ]
+    compare = (
+        f"  # compare with {_path(setup, setup.expect)!r}"
+        if setup.expect and setup.expect != REFERENCE
+        else ""
+    )
+    return [*lines, f"print(list(compiled(inputs).values())){compare}"]
+
+
+def _torch_program(setup: Setup, repro: TorchRepro) -> list[str]:
+    lines = [
+        f"module, inputs = runpy.run_path({_path(setup, repro.file)!r})[{repro.function!r}]()",
+        "inputs = inputs if isinstance(inputs, (tuple, list)) else (inputs,)",
+        "print(module.eval()(*inputs))",
+    ]
+    if repro.via is Via.COMPILE:
+        options = {"device": _DEVICES[setup.target.kind], "config": _config(setup)}
+        run = f"print(torch.compile(module, backend='openvino', options={options!r})(*inputs))"
+        return ["import runpy", "import openvino.torch", "import torch", "", *lines, run]
+    return [
+        *["import runpy", "import openvino as ov", "", *lines],
+        "model = ov.convert_model(module, example_input=inputs)",
+        f"print(ov.Core().compile_model(model, {_arguments(setup)})([x.numpy() for x in inputs]))",
+    ]

@@ -1,0 +1,196 @@
+"""The matrix and its answer for a terminal, readable without colour."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
+
+from farm.records.report import RunReport
+from farm.report.grid import CHANGE_LOOKS, VERSION, Grid, Line, Slot, lay_out
+from farm.report.sentences import statements
+from farm.report.statements import Statement, Topic
+from farm.report.text import one_line
+
+_STYLES = {
+    "pass": "green",
+    "compiles": "cyan",
+    "fail": "red",
+    "flaky": "yellow",
+    "other": "yellow",
+    "disputed": "yellow",
+    "error": "bold magenta",
+    "regressed": "bold red",
+    "fixed": "bold green",
+    "changed": "bold yellow",
+    "incomplete": "bold yellow",
+    "failing": "bold red",
+    "working": "green",
+    "control": "bold",
+    "builds": "bold",
+}
+_BULLETS = {Topic(change): look.symbol for change, look in CHANGE_LOOKS.items()} | {
+    Topic.INCOMPLETE: "!",
+    Topic.ERROR: "!",
+    Topic.CONTROL: "!",
+    Topic.FAILING: "✗",
+    Topic.BUILDS: " ",
+}
+_NARROWEST_MARGIN = 18
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    titles: tuple[str, ...]
+    stacks: list[tuple[str, ...]]
+    """For each column, its label cut into one part for each title."""
+    spacing: int = 1
+    """Blanks before a column. The last of them holds the mark of a change."""
+    words: bool = False
+    numbered: bool = False
+
+    def show(self, slot: Slot | None) -> str:
+        if slot is None:
+            return ""
+        return f"{slot.look.symbol} {slot.look.name}" if self.words else slot.look.symbol
+
+
+def print_report(report: RunReport, console: Console) -> None:
+    grid, told = lay_out(report), statements(report)
+    lines = [
+        Text.assemble((one_line(report.job), "bold"), (f"  {report.kind} run {report.run}", "dim")),
+        Text(),
+    ]
+    if grid.lines and grid.headings:
+        lines += _matrix(grid, console)
+    for _, group in groupby(told, lambda statement: statement.topic.leading):
+        lines += [line for statement in group for line in _sentence(statement, console)]
+        lines.append(Text())
+    lines += _log_hints(report, told)
+    for line in lines:
+        line.rstrip()
+        # Already wrapped, but for links and commands, which must stay whole to be copied.
+        console.print(line, soft_wrap=True)
+
+
+def _matrix(grid: Grid, console: Console) -> Iterator[Text]:
+    names = [cell_len(name) + 1 for line in grid.lines for name in _names(line)]
+    widest = max(*names, cell_len(grid.across) + 1)
+    header = _header(grid, console.width - min(widest, _NARROWEST_MARGIN))
+    everything = range(len(grid.headings))
+    spare = console.width - sum(_widths(grid, header, everything))
+    margin = max(
+        min(widest, max(spare, _NARROWEST_MARGIN)), *(cell_len(title) + 1 for title in header.titles)
+    )
+    for band in _bands(grid, header, console.width - margin):
+        yield from _band(grid, header, band, margin)
+        yield Text()
+    if header.numbered:
+        for number, heading in enumerate(grid.headings, 1):
+            yield Text.assemble((f"{number:>3}  ", "dim"), one_line(heading.label))
+        yield Text()
+    legend = Text()
+    for look in grid.legend:
+        entry = Text.assemble((look.symbol, _STYLES.get(look.name, "dim")), (f" {look.meaning}   ", "dim"))
+        if legend and len(legend) + len(entry) > console.width + 3:
+            yield legend
+            legend = Text()
+        legend += entry
+    yield from (legend, Text())
+
+
+def _names(line: Line) -> tuple[str, ...]:
+    return (one_line(line.device), f"  {one_line(line.rest)}") if line.rest else (one_line(line.device),)
+
+
+def _header(grid: Grid, room: int) -> _Header:
+    """The most explicit one that fits."""
+    labels = [one_line(heading.label) for heading in grid.headings]
+    for words in (True, False):
+        whole = _Header((grid.across,), [(label,) for label in labels], spacing=2, words=words)
+        if sum(_widths(grid, whole, range(len(labels)))) <= room:
+            return whole
+    versions = [match.groups("") for label in labels if (match := VERSION.fullmatch(label))]
+    if len(versions) < len(labels):
+        return _Header((grid.across,), [(str(n),) for n in range(1, len(labels) + 1)], numbered=True)
+    first = "year" if grid.across == "openvino" else grid.across
+    depth = 5 if any(version[-1] for version in versions) else 3
+    titles = (first, "minor", "patch", "nightly: month", "day")[:depth]
+    return _Header(titles, [version[:depth] for version in versions])
+
+
+def _groups(header: _Header, band: range, tier: int) -> Iterator[tuple[str, list[int]]]:
+    """A part that neighbours share, such as the year, is written once."""
+    for stack, places in groupby(band, lambda place: header.stacks[place][: tier + 1]):
+        yield stack[-1], list(places)
+
+
+def _widths(grid: Grid, header: _Header, band: range) -> list[int]:
+    widths = dict.fromkeys(band, 1 + header.spacing)
+    for line in grid.lines if header.words else ():
+        for place in band:
+            widths[place] = max(widths[place], len(header.show(line.slots[place])) + header.spacing)
+    for tier in reversed(range(len(header.titles))):
+        for part, places in _groups(header, band, tier):
+            widths[places[-1]] += max(0, cell_len(part) + header.spacing - sum(widths[p] for p in places))
+    return list(widths.values())
+
+
+def _bands(grid: Grid, header: _Header, room: int) -> Iterator[range]:
+    """Columns that don't fit go on below, under a header of their own."""
+    start, total = 0, len(header.stacks)
+    while start < total:
+        stop = min(total, start + max(1, room // 2))
+        while stop > start + 1 and sum(_widths(grid, header, range(start, stop))) > room:
+            stop -= 1
+        yield range(start, stop)
+        start = stop
+
+
+def _band(grid: Grid, header: _Header, band: range, margin: int) -> Iterator[Text]:
+    widths = dict(zip(band, _widths(grid, header, band), strict=True))
+    for tier, title in enumerate(header.titles):
+        text = Text.assemble((set_cell_size(one_line(title), margin), "dim"))
+        for part, places in _groups(header, band, tier):
+            width = sum(widths[place] for place in places)
+            text.append(set_cell_size(" " * header.spacing + part, width), "dim" if tier > 1 else "bold")
+        yield text
+    device = None
+    for line in grid.lines:
+        *above, name = _names(line)
+        if above and line.device != device:
+            yield Text(above[0], "bold")
+        device = line.device
+        if cell_len(name) >= margin:
+            yield Text(name, "" if above else "bold")
+            name = ""
+        text = Text.assemble((set_cell_size(name, margin), "" if above else "bold"))
+        for place in band:
+            slot = line.slots[place]
+            mark = slot.mark if slot else None
+            text.append((mark.symbol if mark else "").rjust(header.spacing), mark and _STYLES[mark.name])
+            style = _STYLES.get(slot.look.name, "dim") if slot else None
+            text.append(header.show(slot).ljust(widths[place] - header.spacing), style)
+        yield text
+
+
+def _sentence(statement: Statement, console: Console) -> Iterator[Text]:
+    style = _STYLES.get(statement.topic, "")
+    text = Text(str(statement))
+    text.stylize(style, 0, len(one_line(statement.lead)))
+    lines = [text] if statement.link else text.wrap(console, min(console.width, 110) - 2, overflow="fold")
+    for number, line in enumerate(lines):
+        yield Text.assemble(("  " if number else f"{_BULLETS.get(statement.topic, '-')} ", style), line)
+
+
+def _log_hints(report: RunReport, told: Sequence[Statement]) -> Iterator[Text]:
+    cells = {cell.id: (cell, row) for row in report.rows for cell in row.cells if cell.attempts}
+    telling = [s.cell for s in told if s.cell in cells and s.topic is not Topic.BUILDS] or list(cells)[-1:]
+    for number, cell_id in enumerate(list(dict.fromkeys(telling))[:3]):
+        assert cell_id is not None
+        cell, row = cells[cell_id]
+        about = one_line(f"{cell.verdict}: {cell.version} on {row.axes.get('device', '')}", 50)
+        command = f"farm log {report.run} {cell_id}"
+        yield Text.assemble(("      " if number else "Logs: ", "dim"), command, (f"  # {about}", "dim"))
