@@ -1,0 +1,111 @@
+"""The builds on the user's package indexes and on the nightly index."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from farm.catalogue.listings import Listings
+from farm.records.builds import Build, Channel
+from farm.records.errors import InputError, LabError
+from farm.records.settings import Settings
+from farm_worker.environments.errors import Unavailable
+from farm_worker.environments.offers import Location, Offer, locations
+from farm_worker.environments.sources import Sources, read_sources
+
+OLDEST = (2023,)
+"""Earlier releases lack parts of the API that the harness uses."""
+
+
+class IndexCatalogue:
+    """Every list is oldest first, and leaves out what is yanked or has no Linux wheel."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._nightly_index = Location(url=settings.nightly_index)
+        self._listings = Listings(settings.cache)
+        self._stale: dict[tuple[Location, str], str] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each index that is down, and was answered for by an earlier listing."""
+        return list(dict.fromkeys(self._stale.copy().values()))
+
+    def releases(self) -> Sequence[Build]:
+        builds = group_builds(self._published(), Channel.RELEASE)
+        return [build for build in builds if not Version(build.version).is_prerelease]
+
+    def previews(self) -> Sequence[Build]:
+        """The dev builds and release candidates on the package index."""
+        builds = group_builds(self._published(), Channel.NIGHTLY)
+        return [build for build in builds if Version(build.version).is_prerelease]
+
+    def nightlies(self) -> Sequence[Build]:
+        """With those that the index has dropped, while this machine holds a copy."""
+        try:
+            offers = self._offers([self._nightly_index], "openvino", read_sources(), required=True)
+        except LabError as error:
+            raise LabError(f"{error.cause} FARM_NIGHTLY_INDEX sets where nightlies are looked for.") from None
+        return group_builds(offers, Channel.NIGHTLY)
+
+    def versions(self, package: str, indexes: Sequence[str] = ()) -> Sequence[str]:
+        """`indexes` are more URLs, or the paths of folders of wheels."""
+        try:
+            sources = read_sources().with_indexes(indexes)
+        except Unavailable as error:
+            raise InputError(error.cause) from None
+        folders = [Location(url=index, flat=True) for index in indexes if "://" not in index]
+        offers = self._offers(folders, canonicalize_name(package), sources)
+        try:
+            offers += self._offers(locations(sources), canonicalize_name(package), sources)
+        except LabError as error:
+            if not offers:
+                raise
+            self._stale[folders[0], package] = f"{error.cause} Using only the job's own wheels of {package}."
+        return [str(version) for version in sorted({Version(offer.version) for offer in offers})]
+
+    def refresh(self) -> None:
+        """The next lookup asks the indexes again."""
+        self._listings.expire()
+        self._stale.clear()
+
+    def _published(self) -> list[Offer]:
+        sources = read_sources()
+        try:
+            offers = self._offers(locations(sources), "openvino", sources)
+        except LabError as error:
+            raise LabError(
+                f"{error.cause} Check the network, and the index in your pip or uv settings."
+            ) from None
+        return [offer for offer in offers if Version(offer.version).release >= OLDEST]
+
+    def _offers(
+        self, where: Iterable[Location], package: str, sources: Sources, *, required: bool = False
+    ) -> list[Offer]:
+        offers = []
+        for location in where:
+            listing = self._listings.read(location, package, sources, required=required)
+            offers += [offer for offer in listing.offers if not offer.yanked]
+            self._stale.pop((location, package), None)
+            if listing.problem:
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(listing.read_at))
+                self._stale[location, package] = (
+                    f"{listing.problem} Using its listing of {when}, which may lack newer builds."
+                )
+        return offers
+
+
+def group_builds(offers: Iterable[Offer], channel: Channel) -> list[Build]:
+    """One build for each version: that with the highest build tag. Of two equal names, the first counts."""
+    by_version = defaultdict(list)
+    for offer in offers:
+        by_version[Version(offer.version)].append(offer)
+    builds = []
+    for version, found in sorted(by_version.items()):
+        newest = max(offer.build for offer in found)
+        wheels = {offer.wheel.filename: offer.wheel for offer in reversed(found) if offer.build == newest}
+        builds.append(
+            Build(version=str(version), channel=channel, wheels=tuple(wheels[n] for n in sorted(wheels)))
+        )
+    return builds

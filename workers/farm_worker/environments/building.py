@@ -1,0 +1,171 @@
+"""Builds one environment, without running any code of its packages."""
+
+import csv
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from farm.records.builds import Channel, Environment, Wheel
+from farm.records.errors import LabError
+from farm.records.settings import Settings
+from farm_worker.environments import choices
+from farm_worker.environments.errors import Unavailable
+from farm_worker.environments.offers import locations, read_offers
+from farm_worker.environments.pythons import find_executables, own_executable
+from farm_worker.environments.shelf import OWN_PYTHON, Installed, Part, Receipt, Shelf, write_whole
+from farm_worker.environments.sources import Sources, read_sources
+from farm_worker.environments.uv import Installer
+from farm_worker.environments.waiting import Waiter
+from farm_worker.environments.wheels import keep_wheel, read_dependencies
+
+CUDA_FREE_TRIES = 8
+
+_CREATE = """
+import sys, venv
+venv.create(sys.argv[1], symlinks=True)
+print("%d.%d.%d" % sys.version_info[:3], sys.base_prefix, sep="\\n")
+"""
+
+
+def build(
+    environment: Environment, settings: Settings, fetch: Callable[[str, Path], None], waiter: Waiter
+) -> Receipt:
+    """The caller holds the locks. It is built in place, since scripts name their interpreter by its path."""
+    shelf = Shelf(settings.cache)
+    key = shelf.key(environment)
+    root = shelf.environments / key
+    shelf.receipt_path(key).unlink(missing_ok=True)
+    if root.exists():
+        shutil.rmtree(root)
+    try:
+        python, base = _pick_python(environment, settings, waiter)
+        version, prefix = _run_base(base, ["-c", _CREATE, root], waiter).splitlines()
+        wheels = _install(environment, python, root, settings, fetch, waiter)
+        site_packages = root / f"lib/python{python}/site-packages"
+        _run_base(base, [Path(__file__).with_name("bytecode.py"), site_packages, shelf.bytecode], waiter)
+        found = [_describe(folder, python) for folder in sorted(site_packages.glob("*.dist-info/"))]
+        installed = Installed(
+            key=key,
+            root=root,
+            python=root / "bin/python",
+            python_version=version,
+            packages={part.name: version for part, version in found},
+            reads=tuple(dict.fromkeys([root, Path(prefix), base.parent.parent])),
+        )
+        receipt = Receipt(
+            installed=installed,
+            parts=tuple(part for part, _ in found),
+            wheels=tuple(path.parent.name for path in wheels),
+        )
+        write_whole(shelf.receipt_path(key), receipt.model_dump_json())
+    except (Unavailable, OSError):
+        # After any other failure a later build or trim clears up, so that stopping takes no time.
+        shutil.rmtree(root, ignore_errors=True)
+        raise
+    return receipt
+
+
+def _pick_python(environment: Environment, settings: Settings, waiter: Waiter) -> tuple[str, Path]:
+    with suppress(Unavailable):
+        return choices.choose_python(environment, OWN_PYTHON, [OWN_PYTHON]), own_executable()
+    executables = find_executables(settings, waiter)
+    python = choices.choose_python(environment, OWN_PYTHON, list(executables))
+    return python, executables[python]
+
+
+def _run_base(base: Path, arguments: Sequence[str | Path], waiter: Waiter) -> str:
+    done = waiter.run([base, "-I", "-S", *arguments])
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+        raise LabError(f"{base} could not set up an environment: {cause}")
+    return done.stdout
+
+
+def _install(
+    environment: Environment,
+    python: str,
+    root: Path,
+    settings: Settings,
+    fetch: Callable[[str, Path], None],
+    waiter: Waiter,
+) -> list[Path]:
+    """Gives the kept wheels that uv was offered."""
+    shelf = Shelf(settings.cache)
+    requirements = choices.read_requirements(environment.packages)
+    wanted = [str(requirement) for requirement in requirements]
+    sources = read_sources().with_indexes(environment.indexes)
+    # The nightly index is named here only for its credentials.
+    signed = sources.model_copy(update={"find_links": (*sources.find_links, settings.nightly_index)})
+    keep = partial(keep_wheel, shelf=shelf, sources=signed, fetch=fetch, waiter=waiter)
+
+    brought = [wheel for wheel in environment.wheels if choices.best_wheel([wheel], python)]
+    kept = [keep(wheel) for wheel in brought]
+    links = (*(path.parent.as_uri() for path in kept), *sources.find_links)
+    sources = sources.model_copy(update={"find_links": links})
+    if environment.openvino and (wheel := choices.best_wheel(environment.openvino.wheels, python)):
+        kept.append(path := keep(wheel))
+        wanted.append(f"{wheel.filename.partition('-')[0]} @ {path.as_uri()}")
+        if environment.openvino.channel is Channel.WHEEL and any("@" in d for d in read_dependencies(path)):
+            raise Unavailable(
+                f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
+            )
+
+    installer = Installer(root, sources, shelf, waiter)
+    constraints = choices.numpy_constraints(environment.openvino, requirements)
+    if requirements:
+        constraints = _avoid_cuda(installer, wanted, constraints, requirements, python, sources, waiter)
+    if wanted:
+        installer.install(wanted, constraints)
+    return kept
+
+
+def _avoid_cuda(
+    installer: Installer,
+    wanted: list[str],
+    constraints: list[str],
+    requirements: list[Requirement],
+    python: str,
+    sources: Sources,
+    waiter: Waiter,
+) -> list[str]:
+    """The constraints, and for each package that would bring in CUDA its newest build that does not."""
+
+    def offered(package: str) -> list[Wheel]:
+        wheels = []
+        for location in locations(sources):
+            # The public index takes no local versions, and so has no `+cpu`.
+            if location.url is not None:
+                wheels += [
+                    offer.wheel for offer in read_offers(location, package, sources) if not offer.yanked
+                ]
+        return wheels
+
+    for package in choices.cuda_users(installer.resolve(wanted, constraints), requirements):
+        wheels = waiter.call(partial(offered, package))
+        for version in choices.builds_without_cuda(package, wheels, python, requirements)[:CUDA_FREE_TRIES]:
+            pinned = [*constraints, f"{package}=={version}"]
+            with suppress(Unavailable):
+                installer.resolve(wanted, pinned)
+                constraints = pinned
+                break
+    return constraints
+
+
+def _describe(dist_info: Path, python: str) -> tuple[Part, str]:
+    """The part that a distribution takes on disk, and its version."""
+    name, _, version = dist_info.name.removesuffix(".dist-info").partition("-")
+    size = inode = 0
+    with suppress(FileNotFoundError), (dist_info / "RECORD").open(errors="replace", newline="") as record:
+        inode = (dist_info / "METADATA").stat().st_ino
+        for row in filter(None, csv.reader(record)):
+            file = dist_info.parent / row[0]
+            compiled = file.parent / f"__pycache__/{file.stem}.cpython-{python.replace('.', '')}.pyc"
+            for path in (file, compiled) if file.suffix == ".py" else (file,):
+                with suppress(OSError):
+                    size += path.stat().st_size
+    return Part(name=canonicalize_name(name), inode=inode, size=size), version

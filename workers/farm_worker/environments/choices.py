@@ -1,0 +1,109 @@
+"""What goes into an environment: which Python, which wheel, which versions. No effects."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.tags import Tag, compatible_tags, cpython_tags
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+
+from farm.records.builds import Build, Environment, Wheel
+from farm_worker.environments.errors import Unavailable, redact
+
+FIRST_TO_CAP_NUMPY = (2024, 2)
+"""Earlier builds allow any numpy, yet were compiled before numpy 2 changed its ABI."""
+
+_CUDA = re.compile(r"(nvidia|cuda)-")
+_WITHOUT_CUDA = re.compile(r"cpu|xpu")
+
+
+def choose_python(environment: Environment, own: str, present: Sequence[str]) -> str:
+    """`present` is oldest first."""
+    asked, build = environment.python, environment.openvino
+    if asked is not None and asked not in present:
+        raise Unavailable(
+            f"This machine has no Python {asked}, only {', '.join(present)}. "
+            f"`uv python install {asked}` adds it."
+        )
+    candidates = [asked] if asked else list(dict.fromkeys([own, *reversed(present)]))
+    if build is None:
+        return candidates[0]
+    for python in candidates:
+        if best_wheel(build.wheels, python):
+            return python
+    raise Unavailable(
+        f"OpenVINO {build.version} has no wheel for Python {', '.join(candidates)} on this machine."
+    )
+
+
+def best_wheel(wheels: Iterable[Wheel], python: str) -> Wheel | None:
+    ranked = [(rank, wheel) for wheel in wheels if (rank := _rank(wheel, python)) is not None]
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def read_requirements(packages: Mapping[str, str]) -> list[Requirement]:
+    """A name and versions, and no more: nothing of a job may read to uv as an option, a path or a URL."""
+    requirements = []
+    for name, specifier in packages.items():
+        text = name + specifier
+        refusal = Unavailable(f"{redact(text)!r} is not a package and its versions, such as 'nncf==2.11.0'.")
+        if not re.fullmatch(r"[\w.,*+!<>=~ \[\]-]+", text, re.ASCII):
+            raise refusal
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:
+            raise refusal from None
+        # Without its dots, a name cannot be taken for that of an archive.
+        requirement.name = canonicalize_name(requirement.name)
+        requirements.append(requirement)
+    return requirements
+
+
+def numpy_constraints(build: Build | None, requirements: Iterable[Requirement]) -> list[str]:
+    if build is None or any(requirement.name == "numpy" for requirement in requirements):
+        return []
+    # A build from source may call itself anything; its wheel's name always holds a version.
+    version = parse_wheel_filename(build.wheels[0].filename)[1]
+    return ["numpy<2"] if version.release < FIRST_TO_CAP_NUMPY else []
+
+
+def cuda_users(resolution: str, requirements: Iterable[Requirement]) -> list[str]:
+    """The packages that bring CUDA into a resolution, unless the job itself asks for CUDA."""
+    if any(_CUDA.match(requirement.name) for requirement in requirements):
+        return []
+    users = set()
+    for line in resolution.splitlines():
+        if _CUDA.match(line):
+            users |= {name.strip() for name in line.partition("# via ")[2].split(",")}
+    return sorted(name for name in users if name and not _CUDA.match(name))
+
+
+def builds_without_cuda(
+    package: str, wheels: Iterable[Wheel], python: str, requirements: Iterable[Requirement]
+) -> list[Version]:
+    """The versions labelled `+cpu` or `+xpu` that the job allows, newest first."""
+    parsed = [parse_wheel_filename(wheel.filename) for wheel in wheels if best_wheel([wheel], python)]
+    versions = {v for name, v, _, _ in parsed if name == package and _WITHOUT_CUDA.search(v.local or "")}
+    for requirement in requirements:
+        if requirement.name == package:
+            versions = set(requirement.specifier.filter(versions))
+    return sorted(versions, key=lambda version: (not version.is_prerelease, version), reverse=True)
+
+
+def _rank(wheel: Wheel, python: str) -> int | None:
+    try:
+        tags = parse_wheel_filename(wheel.filename)[3]
+    except ValueError:
+        return None
+    ranks = _supported_tags(python)
+    return min((ranks[tag] for tag in tags if tag in ranks), default=None)
+
+
+@cache
+def _supported_tags(python: str) -> dict[Tag, int]:
+    version = tuple(map(int, python.split(".")))
+    abi = f"cp{python.replace('.', '')}"
+    tags = [*cpython_tags(version, [abi]), *compatible_tags(version, abi)]
+    return {tag: rank for rank, tag in enumerate(tags)}

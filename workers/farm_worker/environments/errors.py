@@ -1,0 +1,47 @@
+"""Why there is no environment: the packages' fault, or the lab's."""
+
+import re
+
+from farm.records.errors import FarmError, LabError
+
+
+class Unavailable(FarmError):
+    """This environment cannot exist here, and trying again would change nothing."""
+
+
+class Stopped(LabError):
+    """The caller no longer wants the environment."""
+
+    def __init__(self) -> None:
+        super().__init__("Stopped while an environment was being built.")
+
+
+# uv reports a lab fault under the same headings as a bad package, so these are looked for first.
+_LAB_FAULT = re.compile(
+    r"os error \d+|error sending request|error decoding response|error reading a body|timed out"
+    r"|network timeout|network was disabled|network connectivity is disabled|could not be queried"
+    r"|server error \(|\b(401 Unauthorized|403 Forbidden|407 Proxy|408 Request|429 Too Many)",
+    re.IGNORECASE,
+)
+_PACKAGE_FAULT = re.compile(
+    r"No solution found|\b(404 Not Found|410 Gone)|hash mismatch|failed to (extract|unzip)|invalid zip"
+    r"|wheel is invalid|invalid package format|failed to read from zip|parse metadata|bad (crc|uncompressed)"
+    r"|building source distributions.* disabled|URL dependencies must be|does not match (the )?filename"
+    r"|metadata (name|version) .* does not match|requires Python",
+    re.IGNORECASE,
+)
+
+
+def installer_error(output: str) -> FarmError:
+    """What a failure of uv means. One that we don't know is the lab's: it is retried, and excuses nothing."""
+    start = re.search(r"^\s*(error:|×)", output, re.MULTILINE)
+    said = " ".join(redact(output[start.end() if start else 0 :]).split())
+    # Warnings count here: a solution may be lacking only because an index was skipped.
+    if _PACKAGE_FAULT.search(said) and not _LAB_FAULT.search(" ".join(output.split())):
+        return Unavailable(f"The packages cannot be installed: {said[:1500]}")
+    return LabError(f"Installing packages failed: {said[:1500] or 'uv was killed'}")
+
+
+def redact(text: str) -> str:
+    """Without the passwords and signed queries of its URLs."""
+    return re.sub(r"(?<=\S)\?[\w.-]+=[^\s)`'\"]*", "", re.sub(r"://[^/\s]*@", "://", text))

@@ -1,0 +1,116 @@
+"""The Linux wheels that an index, a page of links or a folder offers of one package."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from farm.records.base import Record
+from farm.records.builds import Wheel
+from farm.records.errors import LabError
+from farm_worker.environments.errors import redact
+from farm_worker.environments.sources import Sources
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage, RepositoryPage
+
+
+class Location(Record):
+    url: str | None
+    """A URL or a path; None for the public index."""
+    flat: bool = False
+    """One page that links to every wheel, as for find-links."""
+
+    @property
+    def folder(self) -> Path | None:
+        return None if self.url is None else local_path(self.url)
+
+    def __str__(self) -> str:
+        return "the package index" if self.url is None else redact(self.url)
+
+
+class Offer(Record):
+    version: str
+    build: tuple[int, str] = (-1, "")
+    wheel: Wheel
+    yanked: bool = False
+
+
+def local_path(url: str) -> Path | None:
+    if url.startswith("file:"):
+        return Path(unquote(urlsplit(url).path))
+    return None if "://" in url else Path(url).expanduser().absolute()
+
+
+def locations(sources: Sources) -> list[Location]:
+    """In order of precedence."""
+    indexes = [] if sources.no_index else [*sources.extra_indexes, sources.index]
+    return [Location(url=url, flat=True) for url in sources.find_links] + [Location(url=u) for u in indexes]
+
+
+def read_offers(location: Location, package: str, sources: Sources) -> list[Offer]:
+    """Raises LabError when the location is down. Wheels that lie in a folder have no hash yet."""
+    folder = location.folder
+    try:
+        if folder is None:
+            found = _read_server(location, package, sources)
+        elif (page := folder if folder.is_file() else folder / package / "index.html").is_file():
+            from pypi_simple import RepositoryPage
+
+            found = _read_links(RepositoryPage.from_html(page.read_bytes(), page.as_uri()), package)
+        else:
+            paths = sorted([*folder.glob("*.whl"), *folder.glob(f"{package}/*.whl")])
+            found = [(Wheel(filename=path.name, url=path.as_uri()), False) for path in paths]
+    except (OSError, ValueError) as error:
+        raise LabError(f"Cannot read {location}: {redact(str(error))[:200]}.") from None
+    return [offer for wheel, yanked in found if (offer := offer_of(wheel, package, yanked=yanked))]
+
+
+def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> Offer | None:
+    """None for anything but a wheel of this package that runs on Linux."""
+    try:
+        name, version, build, tags = parse_wheel_filename(wheel.filename)
+    except ValueError:
+        return None
+    if name != canonicalize_name(package) or not any(
+        tag.platform == "any" or tag.platform.startswith(("linux", "manylinux")) for tag in tags
+    ):
+        return None
+    return Offer(version=str(version), build=build or (-1, ""), wheel=wheel, yanked=yanked)
+
+
+def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+    import pypi_simple
+
+    from farm_worker.environments.network import TIMEOUT_SECONDS, connect
+
+    url = location.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    with connect(url, sources) as session:
+        try:
+            if location.flat:
+                response = session.get(url, timeout=TIMEOUT_SECONDS)
+                response.raise_for_status()
+                return _read_links(
+                    pypi_simple.RepositoryPage.from_html(response.content, response.url), package
+                )
+            page = pypi_simple.PyPISimple(url, session=session).get_project_page(package, TIMEOUT_SECONDS)
+        except pypi_simple.NoSuchProjectError:
+            return []
+        except pypi_simple.UnsupportedRepoVersionError as error:
+            raise ValueError(error) from None
+    return [_listed(file) for file in page.packages]
+
+
+def _read_links(page: "RepositoryPage", package: str) -> list[tuple[Wheel, bool]]:
+    from pypi_simple import DistributionPackage
+
+    return [_listed(DistributionPackage.from_link(link, package)) for link in page.links]
+
+
+def _listed(file: "DistributionPackage") -> tuple[Wheel, bool]:
+    # The URL is stored with runs and sent to workers, so it loses the credentials of the page it was on.
+    url = re.sub(r"://[^/]*@", "://", file.url, count=1)
+    sha256 = file.digests.get("sha256", "").lower() or None
+    return Wheel(filename=file.filename.rpartition("/")[2], url=url, sha256=sha256), file.is_yanked

@@ -1,0 +1,109 @@
+"""Runs uv, with the user's sources and nothing else of their settings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from farm.records.errors import LabError
+from farm_worker.environments.errors import installer_error
+from farm_worker.environments.offers import local_path
+from farm_worker.environments.shelf import Shelf
+from farm_worker.environments.sources import Sources
+from farm_worker.environments.waiting import Waiter
+
+# Others could change what is installed, or start the new environment (UV_COMPILE_BYTECODE).
+_HARMLESS = ("UV_HTTP_", "UV_CONCURRENT_", "UV_OFFLINE", "UV_KEYRING_PROVIDER", "UV_PYTHON_INSTALL_DIR")
+_WITHHELD = ("UV_", "FARM_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "FORCE_COLOR", "CLICOLOR", "RUST_LOG")
+
+
+def uv_program() -> str:
+    try:
+        return find_uv_bin()
+    except FileNotFoundError:
+        raise LabError("The `uv` package lacks its program. Install farm again.") from None
+
+
+def uv_variables() -> dict[str, str]:
+    kept = {n: v for n, v in os.environ.items() if n.startswith(_HARMLESS) or not n.startswith(_WITHHELD)}
+    return kept | {"NO_COLOR": "1", "UV_NO_WRAP": "1", "UV_NO_PROGRESS": "1", "UV_PYTHON_DOWNLOADS": "never"}
+
+
+def run_cache_command(arguments: Sequence[str], shelf: Shelf, waiter: Waiter) -> None:
+    command = [uv_program(), "--no-config", f"--cache-dir={shelf.uv}", "cache", *arguments]
+    done = waiter.run(command, uv_variables())
+    if done.returncode:
+        raise LabError(f"Cannot clean {shelf.uv}: {done.stderr.strip()[-500:]}")
+
+
+class Installer:
+    """Installs into one empty environment, once: uv starts its interpreter, which runs any .pth file."""
+
+    def __init__(self, root: Path, sources: Sources, shelf: Shelf, waiter: Waiter) -> None:
+        self._root = root
+        self._waiter = waiter
+        self._variables = uv_variables() | _source_variables(sources)
+        self._options = [
+            "--no-config",
+            f"--cache-dir={shelf.uv}",
+            f"--python={root / 'bin/python'}",
+            "--only-binary=:all:",
+            f"--index-strategy={sources.strategy}",
+            *(["--no-index"] if sources.no_index else []),
+        ]
+
+    def resolve(self, requirements: Sequence[str], constraints: Sequence[str]) -> str:
+        """A line for each package, such as `numpy==1.26.4  # via nncf, openvino`."""
+        return self._run(["compile", "--no-header", "--annotation-style=line"], requirements, constraints)
+
+    def install(self, requirements: Sequence[str], constraints: Sequence[str]) -> None:
+        self._run(["install", "--link-mode=hardlink"], requirements, constraints)
+
+    def _run(self, action: list[str], requirements: Sequence[str], constraints: Sequence[str]) -> str:
+        wanted, limits = self._root / "requirements.txt", self._root / "constraints.txt"
+        wanted.write_text("\n".join(requirements), encoding="utf-8")
+        limits.write_text("\n".join(constraints), encoding="utf-8")
+        # By a relative name, because uv splits the value of --constraints at spaces.
+        files = [
+            f"--directory={self._root}",
+            "-c",
+            limits.name,
+            *(["-r"] * (action[0] == "install")),
+            wanted.name,
+        ]
+        command = [uv_program(), "pip", *action, *self._options, *files]
+        untouched = self._contents()
+        done = self._waiter.run(command, self._variables)
+        if done.returncode == 0:
+            return done.stdout
+        error = installer_error(done.stderr)
+        if isinstance(error, LabError) and "--offline" not in self._options and self._contents() == untouched:
+            # The index may be down while all that is needed lies in the cache.
+            self._options.append("--offline")
+            done = self._waiter.run([*command, "--offline"], self._variables)
+            if done.returncode == 0:
+                return done.stdout
+        if isinstance(error, LabError) or "--offline" not in self._options:
+            raise error
+        raise LabError(f"A package index is down, and the cache is not enough. {error}")
+
+    def _contents(self) -> set[Path]:
+        return set(self._root.glob("lib/*/site-packages/*"))
+
+
+def _source_variables(sources: Sources) -> dict[str, str]:
+    """Variables, because any user of the machine can read a command line."""
+    # pip passes over a folder that is missing, and uv stops at it.
+    links = [link for link in sources.find_links if (path := local_path(link)) is None or path.exists()]
+    variables = {
+        "UV_DEFAULT_INDEX": sources.index,
+        "UV_INDEX": " ".join(sources.extra_indexes),
+        "UV_FIND_LINKS": ",".join(links),
+        "UV_INSECURE_HOST": " ".join(sources.trusted_hosts),
+        "SSL_CERT_FILE": sources.certificates,
+        "SSL_CLIENT_CERT": sources.client_certificate,
+        "HTTP_PROXY": sources.proxy,
+        "HTTPS_PROXY": sources.proxy,
+    }
+    return {name: value for name, value in variables.items() if value}
