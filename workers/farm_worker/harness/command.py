@@ -1,0 +1,46 @@
+"""Runs a shell line, and ends as it ended."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+
+from .crashes import FATAL_SIGNALS
+from .journal import CRASH_MARK, Journal
+from .request import Request
+
+_SHELL_SIGNAL_BASE = 128
+_TAIL_BYTES = 1 << 16
+
+
+def run_command(request: Request, journal: Journal) -> None:
+    status = subprocess.call(request.repro["command"], shell=True)
+    number = _first_crash(request.journals) or _signal_behind(status)
+    journal.note(command_status=-number if number else status)
+    if number:
+        if number != signal.SIGKILL:
+            signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+    raise SystemExit(status)
+
+
+def _signal_behind(status: int) -> int | None:
+    if status < 0:
+        return -status
+    number = status - _SHELL_SIGNAL_BASE
+    return number if number in (*FATAL_SIGNALS, signal.SIGKILL, signal.SIGTERM) else None
+
+
+def _first_crash(journals: str) -> int | None:
+    """The shell's status hides a crash in `python repro.py | tee log`."""
+    for folder, _, names in os.walk(journals):
+        for path in filter(os.path.isfile, (os.path.join(folder, name) for name in sorted(names))):
+            with contextlib.suppress(OSError), open(path, "rb") as stream:
+                stream.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+                match = re.search(re.escape(CRASH_MARK) + rb"(\d\d?)\n", stream.read())
+                if match and int(match[1]) in FATAL_SIGNALS:
+                    return int(match[1])
+    return None

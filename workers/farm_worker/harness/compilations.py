@@ -1,0 +1,149 @@
+"""Sends a repro's calls on Core to the cell's device. The class is changed in place, so every spelling
+of its import, and `openvino.compile_model` too, leads here.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from types import ModuleType
+from typing import Any, Callable, List, Mapping
+
+from .inferences import mark_on_device
+from .patching import around
+from .redirection import imposed, means_the_cell, portable, redirected
+from .request import Request
+from .watching import Watch
+
+Method = Callable[..., Any]
+
+
+class _Devices(List[str]):
+    """torch, and careful scripts, ask whether a device is available before they name it."""
+
+    request: Request
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or (isinstance(name, str) and means_the_cell(name, self.request))
+
+
+class _Router:
+    def __init__(self, watch: Watch, get_property: Method) -> None:
+        self._watch = watch
+        self._request = watch.request
+        self._get_property = get_property
+
+    def route(self, core: Any, name: str) -> str:
+        with self._watch.journal.own_work():
+            if not means_the_cell(name, self._request):
+                return name
+            device = self._watch.device(functools.partial(self._get_property, core))
+            return redirected(name, self._request, device)
+
+    def devices(self, core: Any) -> list[str]:
+        """Hides the host's other cards, which belong to other cells."""
+        self.route(core, "AUTO")
+        devices = _Devices(dict.fromkeys(("CPU", self._request.plugin)))
+        devices.request = self._request
+        return devices
+
+    def aim(self, core: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+        """Takes the arguments of a call like compile_model(model, device_name, config), less the model.
+
+        Gives them as they must be for the cell's device, or None if the call is for another.
+        """
+        given = {**dict(zip(("device_name", "config"), args)), **kwargs}
+        device, config = given.get("device_name"), given.get("config") or {}
+        if len(args) > 2 or not isinstance(config, Mapping):
+            return None
+        if hasattr(device, "get_device_name"):
+            remote: Any = device
+            if not means_the_cell(remote.get_device_name(), self._request):
+                return None
+            return {**given, "config": {**config, **imposed(self._request)}}
+        name = "" if device is None else device
+        if not isinstance(name, str) or not means_the_cell(name, self._request):
+            return None
+        config = {**portable(config, name, self._request), **imposed(self._request)}
+        return {**given, "device_name": self.route(core, name), "config": config}
+
+
+def watch_core(watch: Watch, api: ModuleType) -> None:
+    core_class, journal = api.Core, watch.journal
+    router = _Router(watch, core_class.get_property)
+
+    def build(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+        with journal.own_work():
+            aimed = router.aim(core, args[1:], kwargs)
+        if aimed is None:
+            with journal.during("compile"):
+                return original(core, *args, **kwargs)
+        journal.note(touched=True)
+        cached_before = watch.cached_models()
+        try:
+            with watch.hearing_the_compiler(), journal.during("compile"):
+                compiled = original(core, *args[:1], **aimed)
+        except Exception as error:
+            watch.compile_failed(error)
+            raise
+        with journal.own_work():
+            mark_on_device(compiled)
+            watch.compiled(compiled, cached_before)
+        return compiled
+
+    def query(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+        with journal.own_work():
+            aimed = router.aim(core, args[1:], kwargs)
+        with journal.during("compile"):
+            return original(core, *args, **kwargs) if aimed is None else original(core, *args[:1], **aimed)
+
+    def read(original: Method, *args: Any, **kwargs: Any) -> Any:
+        with journal.during("read"):
+            return original(*args, **kwargs)
+
+    around(core_class, "compile_model")(build)
+    around(core_class, "import_model")(build)
+    around(core_class, "query_model")(query)
+    around(core_class, "read_model")(read)
+    core_class.available_devices = property(router.devices)
+    around(core_class, "get_available_devices")(lambda _, core: router.devices(core))
+    _watch_questions(core_class, router, watch.request)
+
+
+def _watch_questions(core_class: Any, router: _Router, request: Request) -> None:
+    def about_a_device(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+        if "device_name" in kwargs and isinstance(kwargs["device_name"], str):
+            kwargs["device_name"] = router.route(core, kwargs["device_name"])
+        elif args and args[0] and isinstance(args[0], str):
+            args = (router.route(core, args[0]), *args[1:])
+        return original(core, *args, **kwargs)
+
+    @around(core_class, "get_property")
+    def _get(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+        of_the_core = len(args) + len(kwargs) == 1
+        return (
+            original(core, *args, **kwargs)
+            if of_the_core
+            else about_a_device(original, core, *args, **kwargs)
+        )
+
+    @around(core_class, "set_property")
+    def _set(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+        given = [*args, *(kwargs[key] for key in ("device_name", "properties", "property") if key in kwargs)]
+        if len(given) != 2 or not isinstance(given[0], str) or not means_the_cell(given[0], request):
+            return original(core, *args, **kwargs)
+        name, settings = given
+        # Whatever makes no sense is for OpenVINO to refuse in its own words.
+        with contextlib.suppress(TypeError, ValueError):
+            settings = portable(dict([settings] if isinstance(settings, tuple) else settings), name, request)
+        return original(core, router.route(core, name), settings)
+
+    @around(core_class, "get_versions")
+    def _versions(original: Method, core: Any, device_name: str) -> Any:
+        versions = about_a_device(original, core, device_name)
+        if len(versions) == 1 and means_the_cell(device_name, request):
+            return dict.fromkeys([device_name], *versions.values())
+        return versions
+
+    for name in ("get_default_context", "create_context"):
+        around(core_class, name)(about_a_device)

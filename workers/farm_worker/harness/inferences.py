@@ -1,0 +1,171 @@
+"""Watches every route to an inference. Each ends in InferRequest or AsyncInferQueue."""
+
+from __future__ import annotations
+
+import contextlib
+from types import ModuleType
+from typing import Any, Callable, Iterator, Mapping
+
+import numpy as np
+
+from .patching import around
+from .tensors import values_of
+from .watching import Watch
+
+Method = Callable[..., Any]
+_ON_DEVICE = "_farm_on_device"
+_PENDING = "_farm_pending"
+"""On a request or queue: whether the inputs were finite, for each inference that has not been seen to end."""
+_POISONED = "_farm_poisoned"
+
+
+def mark_on_device(compiled: Any) -> None:
+    setattr(compiled, _ON_DEVICE, True)
+
+
+def watch_inferences(watch: Watch, api: ModuleType) -> None:
+    _pass_marks_on(api)
+    _watch_requests(watch, api.InferRequest)
+    _watch_queues(watch, api.AsyncInferQueue)
+
+
+def _on_device(holder: Any) -> bool:
+    return getattr(holder, _ON_DEVICE, False)
+
+
+def _pass_marks_on(api: ModuleType) -> None:
+    def to_result(original: Method, source: Any, *args: Any) -> Any:
+        result = original(source, *args)
+        setattr(result, _ON_DEVICE, _on_device(source))
+        return result
+
+    def to_each(original: Method, queue: Any) -> Iterator[Any]:
+        return (queue[number] for number in range(len(queue)))
+
+    def to_self(original: Method, new: Any, *args: Any, **kwargs: Any) -> None:
+        original(new, *args, **kwargs)
+        setattr(new, _ON_DEVICE, any(map(_on_device, (*args, *kwargs.values()))))
+
+    around(api.CompiledModel, "create_infer_request")(to_result)
+    around(api.AsyncInferQueue, "__getitem__")(to_result)
+    around(api.AsyncInferQueue, "__iter__")(to_each)
+    if "get_compiled_model" in vars(api.InferRequest):
+        around(api.InferRequest, "get_compiled_model")(to_result)
+    for made in (api.CompiledModel, api.InferRequest, api.AsyncInferQueue):
+        around(made, "__init__")(to_self)
+
+
+def _watch_requests(watch: Watch, request_class: Any) -> None:
+    journal = watch.journal
+
+    @around(request_class, "infer")
+    def _infer(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
+        if _on_device(request):
+            watch.before_inference()
+        with journal.during("infer"):
+            results = original(request, *args, **kwargs)
+        if _on_device(request):
+            _settle(watch, request, finite_at_start=True)
+        return results
+
+    @around(request_class, "start_async")
+    def _start(original: Method, request: Any, *args: Any, **kwargs: Any) -> None:
+        if _on_device(request):
+            watch.before_inference()
+        # It was never waited for, but a callback may have told the repro that it ended.
+        _collect(watch, request, 0, request)
+        _launch(watch, request, 0, request, _inputs(args, kwargs), lambda: original(request, *args, **kwargs))
+
+    def wait(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
+        with journal.during("infer"):
+            ended = original(request, *args, **kwargs)
+        if ended is not False:
+            _collect(watch, request, 0, request)
+        return ended
+
+    around(request_class, "wait")(wait)
+    around(request_class, "wait_for")(wait)
+
+    @around(request_class, "cancel")
+    def _cancel(original: Method, request: Any) -> None:
+        if vars(request).pop(_PENDING, None):
+            journal.finish("infer")
+        original(request)
+
+
+def _watch_queues(watch: Watch, queue_class: Any) -> None:
+    @around(queue_class, "start_async")
+    def _start(original: Method, queue: Any, *args: Any, **kwargs: Any) -> None:
+        if _on_device(queue):
+            watch.before_inference()
+        with watch.journal.during("infer"):
+            number = queue.get_idle_request_id()
+        request = queue[number]
+        _collect(watch, queue, number, request)
+        _launch(
+            watch, queue, number, request, _inputs(args, kwargs), lambda: original(queue, *args, **kwargs)
+        )
+
+    @around(queue_class, "wait_all")
+    def _wait_all(original: Method, queue: Any) -> None:
+        with watch.journal.during("infer"):
+            original(queue)
+        for number in list(vars(queue).get(_PENDING, ())):
+            _collect(watch, queue, number, queue[number])
+
+
+def _inputs(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return args[0] if args else kwargs.get("inputs")
+
+
+def _launch(watch: Watch, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
+    # By the time it is seen to end, the repro may have put the next inputs in the same memory.
+    finite = _on_device(request) and (_all_finite(inputs) if inputs is not None else _inputs_finite(request))
+    with watch.journal.during("infer"):
+        start()
+    pending = vars(holder).setdefault(_PENDING, {})
+    if number not in pending:
+        watch.journal.begin("infer")
+    pending[number] = finite
+
+
+def _collect(watch: Watch, holder: Any, number: int, request: Any) -> None:
+    finite = vars(holder).get(_PENDING, {}).pop(number, None)
+    if finite is not None:
+        watch.journal.finish("infer")
+        if _on_device(request):
+            _settle(watch, request, finite_at_start=finite)
+
+
+def _settle(watch: Watch, request: Any, *, finite_at_start: bool) -> None:
+    made_nan = False
+    # Tensors in device memory, or of a request that is busy again, cannot be read. They earn no blame.
+    with contextlib.suppress(Exception):
+        if any(np.isnan(values).any() for values in _floats(request.output_tensors)):
+            made_nan = finite_at_start and _inputs_finite(request) and not hasattr(request, _POISONED)
+            if not made_nan and request.query_state():
+                setattr(request, _POISONED, True)
+    with watch.journal.own_work():
+        watch.inferred(made_nan=made_nan)
+
+
+def _inputs_finite(request: Any) -> bool:
+    with contextlib.suppress(Exception):
+        return _all_finite(list(request.input_tensors))
+    return False
+
+
+def _all_finite(inputs: Any) -> bool:
+    if isinstance(inputs, Mapping):
+        inputs = list(inputs.values())
+    if isinstance(inputs, (list, tuple)):
+        return all(map(_all_finite, inputs))
+    with contextlib.suppress(Exception):
+        arrays = _floats([inputs]) if hasattr(inputs, "element_type") else [np.asarray(inputs)]
+        return all(array.dtype.kind != "f" or np.isfinite(array).all() for array in arrays)
+    return False
+
+
+def _floats(tensors: Any) -> list[Any]:
+    wanted = ("f32", "f16", "bf16", "f64")
+    return [values_of(one) for one in tensors if one.size and one.element_type.get_type_name() in wanted]

@@ -1,0 +1,99 @@
+"""Runs one request. Each kind of repro imports only its own modules."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+
+from . import children
+from .crashes import record_crashes
+from .exceptions import record_exception
+from .journal import END_SIGNAL, STAGE_TAG, Journal, shortened
+from .request import Obstacle, Request, read_request
+from .watching import Watch
+
+_FILLING = "FARM_HARNESS_FILLS_CACHE"
+
+
+def run(request_path: str | os.PathLike[str]) -> None:
+    """Raises SystemExit if the repro fails or exits, and leaves teardown to the interpreter.
+
+    numpy, openvino and torch may have been imported already, as long as no Core was made.
+    """
+    request_path = os.fspath(request_path)
+    request = read_request(request_path)
+    filling = os.environ.pop(_FILLING, None)
+    if filling:
+        request = request._replace(journals=f"{request.journals}-cold", cache="cold", leak=False)
+    with contextlib.suppress(ValueError):
+        sys.path.remove(children.BOOT)
+    journal = Journal(request.journals, os.getpid())
+    try:
+        signal.signal(END_SIGNAL, lambda *_: journal.end())
+        record_crashes(journal.descriptor)
+        if request.cache == "warm":
+            _fill_cache(request_path, journal)
+        children.invite(request)
+        _run_repro(request, journal)
+    except SystemExit:
+        raise
+    except Obstacle as obstacle:
+        journal.end(obstacle=shortened(str(obstacle)))
+    except BaseException as error:
+        if not hasattr(error, STAGE_TAG):
+            journal.blame_harness(error)
+        record_exception(journal, error)
+        sys.excepthook(type(error), error, error.__traceback__)
+        raise SystemExit(1) from None
+    finally:
+        journal.enter("exit")
+
+
+def _run_repro(request: Request, journal: Journal) -> None:
+    kind = request.repro["kind"]
+    journal.enter("run")
+    if kind == "command":
+        from .command import run_command
+
+        run_command(request, journal)
+        return
+    watch = Watch(request, journal)
+    if kind in ("script", "prepare"):
+        from .script import run_script
+
+        run_script(watch)
+    elif kind == "model":
+        from .model import run_model
+
+        run_model(watch)
+    elif kind == "control":
+        from .control import run_controls
+
+        run_controls(watch)
+    elif kind == "reference":
+        from .reference import run_reference
+
+        run_reference(watch)
+    elif kind == "torch":
+        from .torch_module import run_torch
+
+        run_torch(watch)
+    else:
+        raise ValueError(f"unknown kind of repro: {kind}")
+
+
+def _fill_cache(request_path: str, journal: Journal) -> None:
+    """Runs the repro in another process, whose output is no part of what is judged."""
+    import subprocess
+
+    journal.enter("run")
+    status = subprocess.call(
+        [sys.executable, os.path.join(children.BOOT, "farm_harness.py"), request_path],
+        env={**os.environ, _FILLING: "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    if status:
+        print(f"farm: the process that fills the cache ended with status {status}", file=sys.stderr)

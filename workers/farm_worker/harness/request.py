@@ -1,0 +1,45 @@
+"""What the worker asks of the harness: a Setup and a device, in plain values."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, NamedTuple
+
+
+class Request(NamedTuple):
+    repro: dict[str, Any]
+    """The fields of the Setup's repro, `kind` among them."""
+    work: str
+    journals: str
+    reference: str
+    """Where a reference repro leaves its outputs."""
+    plugin: str
+    device: str
+    """As jobs name it, for messages."""
+    virtual: bool
+    pci: str | None
+    uuid: str | None
+    precision: str | None
+    shape: str | None
+    config: dict[str, str]
+    cache: str
+    cache_folder: str
+    inputs: str | None
+    expect: str | None
+    compile_only: bool
+    leak: bool
+    timeout: float
+
+    def path(self, name: str) -> str:
+        """Where one of the job's files is."""
+        return os.path.join(self.work, name)
+
+
+class Obstacle(Exception):
+    """The repro cannot be tried as the job asks. It says nothing about OpenVINO."""
+
+
+def read_request(path: str) -> Request:
+    with open(path, encoding="utf-8") as stream:
+        return Request(**json.load(stream))

@@ -1,0 +1,56 @@
+"""Runs an unmodified script as `python script.py` would."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+from .memory import sample_repetitions
+from .request import Obstacle
+from .watching import Watch
+
+# The launcher's module is still running when the script's takes its place.
+_LAUNCHER = sys.modules["__main__"]
+
+
+def run_script(watch: Watch) -> None:
+    request = watch.request
+    path = request.path(request.repro["script"])
+    if not os.path.isfile(path):
+        raise Obstacle(f"{request.repro['script']} is not among the job's files")
+    watch.start(sample_memory=request.leak)
+    sys.path.insert(0, os.path.dirname(path))
+    folder = os.getcwd()
+
+    def run_once() -> None:
+        os.chdir(folder)
+        sys.argv = [os.path.relpath(path), *request.repro.get("args", ())]
+        try:
+            with watch.journal.during("run"):
+                _execute(path)
+        except SystemExit as ending:
+            if ending.code not in (None, 0):
+                raise
+
+    run_once()
+    if request.leak and not watch.sampler.has_enough:
+        watch.sampler.active = False
+        try:
+            sample_repetitions(watch.journal, run_once, request.timeout)
+        except (Exception, SystemExit) as error:
+            # It passed once, so this may only mean that it was not written to run twice in one process.
+            raise Obstacle(
+                f"`check: leak` could not run the script again: {error}. Have it infer in a loop of its own"
+            ) from None
+
+
+def _execute(path: str) -> None:
+    """Not runpy, which clears the script's globals before the interpreter's own teardown would."""
+    module = ModuleType("__main__")
+    loader = SourceFileLoader("__main__", path)
+    vars(module).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=builtins)
+    sys.modules["__main__"] = module
+    exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(module))

@@ -1,0 +1,179 @@
+"""Runs a torch module through OpenVINO, by conversion or by torch.compile, and against eager."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import importlib.util
+import os
+import random
+import sys
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+
+from .arrays import expected_outputs, given_inputs, seeded
+from .comparison import Result, note_outputs
+from .memory import sample_repetitions
+from .model import Runner, in_bursts, names_of, ports_of
+from .ports import Port, is_static, reshaped, shapes_asked
+from .request import Obstacle
+from .watching import Watch
+
+
+def run_torch(watch: Watch) -> None:
+    request, journal = watch.request, watch.journal
+    runner = Runner(watch)
+    with journal.during("import"):
+        torch = importlib.import_module("torch")
+    net = _Net(watch, torch)
+    with torch.no_grad():
+        with journal.during("build"):
+            eager = net.results(net.call(net.module))
+        if request.repro["via"] == "convert":
+            _by_conversion(watch, runner, net, eager)
+        else:
+            _by_compilation(watch, net, eager)
+
+
+class _Net:
+    """The repro's module, with the inputs that this cell gives it."""
+
+    def __init__(self, watch: Watch, torch: Any) -> None:
+        self.torch = torch
+        self._tree = importlib.import_module("torch.utils._pytree")
+        self.module, example = _build(watch, torch)
+        if not isinstance(example, Mapping):
+            example = tuple(example) if isinstance(example, (tuple, list)) else (example,)
+        self._leaves, self._structure = self._tree.tree_flatten(example)
+        self._places = [place for place, leaf in enumerate(self._leaves) if torch.is_tensor(leaf)]
+        watch.journal.enter("inputs")
+        given = self.results(example)
+        names = _argument_names(self.module, example, len(given))
+        ports = [
+            Port(own, one.values.dtype.name, tuple(zip(one.values.shape, one.values.shape)))
+            for own, one in zip(names, given)
+        ]
+        self.shapes = shapes_asked(watch.request.shape, ports)
+        self.ports = reshaped(ports, self.shapes)
+        chosen = given_inputs(watch.request, [port._replace(shape=None) for port in ports])
+        for number, port in enumerate(self.ports):
+            if number not in chosen and not port.fits(given[number].values.shape):
+                chosen[number] = seeded(port, number)
+        for number, values in chosen.items():
+            place = self._places[number]
+            self._leaves[place] = torch.from_numpy(values).to(self._leaves[place].dtype)
+        watch.journal.enter("run")
+
+    def example(self) -> Any:
+        """A copy, since a module may change its inputs in place."""
+        leaves = [
+            leaf.detach().clone() if self.torch.is_tensor(leaf) else copy.copy(leaf) for leaf in self._leaves
+        ]
+        return self._tree.tree_unflatten(leaves, self._structure)
+
+    def call(self, function: Any) -> Any:
+        example = self.example()
+        return function(**example) if isinstance(example, Mapping) else function(*example)
+
+    def results(self, value: Any, name: str | None = None) -> list[Result]:
+        """The tensors in a nest of tuples and dicts, in order."""
+        if isinstance(value, Mapping):
+            return [one for key, inner in value.items() for one in self.results(inner, str(key))]
+        if isinstance(value, (tuple, list)):
+            return [one for inner in value for one in self.results(inner)]
+        if not self.torch.is_tensor(value):
+            return []
+        dtype = str(value.dtype).rpartition(".")[2]
+        tensor = value.detach().cpu()
+        values = (tensor.float() if dtype == "bfloat16" else tensor).numpy().copy()
+        return [Result((name,) if name else (), dtype, values)]
+
+
+def _build(watch: Watch, torch: Any) -> tuple[Any, Any]:
+    file, function = watch.request.repro["file"], watch.request.repro["function"]
+    path = watch.request.path(file)
+    spec = importlib.util.spec_from_file_location(os.path.splitext(os.path.basename(path))[0], path)
+    if spec is None or spec.loader is None or not os.path.isfile(path):
+        raise Obstacle(f"{file} is not a Python file among the job's files")
+    sys.path.insert(0, os.path.dirname(path))
+    sys.argv = [path]
+    source = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(spec.name, source)
+    for seed in (random.seed, np.random.seed, torch.manual_seed):
+        seed(0)
+    with watch.journal.during("build"):
+        spec.loader.exec_module(source)
+        if not callable(getattr(source, function, None)):
+            raise Obstacle(f"{file} has no function {function}")
+        built = getattr(source, function)()
+    if not (isinstance(built, (tuple, list)) and len(built) == 2 and isinstance(built[0], torch.nn.Module)):
+        raise Obstacle(f"{file}:{function} must return a torch.nn.Module and its example inputs")
+    return built[0].eval(), built[1]
+
+
+def _argument_names(module: Any, example: Any, count: int) -> list[tuple[str, ...]]:
+    """Where each argument is one tensor, `shape` and `inputs` may call it by the name in `forward`."""
+    import inspect
+
+    names = list(example if isinstance(example, Mapping) else inspect.signature(module.forward).parameters)
+    if len(example) != count or len(names) < count:
+        return [()] * count
+    return [(name,) for name in names[:count]]
+
+
+def _by_conversion(watch: Watch, runner: Runner, net: _Net, eager: Sequence[Result]) -> None:
+    with watch.journal.during("convert"):
+        model = runner.api.convert_model(net.module, example_input=net.example())
+    order = _order([port.names for port in ports_of(model)], [port.names for port in net.ports], "inputs")
+    runner.reshape(model, {place: net.shapes[n] for place, n in enumerate(order) if n in net.shapes})
+    runner.note_quantization(model)
+    compiled = runner.compile(model)
+    if watch.request.compile_only:
+        runner.stop()
+        return
+    inputs = net.results(net.example())
+    names = [names_of(output) for output in model.outputs]
+    expected = expected_outputs(watch.request, names) or {
+        place: eager[n].values
+        for place, n in enumerate(_order(names, [one.names for one in eager], "outputs"))
+    }
+    runner.check(model, compiled, [inputs[number].values for number in order], expected)
+
+
+def _order(converted: Sequence[Sequence[str]], original: Sequence[Sequence[str]], side: str) -> list[int]:
+    """For each port of the converted model, its position among torch's."""
+    by_name = [[n for n, names in enumerate(original) if set(names) & set(own)] for own in converted]
+    if all(len(matches) == 1 for matches in by_name):
+        return [matches[0] for matches in by_name]
+    if len(converted) != len(original):
+        raise Obstacle(
+            f"the converted model has {len(converted)} {side} and the module {len(original)} tensors, "
+            f"so farm cannot pair them. Make the module's {side} plain tensors"
+        )
+    return list(range(len(original)))
+
+
+def _by_compilation(watch: Watch, net: _Net, eager: Sequence[Result]) -> None:
+    request, journal = watch.request, watch.journal
+    with journal.during("import"):
+        importlib.import_module("openvino.torch")
+    dynamic = not all(map(is_static, net.shapes.values()))
+
+    with journal.during("convert"):
+        options = {"device": request.plugin}
+        compiled = net.torch.compile(net.module, backend="openvino", dynamic=dynamic, options=options)
+
+    def infer() -> Any:
+        with journal.during("convert"):
+            return net.call(compiled)
+
+    results = net.results(infer())
+    journal.enter("compare")
+    if not journal.noted("torch_ran"):
+        journal.note(fell_back=journal.noted("fell_back") or "")
+        return
+    expected = expected_outputs(request, [result.names for result in results])
+    note_outputs(journal, results, expected or {number: one.values for number, one in enumerate(eager)})
+    if request.leak:
+        sample_repetitions(journal, in_bursts(infer), request.timeout)

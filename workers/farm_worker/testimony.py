@@ -1,0 +1,185 @@
+"""Reads the journals that an attempt's processes kept, and makes one observation of them.
+
+The repro can write to those files too, so reading is bounded and whatever makes no sense is skipped.
+"""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from farm.records.base import Record
+from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
+from farm.records.setup import Check, CommandRepro, Layer, Setup
+from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
+from farm_worker.harness.memory import FEWEST_SAMPLES
+
+_MOST_JOURNALS = 2000
+_MOST_BYTES = 8 << 20
+_MOST_LINES = 20_000
+
+# These carry out a crash, or the copy that causes it, on another library's behalf.
+_RUNTIME = re.compile(r"(libc|libm|libpthread|libstdc\+\+|libgcc_s|ld-linux.*|linux-vdso)\.so|(lib)?python.*")
+_FRAME = re.compile(r"(?:(?P<path>.+?)\([^()]*\) ?)?\[0x[0-9a-f]+\]")
+_CPU_PLUGIN = "libopenvino_intel_cpu_plugin.so"
+
+T = TypeVar("T")
+
+
+class Testimony(Record):
+    """What one process recorded."""
+
+    main: bool = False
+    stage: Stage = Stage.START
+    compiles: int = 0
+    inferences: int = 0
+    nan_inferences: int = 0
+    frames: tuple[str, ...] = ()
+    """If it crashed, the library of each frame, innermost first; empty text for code that is in none."""
+    fault: str | None = None
+    obstacle: str | None = None
+    layer: Layer | None = None
+    raised: Raised | None = None
+    compiler_log: str = ""
+    outputs: tuple[Output, ...] = ()
+    memory_samples: tuple[int, ...] = ()
+    version: str | None = None
+    build: str | None = None
+    touched: bool = False
+    stopped: bool = False
+    devices: tuple[str, ...] = ()
+    device_name: str | None = None
+    precision: str | None = None
+    quantized: bool = False
+    driver_version: str | None = None
+    driver_library: str | None = None
+    loaded_from_cache: bool | None = None
+    fell_back: str | None = None
+    """The error that torch swallowed; empty text if it ran something eagerly without one."""
+    torch_ran: bool = False
+    """OpenVINO ran a graph for torch.compile, on any device."""
+    command_status: int | None = None
+
+
+def read_journals(folder: Path) -> list[Testimony]:
+    """In the order in which the processes began."""
+    testimonies = []
+    allowance = _MOST_BYTES
+    others = sorted(itertools.islice(folder.glob("[0-9]*"), _MOST_JOURNALS))
+    for path in (folder / MAIN, *others):
+        with contextlib.suppress(OSError):
+            if allowance and path.is_file() and not path.is_symlink():
+                with path.open("rb") as stream:
+                    content = stream.read(allowance)
+                allowance -= len(content)
+                testimonies.append(_testimony(content, main=path.name == MAIN))
+    return testimonies
+
+
+def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observation:
+    main = next((process for process in processes if process.main), Testimony())
+    telling = _telling(main, processes) if isinstance(setup.repro, CommandRepro) else main
+    samples = max((process.memory_samples for process in processes), key=len, default=())
+    witness = _witness(processes)
+    obstacle = _last([process.obstacle for process in processes])
+    leak_unseen = Check.LEAK in setup.checks and not setup.compile_only and len(samples) < FEWEST_SAMPLES
+    if leak_unseen and main.command_status == 0:
+        obstacle = obstacle or "`check: leak` needs a command that infers or compiles more often, from Python"
+    return Observation(
+        fault=_last([process.fault for process in processes]),
+        obstacle=obstacle,
+        stage=telling.stage,
+        layer=main.layer,
+        raised=None if witness.stopped else telling.raised,
+        crash_library=faulting_library(telling.frames, telling.stage),
+        compiler_log=_last([process.compiler_log or None for process in processes]) or "",
+        witness=witness,
+        outputs=main.outputs,
+        memory_samples=samples,
+    )
+
+
+def faulting_library(frames: Sequence[str], stage: Stage) -> str | None:
+    for library in frames:
+        if not library:
+            # Generated code is in no library, and only the CPU plugin runs any in an inference.
+            return _CPU_PLUGIN if stage is Stage.INFER else None
+        if not _RUNTIME.fullmatch(library):
+            return library
+    return frames[0] if frames else None
+
+
+def library_name(path: str) -> str:
+    """A file name less its version, Python tag and auditwheel hash."""
+    name = path.rpartition("/")[2]
+    if name.startswith(("python", "libpython")):
+        return "python"
+    return re.sub(r"(-[0-9a-f]{8})?(-[\d.]+)?(\.cpython-[^.]+|\.abi3)?\.so[.\d]*$", ".so", name)
+
+
+def _testimony(content: bytes, *, main: bool) -> Testimony:
+    written, _, backtrace = content[HEADER.size :].partition(CRASH_MARK)
+    facts: dict[str, Any] = {}
+    for line in written.split(b"\n", _MOST_LINES)[:_MOST_LINES]:
+        with contextlib.suppress(ValueError, RecursionError):
+            fact = Testimony.model_validate_json(line)
+            facts |= {name: getattr(fact, name) for name in fact.model_fields_set}
+    stage, *counts = HEADER.unpack_from(content.ljust(HEADER.size, b"\0"))
+    # Some process kept this journal, so the repro did begin, whatever became of the header.
+    facts["stage"] = Stage.RUN
+    with contextlib.suppress(ValueError):
+        facts["stage"] = Stage(stage.rstrip(b"\0").decode())
+        facts |= zip(("compiles", "inferences", "nan_inferences"), counts, strict=True)
+    return Testimony(**{**facts, "main": main, "frames": _frames(backtrace)})
+
+
+def _frames(backtrace: bytes) -> tuple[str, ...]:
+    lines = backtrace[: 1 << 16].decode(errors="replace").splitlines()[1:]
+    matches = [match for line in lines if (match := _FRAME.fullmatch(line[:1000]))]
+    # The first frame is the return from the signal handler.
+    return tuple(library_name(match["path"] or "") for match in matches if match[0] != "[0x0]")[1:]
+
+
+def _telling(shell: Testimony, processes: Sequence[Testimony]) -> Testimony:
+    """The process that says how a command went: one that crashed, or else the last if it went wrong."""
+    children = [process for process in processes if not process.main]
+    if crashed := [child for child in children if child.frames]:
+        return crashed[0]
+    if not children or shell.command_status == 0:
+        return shell
+    last = children[-1]
+    if last.raised and shell.command_status is not None:
+        return last
+    return shell if last.stage is Stage.EXIT or last.raised else last
+
+
+def _witness(processes: Sequence[Testimony]) -> Witness:
+    touched = any(process.touched for process in processes)
+    inferences = sum(process.inferences for process in processes)
+    stopped = any(process.stopped for process in processes)
+    errors = [process.fell_back for process in processes if process.fell_back is not None]
+    ran = stopped or (any(process.torch_ran for process in processes) and (inferences > 0 or not touched))
+    loads = [process.loaded_from_cache for process in processes if process.loaded_from_cache is not None]
+    return Witness(
+        version=_last([process.version for process in processes]),
+        build=_last([process.build for process in processes]),
+        touched=touched,
+        compiles=sum(process.compiles for process in processes),
+        inferences=inferences,
+        nan_inferences=sum(process.nan_inferences for process in processes),
+        stopped=stopped,
+        devices=tuple(dict.fromkeys(device for process in processes for device in process.devices)),
+        device_name=_last([process.device_name for process in processes]),
+        precision=_last([process.precision for process in processes]),
+        quantized=any(process.quantized for process in processes),
+        driver_version=_last([process.driver_version for process in processes]),
+        driver_library=_last([process.driver_library for process in processes]),
+        loaded_from_cache=any(loads) if loads else None,
+        fallback=Fallback(total=not ran, error=next(filter(None, errors), "")) if errors else None,
+    )
+
+
+def _last(values: Sequence[T | None]) -> T | None:
+    return next((value for value in reversed(values) if value is not None), None)
