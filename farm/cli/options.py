@@ -26,6 +26,6 @@ FailOnOption = Annotated[
     typer.Option(
         "--fail-on",
         case_sensitive=False,
-        help="Exit 1 on a regression that is not fixed by the last column, or on a failure in the last column.",
+        help="Exit 1 if the last column has a failure, or a regression is not fixed by then.",
     ),
 ]

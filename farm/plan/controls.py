@@ -27,7 +27,8 @@ def try_controls(ledger: Ledger, setup: Setup, cell: Finding | None = None) -> T
     """Goes on past each failing layer until one explains the cell, or with no cell, to the first."""
     # A cell that fails only now and then may be failing only on the poisoned heap of its second attempt.
     attempts = 2 if cell and cell.verdict is Verdict.FLAKY else 1
-    layers, failures = tuple(Layer), []
+    layers = tuple(Layer)
+    failures: list[tuple[Layer, Finding]] = []
     while layers:
         control = Setup(
             repro=ControlRepro(layers=layers),

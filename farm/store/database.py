@@ -119,7 +119,7 @@ def batches(values: Sequence[T], size: int = 500) -> Iterator[list[T]]:
 
 
 def storable(ids: Sequence[int]) -> list[int]:
-    """Users type ids, and a database refuses one that is too large for its column instead of not finding it."""
+    """Users type ids, and one that is too large for its column would be an error instead of no match."""
     return [one for one in ids if 0 < one <= LARGEST_ID]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from farm.records.errors import NotFoundError
 from farm.records.job import Job
@@ -103,14 +103,14 @@ def adopt_rules(connection: Connection, run: int, rules: int) -> bool:
     return connection.execute(statement).rowcount == 1
 
 
-def _one(connection: Connection, run: int, *columns: Any) -> Row[Any]:
+def _one(connection: Connection, run: int, *columns: Any) -> Any:
     row = connection.execute(select(*columns).where(runs.c.id.in_(storable([run])))).first()
     if row is None:
         raise NotFoundError(f"there is no run {run}. `farm runs` lists them.")
     return row
 
 
-def _header(row: Row[Any]) -> dict[str, Any]:
+def _header(row: Any) -> dict[str, Any]:
     fields = row._asdict()
     return {"run": fields.pop("id"), "job": fields.pop("name"), **fields}
 

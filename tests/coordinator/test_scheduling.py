@@ -1,0 +1,67 @@
+from datetime import UTC, datetime
+
+from farm.coordinator.scheduling import Room, Station, assign
+from farm.records.hosts import Device, DeviceKind, Driver, Host
+from farm.records.runs import AttemptState, Queued, UnderWay
+
+DRIVERS = (Driver(name="system", version="1"), Driver(name="old", version="0"))
+CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
+ARC = Device(id="03:00.0", name="arc-a770", kind=DeviceKind.DGPU, drivers=DRIVERS)
+VIRTUAL = Device(id="virtual-a", name="virtual-a", kind=DeviceKind.DGPU, virtual=True, drivers=DRIVERS[:1])
+
+
+def host(name="a", slots=1, kernel="6"):
+    return Host(name=name, kernel=kernel, isa="avx2", python="3.11", slots=slots, devices=(CPU, ARC, VIRTUAL))
+
+
+def waiting(attempt, device=CPU, driver=0, rank=0, avoid=None):
+    return Queued(attempt, 1, host().targets(device)[driver].lane, "setup", "environment", rank, avoid)
+
+
+def placed(stations, queue, busy=(), served=None):
+    under_way = [UnderWay(0, 1, 1, AttemptState.RUNNING, name, id, datetime.now(UTC)) for name, id in busy]
+    heads = {}
+    for one in queue:
+        heads.setdefault(one.lane, []).append(one)
+    found = assign(Room(stations, under_way), heads, served or {})
+    return [(one.attempt.attempt, one.host.name) for one in found]
+
+
+def test_a_physical_gpu_takes_one_cell_whatever_the_driver():
+    assert placed([Station(host(slots=4))], [waiting(1, ARC), waiting(2, ARC, driver=1)]) == [(1, "a")]
+    assert placed([Station(host(slots=4))], [waiting(1, ARC)], busy=[("a", ARC.id)]) == []
+
+
+def test_the_cpu_and_virtual_gpus_share_the_slots_and_a_physical_gpu_needs_none():
+    queue = [waiting(1), waiting(2, VIRTUAL), waiting(3, ARC)]
+    assert placed([Station(host(slots=2))], queue, busy=[("a", "cpu")]) == [(1, "a"), (3, "a")]
+
+
+def test_priority_goes_first():
+    assert placed([Station(host())], [waiting(1), waiting(2, VIRTUAL, rank=-5)]) == [(2, "a")]
+
+
+def test_lanes_that_share_slots_take_turns():
+    first, second = waiting(1), waiting(2, VIRTUAL)
+    assert placed([Station(host())], [first, second], served={first.lane: 9, second.lane: 8}) == [(2, "a")]
+
+
+def test_a_worker_that_has_the_environment_is_preferred():
+    stations = [Station(host("a", slots=8)), Station(host("b"), environments=frozenset({"environment"}))]
+    assert placed(stations, [waiting(1), waiting(2)]) == [(1, "b"), (2, "a")]
+
+
+def test_a_row_stays_on_its_kind_of_host():
+    assert placed([Station(host(kernel="7"))], [waiting(1)]) == []
+
+
+def test_a_closed_device_gets_nothing():
+    assert placed([Station(host(), closed=frozenset({ARC.id}))], [waiting(1, ARC)]) == []
+
+
+def test_a_retry_waits_for_another_worker_if_there_is_one():
+    retry = waiting(1, avoid="a")
+    assert placed([Station(host("a")), Station(host("b"))], [retry, waiting(2)], busy=[("b", "cpu")]) == [
+        (2, "a")
+    ]
+    assert placed([Station(host("a"))], [retry]) == [(1, "a")]

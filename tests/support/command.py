@@ -1,0 +1,32 @@
+"""Runs the `farm` command as a user would."""
+
+import json
+import subprocess
+import sys
+import time
+
+FARM = [sys.executable, "-m", "farm"]
+
+
+def farm(*args, code=0, **options):
+    done = subprocess.run([*FARM, *map(str, args)], capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def farm_json(*args, **options):
+    return json.loads(farm(*args, "--json", **options).stdout)
+
+
+def verdicts(report):
+    return [[cell["verdict"] for cell in row["cells"]] for row in report["rows"]]
+
+
+def wait_until(condition, seconds=120):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value

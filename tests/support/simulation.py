@@ -1,0 +1,51 @@
+"""Plays a plan to its end against an imagined world, with no store and no process."""
+
+from farm.judge.attempts import judge_attempt
+from farm.plan.goals import plan
+from farm.plan.ledger import Evidence
+from farm.records.runs import MatrixGoal
+
+MATRIX = MatrixGoal()
+
+
+def play(matrix, world, goal=MATRIX):
+    """`world(setup, ordinal)` gives an observation. Returns the last decision and every setup run."""
+    known, setups, observed, ran = {}, {}, {}, []
+    while True:
+        decision = plan(goal, matrix, known)
+        before = dict(known)
+        for key, want in decision.wants.items():
+            setup = setups[key] = want.setup or setups.get(key)
+            attempts = observed.setdefault(key, [])
+            while setup and len(attempts) < want.attempts:
+                observation = world(setup, len(attempts))
+                attempts.append((judge_attempt(setup, matrix.criteria, observation, ""), observation))
+                ran.append(setup)
+            telling = min(attempts, key=lambda pair: not pair[0].verdict.bad, default=(None, None))[1]
+            known[key] = Evidence(
+                cell=list(setups).index(key) + 1,
+                point=want.point,
+                has_setup=setup is not None,
+                wanted=want.attempts,
+                findings=tuple(finding for finding, _ in attempts),
+                observation=None if want.point else telling,
+            )
+        if known == before:
+            return decision, ran
+
+
+def row_of(decision, row=0):
+    cells = sorted(
+        (want.point[1], want.finding)
+        for want in decision.wants.values()
+        if want.point and want.point[0] == row
+    )
+    return [finding for _, finding in cells]
+
+
+def steps_of(decision, row=0):
+    return [(step.type, step.before, step.after) for step in decision.steps[row]]
+
+
+def column_of(setup):
+    return int(setup.environment.openvino.version.partition(".")[0])
