@@ -19,6 +19,8 @@ class Driver(Record):
     """`system`, or the name given to `farm drivers add`."""
     version: str
     """Its package version. Old drivers report nonsense about themselves."""
+    fingerprint: str = ""
+    """Names its libraries' content: the kernel compiler can change while the version stays."""
 
 
 class Device(Record):

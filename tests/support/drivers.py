@@ -1,0 +1,56 @@
+"""A second, older, real GPU driver: 20.44 from Debian 11."""
+
+import fcntl
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.conftest import SHARED_CACHE
+
+OLD_DRIVER_VERSION = "20.44.18297-1"
+
+_RELEASE = "bullseye"
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_DRIVER = ("intel-opencl-icd", "libigdgmm11")
+_COMPILER = ("libigc1", "libigdfcl1", "libopencl-clang11")
+_LLVM = ("libllvm11", "libclang-cpp11", "libllvmspirvlib11", "libffi7")
+
+
+def old_driver_debs() -> list[Path]:
+    """Fetched once, through this machine's Debian mirror. Nothing is installed."""
+    folder = SHARED_CACHE / "tests" / "driver-20.44"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+                _download(Path(work)).rename(folder)
+    return sorted(folder.glob("*.deb"))
+
+
+def _download(work: Path) -> Path:
+    debs, sources = work / "debs", work / "sources.list"
+    for folder in (debs, work / "lists" / "partial", work / "empty"):
+        folder.mkdir(parents=True)
+    sources.write_text(f"deb [signed-by={_KEYRING}] {_mirror()} {_RELEASE} main\n")
+    options = {
+        "Dir::Etc::SourceList": sources,
+        "Dir::Etc::SourceParts": work / "empty",
+        "Dir::State::Lists": work / "lists",
+        "Dir::Cache": work,
+        "Acquire::Languages": "none",
+        "APT::Sandbox::User": "root",
+    }
+    apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in options.items())]
+    subprocess.run([*apt, "update"], check=True)
+    packages = [f"{package}/{_RELEASE}" for package in (*_DRIVER, *_COMPILER, *_LLVM)]
+    subprocess.run([*apt, "download", *packages], cwd=debs, check=True)
+    return debs
+
+
+def _mirror() -> str:
+    ask = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
+    sources = subprocess.run(ask, capture_output=True, text=True, check=True).stdout.split()
+    mirrors = [source for source in sources if source.rstrip("/").endswith("/debian")]
+    assert mirrors, "The old driver comes from a Debian mirror, and apt's sources name none."
+    return mirrors[0]

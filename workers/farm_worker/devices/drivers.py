@@ -1,0 +1,135 @@
+"""The drivers on this machine: the system's, and those added beside it."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from farm.records.base import Record, digest_of
+from farm.records.hosts import SYSTEM_DRIVER, Driver
+from farm.records.settings import Settings
+from farm_worker.devices.notes import note_path, recall, remember, stamp
+
+Plugin = Literal["GPU", "NPU"]
+
+OPENCL_LIBRARY = "libigdrcl.so"
+LEVEL_ZERO_LIBRARY = "libze_intel_gpu.so.1"
+NPU_LIBRARIES = ("libze_intel_npu.so.1", "libze_intel_vpu.so.1")
+MANIFEST = "driver.json"
+UNKNOWN_VERSION = "unknown"
+
+SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+SYSTEM_LIBRARIES = tuple(
+    map(Path, ("/usr/local/lib", "/usr/local/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"))
+)
+_COMPANIONS: dict[Plugin, tuple[str, ...]] = {
+    "GPU": ("libigc.", "libigdfcl.", "libigdgmm.", "libiga64.", "libopencl-clang"),
+    "NPU": ("libnpu_driver_compiler.", "libvpux_driver_compiler."),
+}
+
+
+class InstalledDriver(Record):
+    driver: Driver
+    plugin: Plugin
+    library: Path
+    """An added driver has all its libraries in this one's folder."""
+    reported: str | None = None
+    """The version that an added driver gave for itself, if it had a device to give it on."""
+
+    @property
+    def added(self) -> bool:
+        return self.driver.name != SYSTEM_DRIVER
+
+    def variables(self, vendors: Path) -> dict[str, str]:
+        """Make a process load this driver and no other. `vendors` holds an .icd file that names it."""
+        variables = {}
+        if self.plugin == "GPU":
+            variables |= {"OCL_ICD_VENDORS": str(vendors), "NEO_CACHE_PERSISTENT": "0"}
+        if self.added:
+            variables["LD_LIBRARY_PATH"] = str(self.library.parent)
+            level_zero = self.library.with_name(LEVEL_ZERO_LIBRARY) if self.plugin == "GPU" else self.library
+            if level_zero.exists():
+                variables["ZE_ENABLE_ALT_DRIVERS"] = str(level_zero)
+        return variables
+
+    @property
+    def icd(self) -> bytes:
+        return os.fsencode(self.library) + b"\n"
+
+
+def drivers_folder(settings: Settings) -> Path:
+    return settings.home / "drivers"
+
+
+def installed_drivers(settings: Settings, plugin: Plugin) -> list[InstalledDriver]:
+    """The system's first, then the added ones by name."""
+    found = [system_driver(settings, plugin), *added_drivers(settings)]
+    return [one for one in found if one and one.plugin == plugin]
+
+
+def added_drivers(settings: Settings) -> list[InstalledDriver]:
+    # Folders that start with a dot are on their way in or out.
+    manifests = sorted(drivers_folder(settings).glob(f"[!.]*/{MANIFEST}"))
+    return [
+        # A manifest holds only the library's name, so that FARM_HOME can be moved.
+        one.model_copy(update={"library": manifest.parent / one.library})
+        for manifest in manifests
+        if (one := recall(manifest, InstalledDriver)) and (manifest.parent / one.library).exists()
+    ]
+
+
+def system_driver(settings: Settings, plugin: Plugin) -> InstalledDriver | None:
+    library = _find_system_library(_registered_with_opencl() if plugin == "GPU" else NPU_LIBRARIES)
+    if library is None:
+        return None
+    files = [library, *_system_companions(plugin)]
+    note = note_path(settings, "system driver", [stamp(file) for file in files])
+    driver = recall(note, Driver)
+    if driver is None:
+        driver = Driver(name=SYSTEM_DRIVER, version=_package_version(library), fingerprint=fingerprint(files))
+        remember(note, driver)
+    return InstalledDriver(driver=driver, plugin=plugin, library=library)
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    digests = []
+    for path in {file.resolve() for file in files}:
+        with path.open("rb") as content:
+            digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+    return digest_of(" ".join(sorted(digests)))[:12]
+
+
+def _registered_with_opencl() -> list[str]:
+    icds = [icd for icd in sorted(SYSTEM_VENDORS.glob("*.icd")) if os.access(icd, os.R_OK)]
+    libraries = [os.fsdecode(icd.read_bytes()).strip() for icd in icds]
+    return [library for library in libraries if Path(library).name == OPENCL_LIBRARY]
+
+
+def _find_system_library(names: Iterable[str]) -> Path | None:
+    """An absolute path stands for itself."""
+    paths = (folder / name for name in names for folder in SYSTEM_LIBRARIES)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _system_companions(plugin: Plugin) -> list[Path]:
+    folders = [folder for folder in SYSTEM_LIBRARIES if folder.is_dir()]
+    prefixes = _COMPANIONS[plugin]
+    paths = (folder / name for folder in folders for name in os.listdir(folder) if name.startswith(prefixes))
+    return sorted(path for path in paths if path.is_file())
+
+
+def _package_version(library: Path) -> str:
+    path = str(library.resolve())
+    if owner := _query("dpkg-query", "--search", path).partition(": ")[0]:
+        return _query("dpkg-query", "--show", "--showformat=${Version}", owner) or UNKNOWN_VERSION
+    return _query("rpm", "--query", "--queryformat=%{VERSION}-%{RELEASE}", "--file", path) or UNKNOWN_VERSION
+
+
+def _query(program: str, *arguments: str) -> str:
+    if shutil.which(program) is None:
+        return ""
+    done = subprocess.run([program, *arguments], capture_output=True, text=True, errors="replace")
+    return "" if done.returncode else done.stdout.strip()

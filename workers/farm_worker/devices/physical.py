@@ -1,0 +1,74 @@
+"""Physical devices: the cards that the kernel shows, each with the drivers that know it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from farm.records.hosts import Device, DeviceKind
+from farm.records.settings import Settings
+from farm_worker.devices.cards import Card, find_cards, pci_title
+from farm_worker.devices.drivers import InstalledDriver, installed_drivers
+from farm_worker.devices.names import name_gpu, name_npu
+from farm_worker.devices.trials import ListedGpu, ask
+
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A card as one driver lists it, under the variables that hide the other cards."""
+
+    gpu: ListedGpu
+    variables: dict[str, str]
+
+
+def physical_devices(settings: Settings, *, retry: bool = False) -> list[Device]:
+    """Only those that a cell could use. `retry` asks again the drivers that listed nothing before."""
+    cards = [card for card in find_cards() if card.usable]
+    devices = (
+        _gpu(settings, card, cards, retry) if card.plugin == "GPU" else _npu(settings, card) for card in cards
+    )
+    return [device for device in devices if device]
+
+
+def sight(
+    settings: Settings, installed: InstalledDriver, card: Card, cards: Sequence[Card], *, retry: bool = False
+) -> Sighting | None:
+    """Drivers number cards differently and skip those they don't know, so each number is tried."""
+    gpus = [one for one in cards if one.plugin == "GPU"]
+    hardware = (_BOOT_ID.read_text(), gpus)
+    for number in range(len(gpus)):
+        # Without COMPOSITE, newer drivers number the tiles of a card instead of the cards.
+        variables = {"ZE_AFFINITY_MASK": str(number), "ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}
+        for listed in ask(settings, installed, variables, hardware=hardware, retry=retry).gpus:
+            if _candidates(listed, gpus) == [card]:
+                return Sighting(listed, variables)
+    return None
+
+
+def _candidates(listed: ListedGpu, cards: Sequence[Card]) -> list[Card]:
+    """An old driver gives no address, so it cannot tell two cards of one model apart."""
+    if listed.pci:
+        return [card for card in cards if card.pci == listed.pci]
+    return [card for card in cards if listed.model_id in (None, card.pci_id)]
+
+
+def _gpu(settings: Settings, card: Card, cards: Sequence[Card], retry: bool) -> Device | None:
+    seen = {
+        installed.driver: sighting.gpu
+        for installed in installed_drivers(settings, "GPU")
+        if (sighting := sight(settings, installed, card, cards, retry=retry))
+    }
+    if not seen:
+        return None
+    name, title = name_gpu(card.pci_id, [*(gpu.name for gpu in seen.values()), pci_title(card.pci_id)])
+    kind = DeviceKind.IGPU if next(iter(seen.values())).integrated else DeviceKind.DGPU
+    return Device(id=card.pci, name=name, kind=kind, title=title, drivers=tuple(seen))
+
+
+def _npu(settings: Settings, card: Card) -> Device | None:
+    drivers = tuple(installed.driver for installed in installed_drivers(settings, "NPU"))
+    name, title = name_npu(card.pci_id)
+    return (
+        Device(id=card.pci, name=name, kind=DeviceKind.NPU, title=title, drivers=drivers) if drivers else None
+    )

@@ -1,0 +1,129 @@
+"""Finding out what a driver can really do, by running the probe against it."""
+
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from farm.records.base import Record
+from farm.records.settings import Settings
+from farm_worker.devices.drivers import InstalledDriver
+from farm_worker.devices.notes import note_path, recall, remember
+from farm_worker.devices.processor import usable_cores
+from farm_worker.devices.virtual import VirtualGpu
+
+PROBE = Path(__file__).with_name("probe.py")
+TIMEOUT_SECONDS = 60
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGBUS)
+
+
+class ListedGpu(Record):
+    """A GPU as its driver describes it."""
+
+    name: str
+    driver_version: str = ""
+    execution_units: int = 0
+    integrated: bool = False
+    pci_id: int | None = None
+    pci: str | None = None
+    uuid: str | None = None
+
+    @property
+    def model_id(self) -> int | None:
+        """Old drivers give the PCI id only as part of the name."""
+        in_name = re.search(r"\[0x([0-9a-f]{4})\]", self.name)
+        return self.pci_id or (int(in_name[1], 16) if in_name else None)
+
+
+class Answer(Record):
+    gpus: tuple[ListedGpu, ...] = ()
+    problem: str | None = None
+    lasting: bool = True
+    """False if the probe was cut short, which says nothing about the driver."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    gpu: VirtualGpu
+    installed: InstalledDriver
+    answer: Answer
+
+    @property
+    def problem(self) -> str | None:
+        """Why the pair must not be offered, or None."""
+        if self.answer.problem:
+            return self.answer.problem
+        shown = self.answer.gpus[0]
+        if shown.model_id not in (None, self.gpu.pci_id) or shown.execution_units != self.gpu.execution_units:
+            return f"the driver presents {shown.name} with {shown.execution_units} execution units instead"
+        return None
+
+
+def try_virtual_gpus(
+    settings: Settings, gpus: Sequence[VirtualGpu], drivers: Sequence[InstalledDriver], *, retry: bool = False
+) -> list[Trial]:
+    """Every GPU with every driver. `retry` tries again the pairs that are known to fail."""
+
+    def run(gpu: VirtualGpu, installed: InstalledDriver) -> Trial:
+        return Trial(gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry))
+
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        trials = [pool.submit(run, gpu, installed) for gpu in gpus for installed in drivers]
+        return [trial.result() for trial in trials]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def ask(
+    settings: Settings,
+    installed: InstalledDriver,
+    variables: Mapping[str, str],
+    *,
+    compiling: bool = False,
+    hardware: object = None,
+    retry: bool = False,
+) -> Answer:
+    """The driver's answer, remembered for as long as it, the probe and `hardware` stay the same."""
+    note = note_path(
+        settings, installed.driver.fingerprint, variables, compiling, hardware, PROBE.read_bytes()
+    )
+    answer = recall(note, Answer)
+    if answer is None or (retry and answer.problem):
+        answer = _run_probe(installed, variables, compiling)
+        if answer.lasting:
+            remember(note, answer)
+    return answer
+
+
+def _run_probe(installed: InstalledDriver, variables: Mapping[str, str], compiling: bool) -> Answer:
+    # The driver drops capture files into the working folder.
+    with tempfile.TemporaryDirectory(prefix="farm-probe-") as folder:
+        scratch = Path(folder)
+        (scratch / "intel.icd").write_bytes(installed.icd)
+        written = scratch / "answer.json"
+        try:
+            done = subprocess.run(
+                [sys.executable, "-I", "-S", PROBE, written, *(["compile"] if compiling else [])],
+                cwd=scratch,
+                env={**installed.variables(scratch), **variables, "HOME": folder},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                timeout=TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return Answer(problem=f"the driver gave no answer in {TIMEOUT_SECONDS} s", lasting=False)
+        if done.returncode == 0 and (answer := recall(written, Answer)):
+            return answer
+    said = "".join(f": {line[:200]}" for line in done.stdout.strip().splitlines()[-1:])
+    if -done.returncode in _CRASHES:
+        return Answer(problem=f"the driver dies of {signal.Signals(-done.returncode).name}{said}")
+    return Answer(problem=f"the trial ended with code {done.returncode}{said}", lasting=False)
