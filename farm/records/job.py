@@ -1,12 +1,260 @@
-"""A job as its file says it, before any selector is looked up."""
+"""A job as its file says it, before any selector is looked up.
+
+The HTTP API accepts a Job as JSON, so whatever would be unsafe is refused here and not only by the loader.
+"""
+
+import math
+import re
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
 
 from farm.records.base import Record
+from farm.records.errors import Place
 from farm.records.files import File, RelativePath
+from farm.records.matrix import Bug, Criteria
+from farm.records.setup import Cache, Check, CommandRepro, ModelRepro, Precision, ScriptRepro, TorchRepro, Via
+
+MOST_TEXT = 1 << 20
+MOST_VALUES = 1000
+MOST_FILES = 10_000
+MOST_BYTES = 1 << 38
+MOST_REPEATS = 1000
+MOST_PRIORITY = 1000
+MOST_SECONDS = 7 * 24 * 3600
+LEAST_MEMORY, MOST_MEMORY = 1 << 24, 1 << 44
+LONGEST_VALUE = 100_000
+LONGEST_LABEL = 200
+LONGEST_BUG = 2000
+_MOST_UNROLLED = 200_000
+
+WHEELS = "farm-wheels"
+"""The folder of `Job.files` that holds the job's wheels, in one numbered folder for each place they came from."""
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_DIMS = r"(?:\?|[0-9]{1,10}(?:\.\.[0-9]{1,10})?)"
+_SHAPE = rf"{_DIMS}(?:,{_DIMS})*"
+_NAMED_SHAPE = rf"[^\[\],\x00-\x1f]+\[(?:{_SHAPE})?\]"
+SHAPES = re.compile(rf"{_SHAPE}|{_NAMED_SHAPE}(?:,{_NAMED_SHAPE})*")
+
+
+def check_text(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a value cannot hold a NUL character")
+    if len(text) > LONGEST_VALUE:
+        raise ValueError(f"this value is longer than the limit of {LONGEST_VALUE:,} characters")
+    return text
+
+
+def check_line(text: str, longest: int = 2000) -> str:
+    if not text.strip() or len(text) > longest or _CONTROL.search(text):
+        raise ValueError(f"this must be one line of 1 to {longest} printable characters")
+    return text
+
+
+def check_label(text: str) -> str:
+    return check_line(text, LONGEST_LABEL)
+
+
+def check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
+        raise ValueError("a variable's name is letters, digits and _, as in `env: {NAME: value}`")
+    if name.startswith("FARM_"):
+        raise ValueError("variables that start with FARM_ belong to farm; choose another name")
+    return name
+
+
+def check_index(index: str) -> str:
+    if re.fullmatch(rf"{WHEELS}/[0-9]+", index):
+        return index
+    if not re.fullmatch(r"https?://[!-~]{1,2000}", index) or not urlsplit(index).hostname:
+        raise ValueError("an index is one http(s) URL or a folder of wheels, with no installer options")
+    if "@" in urlsplit(index).netloc:
+        raise ValueError("a job is stored and shown, so put the index's password in the worker's ~/.netrc")
+    return index
+
+
+def check_shape(shape: str) -> str:
+    if len(shape) > LONGEST_VALUE or not SHAPES.fullmatch(shape):
+        raise ValueError(
+            'a shape looks like "1,3,224,224", "?,3,224,224" or "image[1,3,240,320],mask[1,240]"'
+        )
+    return shape
+
+
+def check_bug(bug: Bug) -> Bug:
+    if not check_text(bug.pattern).strip() or len(bug.pattern) > LONGEST_BUG:
+        raise ValueError(
+            f"`bug` takes 1 to {LONGEST_BUG} characters: keep the part that tells this bug apart"
+        )
+    if bug.regex:
+        _check_regex(bug.pattern)
+    return bug
+
+
+def _check_regex(pattern: str) -> None:
+    import regex
+
+    # Compiling unrolls counted repeats, and no timeout covers that.
+    counts = re.findall(r"\{([0-9]+)", "".join(pattern.split()))
+    if math.prod(max(int(count), 1) for count in counts) > _MOST_UNROLLED:
+        raise ValueError("the {n} counts in this regular expression are too large; use + instead")
+    try:
+        matches_anything = regex.compile(pattern).search("", timeout=1) is not None
+    except (regex.error, RecursionError, OverflowError, TimeoutError, KeyError) as error:
+        raise ValueError(f"bad regular expression: {error}. For plain text, write `bug: TEXT`") from None
+    if matches_anything:
+        raise ValueError("this regular expression matches empty text, so every cell would have the bug")
+
+
+def _check_criteria(criteria: Criteria) -> Criteria:
+    if criteria.bug:
+        check_bug(criteria.bug)
+    limits = [criteria.tolerance, *criteria.tolerances.values()]
+    if not all(limit is None or 0 <= limit < math.inf for limit in limits):
+        raise ValueError("a tolerance is a finite number, 0 or more")
+    for name in criteria.tolerances:
+        check_line(name)
+    if criteria.lines.wrong or criteria.lines.harmless:
+        raise ValueError("known log lines belong to the farm, not to a job")
+    return criteria
+
+
+Text = Annotated[str, AfterValidator(check_text)]
+Line = Annotated[str, AfterValidator(check_line)]
+Label = Annotated[str, AfterValidator(check_label)]
+FileName = Annotated[RelativePath, AfterValidator(check_line)]
+Shape = Annotated[str, AfterValidator(check_shape)]
+Python = Annotated[str, Field(pattern=r"^3\.[0-9]{1,2}$")]
+PackageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=LONGEST_LABEL)]
+PackageVersion = Annotated[str, Field(pattern=r"^[A-Za-z0-9<>=!~.][A-Za-z0-9<>=!~.,*+ ]*$", max_length=200)]
+"""A selector or a PEP 440 specifier. It has no room for an option, a URL or a path."""
+_FEW = Field(max_length=MOST_VALUES)
+Packages = Annotated[
+    dict[PackageName, Annotated[tuple[PackageVersion, ...], Field(min_length=1), _FEW]], _FEW
+]
+
+
+class Overrides(Record):
+    """Options that beat the job file, as typed on the command line."""
+
+    openvino: str | None = None
+    device: str | None = None
+    driver: str | None = None
+    precision: str | None = None
+
+
+class Variant(Record):
+    """A repro and what goes with it. A job without `variants` has one, with no name."""
+
+    name: Label | None = None
+    repro: Annotated[ModelRepro | ScriptRepro | CommandRepro | TorchRepro, Field(discriminator="kind")]
+    files: Annotated[tuple[FileName, ...], Field(max_length=MOST_FILES)] = ()
+    """Those of `Job.files` that its cells need."""
+    inputs: FileName | None = None
+    expect: FileName | None = None
+    config: Annotated[dict[Label, Text], _FEW] = {}
+    env: Annotated[dict[Annotated[str, AfterValidator(check_variable)], Text], _FEW] = {}
+    # These four replace the job's own where they are not empty.
+    precisions: Annotated[tuple[Precision, ...], _FEW] = ()
+    shapes: Annotated[tuple[Shape, ...], _FEW] = ()
+    vias: Annotated[tuple[Via, ...], _FEW] = ()
+    packages: Packages = {}
+
+    @model_validator(mode="after")
+    def _repro_is_plain(self) -> Self:
+        match self.repro:
+            case CommandRepro(command=command):
+                check_text(command)
+            case ScriptRepro(args=args):
+                check_text(" ".join(args))
+            case TorchRepro(function=function) if not function.isidentifier():
+                raise ValueError("a torch repro's function must be a Python name")
+        return self
+
+
+class VersionSet(Record):
+    """Versions that go together."""
+
+    openvino: Line | None = None
+    python: Python | None = None
+    packages: Annotated[dict[PackageName, PackageVersion], _FEW] = {}
+
+
+class Prepare(Record):
+    script: FileName
+    files: Annotated[tuple[FileName, ...], Field(max_length=MOST_FILES)] = ()
+    versions: VersionSet = VersionSet()
 
 
 class Job(Record):
-    name: str
-    issue: str | None = None
-    priority: int = 0
-    files: dict[RelativePath, File] = {}
+    """An empty axis is one that the job does not name."""
+
+    name: Label
+    issue: Line | None = None
+    priority: int = Field(0, ge=-MOST_PRIORITY, le=MOST_PRIORITY)
+    files: Annotated[dict[FileName, File], Field(max_length=MOST_FILES)] = {}
     """Everything that travels with the job."""
+    folder: FileName | None = None
+    """Where among `files` the job file was, if not at the top."""
+    text: str = Field("", max_length=MOST_TEXT, pattern=r"^[^\x00]*$")
+    """The file as written, for display."""
+    places: Annotated[dict[Text, Place], Field(max_length=10 * MOST_VALUES)] = {}
+    """By `key` or `key value`."""
+
+    variants: Annotated[tuple[Variant, ...], Field(min_length=1), _FEW]
+    openvino: Annotated[tuple[Line, ...], _FEW] = ()
+    """Selectors. A wheel's is its name in `files`."""
+    devices: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]{0,99}$")], ...], Field(min_length=1), _FEW
+    ] = ("cpu",)
+    drivers: Annotated[tuple[Label, ...], _FEW] = ()
+    pythons: Annotated[tuple[Python, ...], _FEW] = ()
+    precisions: Annotated[tuple[Precision, ...], _FEW] = ()
+    shapes: Annotated[tuple[Shape, ...], _FEW] = ()
+    caches: Annotated[tuple[Cache, ...], _FEW] = ()
+    vias: Annotated[tuple[Via, ...], _FEW] = ()
+    packages: Packages = {}
+    sets: Annotated[tuple[VersionSet, ...], _FEW] = ()
+    across: Label | None = None
+
+    criteria: Annotated[Criteria, AfterValidator(_check_criteria)] = Criteria()
+    checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=len(Check))] = (Check.OUTPUTS,)
+    repeat: int = Field(1, ge=1, le=MOST_REPEATS)
+
+    indexes: Annotated[tuple[Annotated[str, AfterValidator(check_index)], ...], _FEW] = ()
+    prepare: Prepare | None = None
+    timeout: float = Field(600, gt=0, le=MOST_SECONDS)
+    memory: int | None = Field(None, ge=LEAST_MEMORY, le=MOST_MEMORY)
+    network: bool = False
+
+    def place(self, key: str, value: str = "") -> Place | None:
+        """Where a value was written, or failing that its key."""
+        return self.places.get(f"{key} {value}") or self.places.get(key) or self.places.get("")
+
+    @model_validator(mode="after")
+    def _files_are_whole(self) -> Self:
+        if sum(file.size for file in self.files.values()) > MOST_BYTES:
+            raise ValueError(f"a job's files may hold {MOST_BYTES >> 30} GiB at most")
+        folders = {name[: slash.start()] for name in self.files for slash in re.finditer("/", name)}
+        if both := folders & self.files.keys():
+            raise ValueError(f"{min(both)!r} is both a file and a folder")
+        needed = {name for variant in self.variants for name in variant.files}
+        if self.prepare:
+            needed |= {self.prepare.script, *self.prepare.files}
+        if missing := needed - self.files.keys():
+            raise ValueError(f"{min(missing)!r} is not among the job's files")
+        for variant in () if self.prepare else self.variants:
+            for name in _named_by(variant):
+                if name not in variant.files and name not in folders:
+                    raise ValueError(f"{name!r} is not among the files of its variant")
+        return self
+
+
+def _named_by(variant: Variant) -> list[str]:
+    names = [name for name in (variant.inputs, variant.expect) if name]
+    match variant.repro:
+        case ModelRepro(model=name) | ScriptRepro(script=name) | TorchRepro(file=name):
+            names.append(name)
+    return names
