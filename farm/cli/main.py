@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from farm.cli import doctor, drivers, machine, new, results, running
+from farm.cli import doctor, drivers, lab, machine, new, results, running, tokens
 from farm.cli.output import say
 
 INTERRUPTED = 130
@@ -52,9 +52,11 @@ for command in (
     machine.devices,
     doctor.doctor,
     machine.clean,
+    lab.serve,
 ):
     app.command()(command)
 app.add_typer(drivers.app, name="drivers")
+app.add_typer(tokens.app, name="token")
 
 
 def main() -> None:

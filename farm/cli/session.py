@@ -1,7 +1,7 @@
 """The farm that commands talk to: a coordinator in this process, or the one at FARM_URL."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -50,6 +50,12 @@ class LocalFarm:
 @contextmanager
 def open_farm() -> Iterator[Farm]:
     settings = read_settings()
+    if settings.url:
+        from farm.cli.remote import RemoteFarm
+
+        with closing(RemoteFarm(settings)) as remote:
+            yield remote
+        return
     from farm.coordinator.coordinator import Coordinator
 
     with Coordinator(settings) as coordinator:

@@ -23,6 +23,8 @@ class Settings(Record):
     nightly_index: str = NIGHTLY_INDEX
     database_url: str | None = None
     broker_url: str | None = None
+    public_url: str | None = None
+    """Where a reverse proxy shows this coordinator."""
     url: str | None = None
     token: str | None = None
     sandbox: bool = True
@@ -40,6 +42,7 @@ def read_settings() -> Settings:
         nightly_index=setting("NIGHTLY_INDEX") or NIGHTLY_INDEX,
         database_url=setting("DATABASE_URL"),
         broker_url=setting("BROKER_URL"),
+        public_url=setting("PUBLIC_URL"),
         url=setting("URL"),
         token=setting("TOKEN"),
         sandbox=(setting("SANDBOX") or "").lower() != "off",

@@ -157,3 +157,39 @@ changes = Table(
     required("after_cell", ForeignKey("cells.id")),
     required("type", Text),
 )
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    required("name", Text),
+    required("role", Text),
+    required("created", Moment),
+    Column("revoked", Moment),
+)
+
+logins = Table(
+    "logins",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    required("token_hash", ForeignKey("tokens.hash")),
+    required("expires", Moment),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("session", Text),
+    required("seen", Moment),
+    required("host", Text),
+)
+
+closures = Table(
+    "closures",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    Column("device", Text, primary_key=True),
+    Column("state", Text, primary_key=True),
+    required("closure", Text),
+)

@@ -9,6 +9,14 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "closures",
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("closure", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("worker", "device", "state", name=op.f("pk_closures")),
+    )
+    op.create_table(
         "hosts",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("host", sa.Text(), nullable=False),
@@ -43,6 +51,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("pk_setups")),
     )
     op.create_table(
+        "tokens",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revoked", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("hash", name=op.f("pk_tokens")),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("seen", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_workers")),
+    )
+    op.create_table(
         "cells",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
@@ -72,6 +97,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("signature IS NOT NULL"),
         postgresql_where=sa.text("signature IS NOT NULL"),
+    )
+    op.create_table(
+        "logins",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("expires", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["token_hash"], ["tokens.hash"], name=op.f("fk_logins_token_hash")),
+        sa.PrimaryKeyConstraint("hash", name=op.f("pk_logins")),
     )
     op.create_table(
         "attempts",

@@ -1,0 +1,1 @@
+"""The coordinator's side of a lab: workers on other machines, their leases and their health."""

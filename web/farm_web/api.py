@@ -1,0 +1,59 @@
+"""A route for each operation."""
+
+from collections.abc import Callable
+from inspect import Parameter
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import TypeAdapter
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations import Operation
+from farm.coordinator.routes import Route, all_operations, route_of
+from farm.records.access import API
+from farm_web.errors import PROBLEMS
+
+health_router = APIRouter(include_in_schema=False)
+
+
+@health_router.get("/healthz")
+def health(request: Request) -> dict[str, bool]:
+    coordinator: Coordinator = request.app.state.coordinator
+    with coordinator.database.read() as connection:
+        connection.exec_driver_sql("SELECT 1")
+    return {"ok": True}
+
+
+def operations_router(coordinator: Coordinator) -> APIRouter:
+    router = APIRouter(prefix=API, responses=PROBLEMS)
+    for operation in all_operations():
+        route = route_of(operation)
+        router.add_api_route(
+            operation.path,
+            _endpoint(coordinator, operation, route),
+            methods=[operation.verb],
+            name=operation.function.__name__,
+            description=operation.function.__doc__,
+            response_model=route.signature.return_annotation,
+            tags=["public" if operation.public else "private"],
+        )
+    return router
+
+
+def _endpoint(
+    coordinator: Coordinator, operation: Operation[..., Any], route: Route
+) -> Callable[..., Response]:
+    answer = TypeAdapter[Any](route.signature.return_annotation)
+
+    def endpoint(**arguments: Any) -> Response:
+        return Response(answer.dump_json(operation(coordinator, **arguments)), media_type="application/json")
+
+    def placed(parameter: Parameter) -> Parameter:
+        if parameter.name in route.in_path:
+            return parameter
+        place = Body() if parameter.name in route.in_body else Query()
+        return parameter.replace(annotation=Annotated[parameter.annotation, place])
+
+    parameters = [placed(one) for one in route.signature.parameters.values()]
+    vars(endpoint)["__signature__"] = route.signature.replace(parameters=parameters)
+    return endpoint

@@ -1,0 +1,54 @@
+"""The web app: its routers, behind one guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from anyio import to_thread
+from fastapi import FastAPI
+
+from farm.coordinator.coordinator import Coordinator
+from farm.records.access import API
+from farm_web import api, errors, files, login
+from farm_web.auth import Credentials
+from farm_web.guard import Guard
+from farm_web.policy import Site
+
+_THREADS = 200
+"""Each command that follows a run keeps one waiting."""
+
+
+def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
+    """`loopback` says that only this machine can connect.
+
+    Routes find the coordinator in `app.state.coordinator`, and the caller's Token, or None, in
+    `request.state.caller`.
+    """
+    app = FastAPI(
+        title="farm",
+        version="1",
+        description="Operations tagged `private` serve the `farm` command, and may change.",
+        openapi_url=f"{API}/openapi.json",
+        # Both viewers load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+    )
+    app.state.coordinator = coordinator
+    app.state.credentials = Credentials(coordinator.database)
+    app.state.site = Site.at(coordinator.settings.public_url, loopback=loopback)
+    for router in (
+        files.router,
+        api.operations_router(coordinator),
+        api.health_router,
+        login.router,
+    ):
+        app.include_router(router)
+    errors.install(app)
+    app.add_middleware(Guard, site=app.state.site, credentials=app.state.credentials)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    yield

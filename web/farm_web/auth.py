@@ -1,0 +1,83 @@
+"""Finds out who is calling."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TypeVar
+
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import Connection
+
+from farm.records.access import ForbiddenError, Token, TokenRole, TooManyTriesError, UnknownCallerError
+from farm.store import tokens
+from farm.store.database import Database
+
+T = TypeVar("T")
+
+LOGIN_COOKIE = "farm_login"
+LOGIN_LIFE = timedelta(days=30)
+MOST_FAILED_LOGINS = 10
+"""From one address in one minute."""
+_REMEMBERED_SECONDS = 1.0
+"""A revoked token works for this long. In return, a busy lab's requests need no query to be let in."""
+_UNKNOWN = "this token is unknown or revoked. `farm token create` on the coordinator makes a new one."
+
+
+class Credentials:
+    """Lives on the event loop, so it needs no locks."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._valid: dict[str, Token] = {}
+        self._read_at = -_REMEMBERED_SECONDS
+        self._failures: Counter[str] = Counter()
+        self._counted_since = 0.0
+
+    async def of_token(self, secret: str) -> Token:
+        hashed = tokens.hash_of(secret)
+        if hashed not in self._valid or time.monotonic() - self._read_at >= _REMEMBERED_SECONDS:
+            began = time.monotonic()
+            self._valid = await self._read(tokens.valid_tokens)
+            self._read_at = began
+        if token := self._valid.get(hashed):
+            return token
+        raise UnknownCallerError(_UNKNOWN)
+
+    async def of_login(self, secret: str) -> Token | None:
+        return await self._read(lambda connection: tokens.find_login(connection, secret))
+
+    async def in_use(self) -> bool:
+        """Somebody has made a token, and so wants to know who changes things."""
+        return await self._read(tokens.any_token)
+
+    async def log_in(self, secret: str, address: str) -> str:
+        """Trades a user's token for the value of a cookie."""
+        if time.monotonic() - self._counted_since >= 60:
+            self._counted_since = time.monotonic()
+            self._failures.clear()
+        if self._failures[address] >= MOST_FAILED_LOGINS:
+            raise TooManyTriesError(f"{MOST_FAILED_LOGINS} logins have failed. Try again in a minute.")
+        # Counted in advance, or many at once would all get through.
+        self._failures[address] += 1
+        if (await self.of_token(secret)).role is not TokenRole.USER:
+            raise ForbiddenError("that is a worker's token. Log in with one made with `--role user`.")
+        self._failures[address] -= 1
+        return await self._write(lambda connection: tokens.add_login(connection, secret, LOGIN_LIFE))
+
+    async def log_out(self, secret: str) -> None:
+        await self._write(lambda connection: tokens.end_login(connection, secret))
+
+    async def _read(self, query: Callable[[Connection], T]) -> T:
+        def read() -> T:
+            with self._database.read() as connection:
+                return query(connection)
+
+        return await run_in_threadpool(read)
+
+    async def _write(self, change: Callable[[Connection], T]) -> T:
+        def write() -> T:
+            with self._database.write() as connection:
+                return change(connection)
+
+        return await run_in_threadpool(write)

@@ -1,0 +1,63 @@
+"""The one place where errors become answers: JSON under /api, a page elsewhere."""
+
+import logging
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from farm.records.access import Problem
+from farm.records.errors import FarmError, InputError, LabError
+
+logger = logging.getLogger("farm")
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "A mistake in the request, or a refusal."},
+    "503": {"model": Problem, "description": "The lab's own fault. Asking again later may help."},
+}
+
+
+def install(app: FastAPI) -> None:
+    for kind in (FarmError, RequestValidationError, HTTPException, OSError, ClientDisconnect):
+        app.add_exception_handler(kind, answer)
+
+
+async def answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, FarmError):
+        error = error.__cause__  # FastAPI wraps whatever goes wrong while it reads a body.
+    explained = _explain(request, error)
+    status = error.status_code if isinstance(error, HTTPException) else explained.http_status
+    if request.scope["path"].startswith("/api/"):
+        cause = explained.cause.encode(errors="replace").decode()
+        body = Problem(error=cause, place=explained.place).model_dump_json()
+        response = Response(body, status, media_type="application/json")
+    else:
+        response = error_page(request, status, str(explained))
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    return PlainTextResponse(message, status)
+
+
+def _explain(request: Request, error: Exception) -> FarmError:
+    match error:
+        case FarmError():
+            return error
+        case RequestValidationError():
+            first = error.errors()[0]
+            return InputError(f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg'][:200]}")
+        case HTTPException():
+            return InputError(f"{request.method} {request.scope['path'][:200]}: {error.detail}")
+        case OSError():
+            logger.error("%s", error)
+            return LabError(f"the coordinator cannot use its disk: {error.strerror}. Tell its operator.")
+        case _:
+            return InputError("the request was cut short")

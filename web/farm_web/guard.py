@@ -1,0 +1,141 @@
+"""What every request passes through, whichever route or page it is for."""
+
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from farm.records.access import (
+    WORKER_API,
+    ForbiddenError,
+    Token,
+    TokenRole,
+    TooLargeError,
+    UnknownCallerError,
+)
+from farm.records.errors import FarmError
+from farm_web import errors
+from farm_web.auth import LOGIN_COOKIE, Credentials
+from farm_web.policy import READS, Site
+
+LARGEST_FILE = 64 * 2**30
+LARGEST_BODY = 16 * 2**20
+_LARGEST_LOGIN = 16 * 2**10
+
+_OPEN = ("/login", "/logout", "/healthz")
+_OPEN_FOLDER = "/static/"
+"""The login page's styles and scripts, which are the same in every farm."""
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+"""A route may set its own."""
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, site: Site, credentials: Credentials) -> None:
+        self._app = app
+        self._site = site
+        self._credentials = credentials
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        request.state.caller = None
+        handle = self._app
+        try:
+            self._check_origin(request)
+            request.state.caller = await self._admit(request)
+            receive = _limited(request, receive)
+        except FarmError as error:
+            handle = await _refusal(request, error)
+        return await handle(scope, receive, _with_headers(send))
+
+    def _check_origin(self, request: Request) -> None:
+        if not self._site.answers_to(request.headers.get("host", "")):
+            raise ForbiddenError(
+                "this farm does not answer to that host name. Behind a proxy, set FARM_PUBLIC_URL for it."
+            )
+        if request.method not in READS and self._site.is_cross_site(request.headers):
+            raise ForbiddenError("another site's page cannot change anything here.")
+
+    async def _admit(self, request: Request) -> Token | None:
+        path = request.scope["path"]
+        if path in _OPEN or path.startswith(_OPEN_FOLDER):
+            return None
+        role = TokenRole.WORKER if path.startswith(f"{WORKER_API}/") else TokenRole.USER
+        if caller := await self._identify(request):
+            if caller.role is not role:
+                raise ForbiddenError(
+                    f"this takes a {role}'s token, and that of {caller.name} is a {caller.role}'s. "
+                    f"`farm token create NAME --role {role}` makes one."
+                )
+            return caller
+        local = role is TokenRole.USER and self._site.is_local(request.headers)
+        if local and (request.method in READS or not await self._credentials.in_use()):
+            return None
+        raise UnknownCallerError(
+            f"this takes a token. Make one on the coordinator with `farm token create NAME --role {role}`, "
+            "and set FARM_TOKEN to it, or log in with it."
+        )
+
+    async def _identify(self, request: Request) -> Token | None:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return await self._credentials.of_token(secret.strip())
+        cookie = request.cookies.get(LOGIN_COOKIE)
+        return await self._credentials.of_login(cookie) if cookie else None
+
+
+async def _refusal(request: Request, error: FarmError) -> Response:
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    in_a_browser = "text/html" in request.headers.get("accept", "") and not path.startswith("/api/")
+    if isinstance(error, UnknownCallerError) and in_a_browser:
+        back = f"{path}?{query}".removesuffix("?") if request.method in READS else "/"
+        return RedirectResponse(f"/login?{urlencode({'next': back})}", 303)
+    return await errors.answer(request, error)
+
+
+def _limited(request: Request, receive: Receive) -> Receive:
+    """Only files are PUT, and they go straight to disk."""
+    path = request.scope["path"]
+    is_file = request.method == "PUT" and "/files/" in path
+    limit = _LARGEST_LOGIN if path in _OPEN else LARGEST_FILE if is_file else LARGEST_BODY
+    size = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            raise TooLargeError(
+                f"the {'file' if is_file else 'request'} is over the limit of {limit:,} bytes."
+            )
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        check(size)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return counting
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in _HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending

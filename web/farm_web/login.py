@@ -1,0 +1,60 @@
+"""Trades a user's token for a cookie, so that a browser can use the dashboard."""
+
+import re
+from html import escape
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from farm.records.errors import InputError
+from farm_web.auth import LOGIN_COOKIE, LOGIN_LIFE, Credentials
+
+router = APIRouter(include_in_schema=False)
+
+_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
+
+
+@router.get("/login")
+def login_form(request: Request, next: str = "/") -> Response:
+    return login_page(request, next)
+
+
+@router.post("/login")
+async def log_in(
+    request: Request, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
+) -> Response:
+    credentials: Credentials = request.app.state.credentials
+    try:
+        secret = await credentials.log_in(token.strip(), request.client.host if request.client else "")
+    except InputError as error:
+        return login_page(request, next, str(error), error.http_status)
+    response = RedirectResponse(next if _OWN_PAGE.fullmatch(next) else "/", 303)
+    response.set_cookie(
+        LOGIN_COOKIE,
+        secret,
+        max_age=int(LOGIN_LIFE.total_seconds()),
+        httponly=True,
+        samesite="lax",
+        secure=request.headers.get("origin", request.scope["scheme"]).startswith("https"),
+    )
+    return response
+
+
+@router.post("/logout")
+async def log_out(request: Request) -> Response:
+    await request.app.state.credentials.log_out(request.cookies.get(LOGIN_COOKIE, ""))
+    response = RedirectResponse("/login", 303)
+    response.delete_cookie(LOGIN_COOKIE)
+    return response
+
+
+def login_page(request: Request, next: str, problem: str = "", status: int = 200) -> Response:
+    return HTMLResponse(
+        f"""<!doctype html><html lang="en"><title>Log in</title><h1>Log in</h1>
+<p role="alert">{escape(problem)}</p>
+<form method="post" action="/login"><input type="hidden" name="next" value="{escape(next)}">
+<label>Token <input type="password" name="token" required autofocus></label>
+<button>Log in</button></form>""",
+        status,
+    )

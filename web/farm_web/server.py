@@ -1,0 +1,48 @@
+"""Serves the app on a socket until the process is told to stop."""
+
+import logging
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+
+import uvicorn
+
+from farm.coordinator.coordinator import Coordinator
+from farm.records.errors import InputError
+from farm_web.app import create_app
+
+logger = logging.getLogger("farm")
+
+_KEEP_ALIVE_SECONDS = 75
+"""Longer than farm's clients keep a connection, so that none is closed under a request."""
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(
+            f"cannot listen on {host}:{port}: {cause.partition(' (')[0]}. Choose another --host or --port."
+        ) from error
+    # Connections inherit it. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
+    address, port, *_ = listener.getsockname()
+    config = uvicorn.Config(
+        create_app(coordinator, loopback=ip_address(address).is_loopback),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=2,
+    )
+    coordinator.start()
+    logger.info("Serving on http://%s:%d", f"[{address}]" if ":" in address else address, port)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
