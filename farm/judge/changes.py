@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from farm.records.verdicts import ChangeType, Finding, Step, Verdict
+from farm.records.verdicts import ChangeType, Finding, Kind, Step, Verdict
 
 CONFIRMATIONS = 3
 """How many times the cells on both sides of a change run."""
@@ -35,6 +35,9 @@ def change_between(before: Finding, after: Finding) -> ChangeType | None:
 
 
 def same_failure(one: Finding, other: Finding) -> bool:
+    if one.kind is other.kind is Kind.SLOW:
+        # Its signature means nothing outside its row, but there it does tell one slowdown from the next.
+        return one.signature == other.signature
     if one.matches_bug or other.matches_bug:
         return one.matches_bug == other.matches_bug
     return one.signature == other.signature or (one.kind is other.kind and (one.weak or other.weak))

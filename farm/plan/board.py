@@ -7,13 +7,14 @@ and afterwards (controls), and answers `pending` until all of that is in.
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from farm.judge.attempts import error, pending, untestable
 from farm.judge.changes import CONFIRMATIONS, steps_along
 from farm.plan.controls import Trial, controlled, failing_stretches, try_controls
 from farm.plan.ledger import Answer, Evidence, Ledger, Point, Want
 from farm.plan.references import Reference, expecting, find_reference
+from farm.plan.speed import is_timed, time_row, untimed
 from farm.records.builds import Environment
 from farm.records.hosts import Target
 from farm.records.matrix import Matrix
@@ -52,14 +53,19 @@ class Board:
         self._ready_rows: dict[int, _Ready | Finding] = {}
         self._sources: dict[str, None] = {}
         self._trials: dict[Point, tuple[Target, Trial]] = {}
+        self._timed: dict[Point, Finding] = {}
         for evidence in known.values():
             if evidence.point:
                 self.cell(*evidence.point)
+        for row in list(self.rows):
+            if is_timed(matrix.rows[row].setup):
+                self._time(row)
 
     def cell(self, row: int, column: int, attempts: int = 1) -> Finding:
         """The finding so far. Use `settled` to learn whether more attempts are still to come."""
         point = (row, column)
-        self.rows[row][column] = finding = self._cell(point, max(attempts, self.matrix.repeat))
+        finding = self._cell(point, max(attempts, self.matrix.repeat))
+        self.rows[row][column] = finding = self._timed.get(point, finding)
         return self.ledger.rule(_key(point), Role.MATRIX, point, finding)
 
     def settled(self, row: int, column: int) -> bool:
@@ -77,7 +83,8 @@ class Board:
 
     def probe(self, setup: Setup, attempts: int = 1) -> Answer:
         """About a setup that is no point of the matrix, with the same care as for one that is."""
-        ready = self._make_ready(setup)
+        alone = untestable("speed can be judged only along a row")
+        ready = alone if is_timed(setup) else self._make_ready(setup)
         if isinstance(ready, Finding):
             return Answer(ready, None, None)
         answer = self.ledger.ask(Role.PROBE, ready.setup, attempts)
@@ -105,14 +112,29 @@ class Board:
         ready = self._ready_rows[point[0]]
         if isinstance(ready, Finding):
             return ready
-
-        def setup() -> Setup:
-            made = row.model_copy(update={"setup": ready.setup}).setup_at(column)
-            assert made is not None
-            return made
-
+        setup = partial(self._setup, *point)
         finding = self.ledger.want(_key(point), Role.MATRIX, point, setup, attempts)
         return self._earned(finding, ready, setup, point)
+
+    def _setup(self, row: int, column: int) -> Setup:
+        """Of a cell that can run."""
+        ready = self._ready_rows[row]
+        assert isinstance(ready, _Ready)
+        setup = (
+            self.matrix.rows[row]
+            .model_copy(update={"setup": ready.setup})
+            .setup_at(self.matrix.columns[column])
+        )
+        assert setup is not None
+        return setup
+
+    def _time(self, row: int) -> None:
+        labels = [column.label for column in self.matrix.columns]
+        for column, finding in time_row(
+            self.ledger, labels, self.rows[row], partial(self._setup, row)
+        ).items():
+            self._timed[row, column] = finding
+            self.cell(row, column)
 
     def _earned(
         self, finding: Finding, ready: _Ready, setup: Callable[[], Setup], point: Point | None
@@ -122,7 +144,7 @@ class Board:
         if ready.disputed and finding.kind is Kind.MISMATCH:
             finding = finding.model_copy(update={"disputed": True})
         failed = setup()
-        if failed.environment.openvino is None or finding.kind in (Kind.SLOW, Kind.LEAK):
+        if failed.environment.openvino is None or finding.kind is Kind.LEAK:
             return finding
         trial = try_controls(self.ledger, failed, finding)
         if point:
@@ -130,6 +152,7 @@ class Board:
         return controlled(finding, trial)
 
     def _make_ready(self, setup: Setup) -> _Ready | Finding:
+        setup = untimed(setup)
         if prepared := self._prepared:
             finding = prepared.finding
             if finding.verdict is Verdict.ERROR:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from farm.records.base import Record
 from farm.records.files import File, RelativePath
 from farm.records.setup import Layer
+from farm.records.timing import Pair, Timing
 
 OBSERVATION_VERSION = 1
 """Raise it when the harness observes differently: older attempts are then no longer reused."""
@@ -130,6 +131,9 @@ class Observation(Record):
     outputs: tuple[Output, ...] = ()
     memory_samples: tuple[int, ...] = ()
     """For `check: leak`: resident bytes after each repetition."""
+    timing: Timing | None = None
+    pairs: tuple[Pair, ...] = ()
+    """For a setup with a baseline. The other facts are those of the last process."""
     gpu_resets: tuple[str, ...] = ()
     """Kernel log lines, written during the attempt, that tell of a hung or reset GPU."""
     log: File | None = None

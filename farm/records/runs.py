@@ -80,6 +80,7 @@ class Role(StrEnum):
     CONTROL = "control"
     REFERENCE = "reference"
     PREPARE = "prepare"
+    TIMING = "timing"
     PROBE = "probe"
     """A step of a search that is no point of the matrix."""
 

@@ -106,6 +106,13 @@ Repro = Annotated[
 REFERENCE = "farm-reference.npz"
 
 
+class Baseline(Record):
+    """What a setup is timed against: the same repro on the same device, in another column."""
+
+    environment: Environment
+    target: Target
+
+
 class Setup(Record):
     repro: Repro
     environment: Environment
@@ -128,6 +135,7 @@ class Setup(Record):
     memory: int | None = None
     """Bytes; None is the host's share."""
     network: bool = False
+    baseline: Baseline | None = None
 
     @property
     def compile_only(self) -> bool:

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from farm.records.base import Record
+from farm.records.timing import Speed
 
 
 class Verdict(StrEnum):
@@ -62,6 +63,7 @@ class Finding(Record):
     build: str | None = None
     """OpenVINO's build string."""
     notes: tuple[str, ...] = ()
+    speed: Speed | None = None
 
 
 class ChangeType(StrEnum):

@@ -1,0 +1,59 @@
+"""`check: speed`: times each passing cell of a row against the passing cell before it."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from farm.judge.attempts import error, pending, untestable
+from farm.judge.speed import judge_speeds
+from farm.plan.ledger import Ledger
+from farm.records.runs import Role
+from farm.records.setup import Baseline, Check, Setup
+from farm.records.timing import compare_pairs
+from farm.records.verdicts import Finding, Verdict
+
+
+def is_timed(setup: Setup) -> bool:
+    return Check.SPEED in setup.checks and not setup.compile_only
+
+
+def untimed(setup: Setup) -> Setup:
+    """Whether a cell works is asked first, and can be reused. Timings never are."""
+    return setup.model_copy(
+        update={"checks": tuple(check for check in setup.checks if check is not Check.SPEED)}
+    )
+
+
+def time_row(
+    ledger: Ledger, labels: Sequence[str], row: Mapping[int, Finding], setup_at: Callable[[int], Setup]
+) -> dict[int, Finding]:
+    """Takes a row's findings by column, and gives new ones for the cells that passed."""
+    passed = sorted(column for column, finding in row.items() if finding.verdict is Verdict.PASS)
+    if any(finding.verdict is Verdict.PENDING for finding in row.values()):
+        return dict.fromkeys(passed, pending("waiting to be timed"))
+    untimeable: dict[int, Finding] = {}
+    timed, speeds = passed[:1], []
+    for column in passed[1:]:
+        before = setup_at(timed[-1])
+        baseline = Baseline(environment=before.environment, target=before.target)
+        answer = ledger.ask(
+            Role.TIMING, setup_at(column).model_copy(update={"checks": (Check.SPEED,), "baseline": baseline})
+        )
+        why = answer.finding.reason or answer.finding.message
+        if answer.finding.verdict is Verdict.PENDING:
+            untimeable |= dict.fromkeys(passed, pending("waiting to be timed"))
+            timed.append(column)
+        elif answer.finding.verdict is Verdict.ERROR:
+            untimeable[column] = error(f"it could not be timed: {why}")
+        elif answer.finding.verdict is Verdict.PASS and answer.observation and answer.observation.pairs:
+            timed.append(column)
+            speeds.append(compare_pairs(answer.observation.pairs))
+        else:
+            untimeable[column] = untestable(f"it could not be timed: {why}")
+    if len(speeds) < len(timed) - 1:
+        return untimeable
+    if not speeds:
+        return (
+            dict.fromkeys(timed, untestable("`check: speed` had no other version to time it against"))
+            | untimeable
+        )
+    judged = judge_speeds([labels[column] for column in timed], [row[column] for column in timed], speeds)
+    return dict(zip(timed, judged, strict=True)) | untimeable
