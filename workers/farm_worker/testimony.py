@@ -136,10 +136,16 @@ def _testimony(content: bytes, *, main: bool) -> Testimony:
 
 
 def _frames(backtrace: bytes) -> tuple[str, ...]:
-    lines = backtrace[: 1 << 16].decode(errors="replace").splitlines()[1:]
-    matches = [match for line in lines if (match := _FRAME.fullmatch(line[:1000]))]
-    # The first frame is the return from the signal handler.
-    return tuple(library_name(match["path"] or "") for match in matches if match[0] != "[0x0]")[1:]
+    mark, *lines = backtrace[: 1 << 16].decode(errors="replace").split("\n")
+    trampoline = mark.partition(" ")[2]
+    frames: list[str] = []
+    for line in lines:
+        if trampoline and line.endswith(trampoline):
+            # All that came before was a signal handler.
+            frames.clear()
+        elif line != "[0x0]" and (match := _FRAME.fullmatch(line[:1000])):
+            frames.append(library_name(match["path"] or ""))
+    return tuple(frames)
 
 
 def _telling(shell: Testimony, processes: Sequence[Testimony]) -> Testimony:

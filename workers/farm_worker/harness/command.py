@@ -40,7 +40,7 @@ def _first_crash(journals: str) -> int | None:
         for path in filter(os.path.isfile, (os.path.join(folder, name) for name in sorted(names))):
             with contextlib.suppress(OSError), open(path, "rb") as stream:
                 stream.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
-                match = re.search(re.escape(CRASH_MARK) + rb"(\d\d?)\n", stream.read())
+                match = re.search(re.escape(CRASH_MARK) + rb"(\d\d?) ", stream.read())
                 if match and int(match[1]) in FATAL_SIGNALS:
                     return int(match[1])
     return None

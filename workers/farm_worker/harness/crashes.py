@@ -21,6 +21,8 @@ _PATIENCE_SECONDS = 5
 _CODE_BYTES = 1 << 14
 _STACK_BYTES = 1 << 18
 _SA_ONSTACK = 0x08000000
+_ACTION = struct.Struct("Q128xi4xQ")
+"""A `struct sigaction`: handler, mask, flags and trampoline."""
 
 _LOAD_ARGUMENT = (b"\x48\xbf", b"\x48\xbe", b"\x48\xba")  # movabs into rdi, rsi, rdx
 _LOAD_RAX, _CALL_RAX, _JUMP_RAX = b"\x48\xb8", b"\xff\xd0", b"\xff\xe0"
@@ -73,19 +75,31 @@ def record_crashes(descriptor: int) -> None:
     ctypes.memset(frames, 0, 8)
     # A stack that has overflowed has no room for a handler.
     code.libc.sigaltstack(struct.pack("QQQ", code.allocate(_STACK_BYTES), 0, _STACK_BYTES), None)
+    trampoline = _trampoline(code.libc)
     for number in FATAL_SIGNALS:
-        handler = _handler(code, number, descriptor, frames, gate)
-        blocked = 1 << (signal.SIGUSR2 - 1)
-        code.libc.sigaction(number, struct.pack("QQ120xi4xQ", handler, blocked, _SA_ONSTACK, 0), None)
+        mark = CRASH_MARK + b"%d [%#x]\n" % (number, trampoline)
+        handler = _handler(code, number, mark, descriptor, frames, gate)
+        code.libc.sigaction(number, _action(handler), None)
 
 
-def _handler(code: _Routines, number: int, descriptor: int, frames: int, gate: int) -> int:
+def _trampoline(libc: ctypes.CDLL) -> int:
+    """Where every handler returns to. Frames before it are other handlers, such as the GPU driver's."""
+    action = ctypes.create_string_buffer(_ACTION.size)
+    libc.sigaction(signal.SIGSEGV, _action(int(signal.SIG_DFL)), None)
+    libc.sigaction(signal.SIGSEGV, None, action)
+    return int(_ACTION.unpack(action.raw)[-1])
+
+
+def _action(handler: int) -> bytes:
+    return _ACTION.pack(handler, _SA_ONSTACK, 0)
+
+
+def _handler(code: _Routines, number: int, mark: bytes, descriptor: int, frames: int, gate: int) -> int:
     call = code.call
     dying = (call("signal", number, int(signal.SIG_DFL)), call("sigrelse", number), call("raise", number))
     die = code.routine(*dying)
     report = code.routine(call("backtrace_symbols_fd", frames, _FRAMES, descriptor), *dying)
-    report_action = code.store(struct.pack("Q128xi4xQ", report, _SA_ONSTACK, 0))
-    mark = CRASH_MARK + b"%d\n" % number
+    report_action = code.store(_action(report))
     # Unwinding a smashed stack can fault, and that must not pass for the crash.
     on_second_fault = (
         [] if number == signal.SIGSEGV else [call("sigaction", signal.SIGSEGV, report_action, 0)]
@@ -100,6 +114,7 @@ def _handler(code: _Routines, number: int, descriptor: int, frames: int, gate: i
         # The unwinder cannot pass through this code, so `backtrace` has to be the last call.
         # What follows it is a second handler, for a signal that stays blocked until this one returns.
         call("sigaction", signal.SIGUSR2, report_action, 0),
+        call("sighold", signal.SIGUSR2),
         call("raise", signal.SIGUSR2),
         call("backtrace", frames, _FRAMES),
     )
