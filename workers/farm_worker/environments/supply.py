@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from farm.records.builds import Environment
-from farm.records.errors import FarmError, LabError
+from farm.records.errors import LabError
 from farm.records.settings import Settings
 from farm_worker.environments.shelf import OWN_PYTHON, Installed, Receipt, Shelf
 from farm_worker.environments.waiting import Waiter
@@ -132,5 +132,5 @@ class Environments:
                     return
                 environment, fetch = self._queue.popleft()
             # Waiting here keeps overlapping builds from putting off the trim for ever, and delays no cell.
-            with suppress(FarmError), self.use(environment, fetch):
+            with suppress(Exception), self.use(environment, fetch):
                 self._trim(wait=True)

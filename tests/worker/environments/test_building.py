@@ -1,0 +1,181 @@
+import io
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from farm.records.builds import Build, Channel, Environment
+from farm.records.errors import LabError
+from farm_worker.environments import Environments, Unavailable
+from farm_worker.environments.pythons import find_pythons
+from farm_worker.environments.shelf import OWN_PYTHON
+from tests.support.environments import built, output_of, stand_in
+from tests.support.indexes import listed, make_nightly, make_wheel, release, serve_index
+
+PROBE = Environment(packages={"probe": ""})
+
+
+def brought(path):
+    return listed(path).model_copy(update={"url": None})
+
+
+def test_a_real_release_from_before_numpy_2_gets_numpy_1(settings):
+    installed = built(Environments(settings), Environment(openvino=release("2023.0.0", settings)))
+    code = "import numpy, openvino.runtime as ov; print(ov.get_version()[:8], numpy.__version__[0])"
+    assert output_of(installed, code) == "2023.0.0 1"
+
+
+def test_a_repackaged_release_runs_under_its_nightly_version(settings, tmp_path):
+    path = make_nightly(tmp_path, "2024.2.0", "2024.3.0.dev20240620", settings)
+    wheel = listed(path).model_copy(update={"url": None})
+    build = Build(version="2024.3.0.dev20240620", channel=Channel.NIGHTLY, wheels=(wheel,))
+    installed = built(
+        Environments(settings), Environment(openvino=build), lambda _, to: shutil.copy(path, to)
+    )
+    assert installed.packages["openvino"] == "2024.3.0.dev20240620"
+    assert output_of(installed, "import openvino; print(openvino.get_version())").startswith("2024.2.0")
+
+
+def test_a_job_that_names_numpy_lifts_the_cap(environments, index):
+    for version in ("1.26.4", "2.1.0"):
+        make_wheel(index.folder, "numpy", version)
+    old = stand_in(index, "2024.1.0", requires=["numpy"])
+    assert built(environments, old).packages["numpy"] == "1.26.4"
+    assert (
+        built(environments, old.model_copy(update={"packages": {"numpy": ""}})).packages["numpy"] == "2.1.0"
+    )
+
+
+def test_environments_share_files_and_bytecode(environments, index):
+    make_wheel(index.folder, "probe", "1.0", "def where(): return where.__code__.co_filename")
+    one, two = (built(environments, Environment(packages={"probe": s})) for s in ("", "==1.0"))
+    for pattern in ("lib/*/site-packages/probe/__init__.py", "lib/*/site-packages/probe/__pycache__/*.pyc"):
+        assert next(one.root.glob(pattern)).samefile(next(two.root.glob(pattern)))
+    assert output_of(two, "import probe; print(probe.where())").startswith(str(two.root))
+
+
+def test_a_packages_script_runs(environments, index):
+    points = {"probe-1.0.dist-info/entry_points.txt": "[console_scripts]\nprobe = probe:main\n"}
+    make_wheel(index.folder, "probe", "1.0", "def main(): print('ran')", files=points | {"bad.py": "def ("})
+    assert subprocess.check_output([built(environments, PROBE).root / "bin/probe"]) == b"ran\n"
+
+
+def test_installing_runs_no_pth_file(environments, index, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_COMPILE_BYTECODE", "1")
+    mark = tmp_path / "ran"
+    code = f"import os; open({str(mark)!r}, 'w').close()\n"
+    make_wheel(index.folder, "probe", "1.0", code, files={"probe.pth": code, "sitecustomize.py": code})
+    installed = built(environments, PROBE)
+    built(environments, PROBE)
+    environments.clean(False)
+    assert not mark.exists()
+    output_of(installed, "pass")
+    assert mark.exists()
+
+
+def test_a_source_distribution_is_never_built(environments, index, tmp_path, monkeypatch):
+    mark, sdist = tmp_path / "ran", tmp_path / "links/probe-1.0.tar.gz"
+    sdist.parent.mkdir()
+    with tarfile.open(sdist, "w:gz") as archive:
+        for name, text in {
+            "pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']",
+            "b.py": f"open({str(mark)!r}, 'w')",
+        }.items():
+            member = tarfile.TarInfo(f"probe-1.0/{name}")
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    monkeypatch.setenv("PIP_FIND_LINKS", str(sdist.parent))
+    for environment in (PROBE, stand_in(index, requires=[f"probe @ {sdist.as_uri()}"])):
+        with pytest.raises(Unavailable):
+            built(environments, environment)
+    assert not mark.exists()
+
+
+def test_a_jobs_wheels_come_from_the_coordinator_and_may_have_local_versions(environments, index, tmp_path):
+    paths = [make_wheel(tmp_path, "probe", f"1.10.{patch}+gpu") for patch in (100, 200, 300)]
+    paths.append(make_wheel(tmp_path, "openvino", "2026.1.0+mine"))
+    by_hash = {listed(path).sha256: path for path in paths}
+    environment = Environment(
+        openvino=Build(
+            version="mine", channel=Channel.WHEEL, wheels=(listed(paths[3], "file:///elsewhere/a.whl"),)
+        ),
+        packages={"probe": "==1.10.200+gpu"},
+        indexes=("wheels",),
+        wheels=tuple(map(brought, paths[:3])),
+    )
+    installed = built(environments, environment, lambda sha256, to: shutil.copy(by_hash[sha256], to))
+    assert installed.packages == {"probe": "1.10.200+gpu", "openvino": "2026.1.0+mine"}
+    with pytest.raises(Unavailable):
+        built(environments, PROBE)
+
+
+def test_a_jobs_wheel_may_not_depend_on_a_url(environments, index, tmp_path):
+    path = make_wheel(
+        tmp_path, "openvino", "2026.1", requires=[f"probe @ {index.url}probe-1-py3-none-any.whl"]
+    )
+    build = Build(version="2026.1", channel=Channel.WHEEL, wheels=(listed(path),))
+    with pytest.raises(Unavailable, match="depends on a URL"):
+        built(environments, Environment(openvino=build))
+    assert index.requests == []
+
+
+@pytest.mark.parametrize(
+    ("packages", "expected"),
+    [
+        ({"tensors": ""}, "2.0+cpu"),
+        ({"vision": ""}, "2.0+cpu"),
+        ({"tensors": "<2"}, "1.0+xpu"),
+        ({"needs-old": ""}, "1.0+xpu"),
+        ({"tensors": ">=3"}, "3.0"),
+        ({"tensors": "", "nvidia-blas": ""}, "3.0"),
+    ],
+)
+def test_cuda_is_left_out_where_a_build_without_it_will_do(environments, index, tmp_path, packages, expected):
+    make_wheel(index.folder, "nvidia-blas", "12")
+    make_wheel(index.folder, "vision", "1", requires=["tensors"])
+    make_wheel(index.folder, "needs-old", "1", requires=["tensors<2"])
+    for version in ("1.5", "3.0"):
+        make_wheel(index.folder, "tensors", version, requires=["nvidia-blas"])
+    with serve_index(tmp_path / "extra") as extra:
+        for version in ("1.0+xpu", "2.0+cpu"):
+            make_wheel(extra.folder, "tensors", version)
+        installed = built(environments, Environment(packages=packages, indexes=(extra.url,)))
+    assert installed.packages["tensors"] == expected
+    assert ("nvidia-blas" in installed.packages) == (expected == "3.0")
+
+
+def test_every_python_that_is_found_gives_an_environment(environments, own_settings, index):
+    make_wheel(index.folder, "probe", "1.0")
+    pythons = find_pythons(own_settings)
+    assert OWN_PYTHON in pythons
+    for python in {pythons[0], pythons[-1]}:
+        installed = built(environments, PROBE.model_copy(update={"python": python}))
+        code = "import os, probe, sys; print(sys.version, os.path.exists(probe.__cached__), os.__file__, sep='|')"
+        version, compiled, library = output_of(installed, code).split("|")
+        assert version.startswith(installed.python_version) and installed.python_version.startswith(python)
+        assert compiled == "True"
+        assert any(library.startswith(str(folder)) for folder in installed.reads)
+
+
+def test_what_is_cached_works_while_the_index_is_down(environments, index):
+    make_wheel(index.folder, "probe", "1.0")
+    nightly = stand_in(index, requires=["probe"])
+    built(environments, nightly)
+    index.status = 503
+    assert (
+        built(environments, nightly.model_copy(update={"packages": {"probe": "<2"}})).packages["probe"]
+        == "1.0"
+    )
+
+
+def test_credentials_open_the_index_and_reach_no_message(environments, index, monkeypatch):
+    make_wheel(index.folder, "probe", "1.0")
+    index.login = "me:s3cret"
+    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("://", "://me:s3cret@"))
+    assert "probe" in built(environments, stand_in(index, requires=["probe"])).packages
+    index.login = "me:changed"
+    for environment in (stand_in(index, "2026.2"), Environment(packages={"other": ""})):
+        with pytest.raises(LabError) as caught:
+            built(environments, environment)
+        assert "s3cret" not in str(caught.value)

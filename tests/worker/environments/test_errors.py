@@ -1,0 +1,114 @@
+"""Unavailable makes a cell untestable for good; a LabError is tried again."""
+
+import zipfile
+
+import pytest
+
+from farm.records.builds import Environment
+from farm.records.errors import LabError
+from farm_worker.environments import Environments, Unavailable
+from farm_worker.environments.errors import installer_error, redact
+from tests.support.environments import built, stand_in
+from tests.support.indexes import listed, make_wheel
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"packages": {"absent": ""}},
+        {"packages": {"probe": "==7"}},
+        {"packages": {"probe": "", "other": ""}},
+        {"python": "3.99"},
+        {"packages": {"--index-url": "=x"}},
+        {"packages": {"probe": "\n--no-binary :all:"}},
+        {"packages": {"probe": " @ file:///probe"}},
+        {"indexes": ("file:///wheels",)},
+    ],
+)
+def test_what_cannot_be_installed_is_unavailable(environments, index, asked):
+    make_wheel(index.folder, "probe", "1.0")
+    make_wheel(index.folder, "other", "1.0", requires=["probe>1"])
+    with pytest.raises(Unavailable):
+        built(environments, Environment(**asked))
+    assert environments.ready() == frozenset()
+
+
+def test_a_build_with_no_wheel_for_any_python_here_is_unavailable(environments, index):
+    with pytest.raises(Unavailable, match="no wheel for Python"):
+        built(environments, stand_in(index, tag="cp36-cp36m-manylinux2014_x86_64"))
+
+
+def test_a_dropped_wheel_is_unavailable_unless_a_copy_was_kept(environments, index):
+    kept, lost = stand_in(index, "2026.1"), stand_in(index, "2026.2")
+    make_wheel(index.folder, "probe", "1.0")
+    built(environments, kept)
+    for path in index.folder.glob("openvino*"):
+        path.unlink()
+    assert "probe" in built(environments, kept.model_copy(update={"packages": {"probe": ""}})).packages
+    with pytest.raises(Unavailable, match="dropped"):
+        built(environments, lost)
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[:200])
+
+
+def flip(path):
+    path.write_bytes(path.read_bytes().replace(b"sound", b"wrong"))
+
+
+def strip(path):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist() if not name.endswith("WHEEL")}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize("damage", [cut, flip, strip])
+def test_a_corrupt_wheel_is_unavailable(environments, index, damage):
+    nightly = stand_in(index, source="sound = 1")
+    (path,) = index.folder.iterdir()
+    damage(path)
+    with pytest.raises(Unavailable, match="SHA-256"):
+        built(environments, nightly)
+    listed_as_it_is = nightly.openvino.model_copy(update={"wheels": (listed(path),)})
+    damage(make_wheel(index.folder, "probe", "1.0", "sound = 1"))
+    for environment in (Environment(openvino=listed_as_it_is), Environment(packages={"probe": ""})):
+        with pytest.raises(Unavailable):
+            built(environments, environment)
+
+
+@pytest.mark.parametrize("fault", [{"status": s} for s in (401, 403, 429, 503)] + [{"cut_short": True}])
+def test_an_index_in_trouble_is_the_labs_fault_and_a_later_try_works(environments, index, fault):
+    make_wheel(index.folder, "probe", "1.0")
+    wanted = (stand_in(index), Environment(packages={"probe": ""}))
+    vars(index).update(fault)
+    for environment in wanted:
+        with pytest.raises(LabError):
+            built(environments, environment)
+    index.status, index.cut_short = None, False
+    assert [list(built(environments, one).packages) for one in wanted] == [["openvino"], ["probe"]]
+
+
+def test_a_cache_that_cannot_be_written_is_the_labs_fault(settings, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(LabError, match="FARM_CACHE"):
+        built(Environments(settings.model_copy(update={"cache": tmp_path / "file"})), Environment())
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "error: Failed to extract archive\n  cause: No space left on device (os error 28)",
+        "error: No solution found\n  hint: Packages were unavailable because the network was disabled.",
+        "error: something that uv has never said before",
+        "",
+    ],
+)
+def test_a_full_disk_or_an_unknown_failure_excuses_no_cell(output):
+    assert type(installer_error(output)) is LabError
+
+
+def test_messages_lose_passwords_and_signatures():
+    assert redact("at https://me:p@ss@host/a.whl?token=x (why?)") == "at https://host/a.whl (why?)"
