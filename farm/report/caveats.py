@@ -64,7 +64,7 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
     yield from each(
         lambda cell: cell.matches_bug is False and (cell.signature,),
         Topic.NOTE,
-        "Another failure than the job's bug",
+        "A failure other than the job's bug",
         lambda block: ("", block.cells[0].message),
     )
     yield from each(
@@ -104,7 +104,8 @@ def _control(control: ControlFailure, report: RunReport, namer: Namer) -> Statem
     named = control.driver is not None and report.across != "driver"
     # In a bisect the column before may be far away, so only a matrix can say where a driver stops.
     if named and control.last_good and control.versions[-1] == report.columns[-1] and report.kind != "bisect":
-        lead = f"{driver[0].upper()}{driver[1:]} stops working at {column_name(report.across, control.versions[0])}"
+        first = column_name(report.across, control.versions[0])
+        lead = f"{driver[0].upper()}{driver[1:]} stops working at {first}"
         return Statement(Topic.CONTROL, lead, f" on {control.device}: {fails}", control.message)
     rest = f" {namer.at(control.versions)} on {control.device}" + (f" with {driver}" if named else "")
     if control.last_good:

@@ -1,9 +1,17 @@
 """The self-contained page, and the Jinja environment that the dashboard shares with it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+)
 from markupsafe import Markup
 
 from farm.records.report import CellDetail, RunReport
@@ -16,10 +24,16 @@ from farm.report.text import one_line, plain
 _LOADER = PackageLoader("farm.report")
 
 
-def environment(extra_loader: BaseLoader | None = None) -> Environment:
-    """The extra loader's templates come first, and can extend base.html and import macros.html."""
+def environment(extra_loader: BaseLoader | None = None, cache: Path | None = None) -> Environment:
+    """The extra loader's templates come first, and can extend base.html and import macros.html.
+
+    `cache` is a folder for compiled templates: compiling them takes longer than rendering a usual page.
+    """
+    if cache:
+        cache.mkdir(parents=True, exist_ok=True)
     jinja = Environment(
         loader=ChoiceLoader([extra_loader, _LOADER]) if extra_loader else _LOADER,
+        bytecode_cache=FileSystemBytecodeCache(str(cache)) if cache else None,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -45,14 +59,16 @@ def environment(extra_loader: BaseLoader | None = None) -> Environment:
     return jinja
 
 
-def render_page(report: RunReport, details: Mapping[int, CellDetail], logs: Mapping[int, str]) -> str:
+def render_page(
+    report: RunReport, details: Mapping[int, CellDetail], logs: Mapping[int, str], cache: Path | None = None
+) -> str:
     """Details and logs go by cell id, and any of them may be missing."""
     shown = {cell.id for row in report.rows for cell in row.cells} | set(details)
 
     def link(cell: int) -> str | None:
         return f"#cell-{cell}" if cell in shown else None
 
-    page = environment().get_template("report.html")
+    page = environment(cache=cache).get_template("report.html")
     return page.render(report=report, details=details, logs=logs, link=link)
 
 

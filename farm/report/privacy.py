@@ -13,21 +13,22 @@ _SECRET_NAME = r"token|secret|passw|pwd|credential|auth|cookie|session|(?:api|ac
 _TUNING_NAME = re.compile(r"(OV|OPENVINO|ONEDNN|DNNL|OMP|KMP|TBB|ZE|IGC|MALLOC|NNCF)_.*")
 _SETTING = re.compile(r"[\d.,]{0,8}|true|false|on|off|yes|no", re.IGNORECASE)
 _HOME = re.compile(r"/(?:home|Users)/([\w.-]+)")
+_ASSIGNMENT = r"""\w{0,20}['"]?(?:=| ?[=:] ?(?=['"][^'"]{4}|\S{8}))(?!:)"""
+_VALUE = r"""'[^']*'|"[^"]*"|[^\s,;]+"""
 _RULES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
         # The host and the path of a private index can be secrets too, so a URL goes whole.
-        (r"\b(?:https?|s?ftp|ssh|s3|rediss?|postgres\w{0,2})://(?!docs\.openvino\.ai/)[^\s'\"<>)]+", "<url>"),
+        (r"\b(?!file:)[a-z][a-z\d+]{1,20}://(?!docs\.openvino\.ai/)[^\s'\"<>)]+", "<url>"),
         (r"\b(Bearer|Basic) [\w.~+/=-]{12,}", rf"\1 {HIDDEN}"),
-        (rf"((?:{_SECRET_NAME})\w{{0,20}}['\"]?(?:=| ?[=:] ?(?=['\"]|\S{{8}})))(?!:)(?:'[^']*'|\"[^\"]*\"|[^\s,;]+)",
-         rf"\1{HIDDEN}"),
+        (f"((?:{_SECRET_NAME}){_ASSIGNMENT})(?:{_VALUE})", rf"\1'{HIDDEN}'"),
         (r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abps]-|AKIA)[\w-]{16,}", HIDDEN),
         (r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z][\w.]+", HIDDEN),
         (r"/(?:home|Users)/[\w.-]+", "/home"),
         (r"(['\"])~?/[^'\"\n]*/", r"\1…/"),
         (r"(?:file://|(?<![\w.…/)\]>]))~?/(?:[^\s/'\":,;]+/+)+", "…/"),
     )
-]  # fmt: skip
+]
 
 
 def is_secret_name(name: str) -> bool:

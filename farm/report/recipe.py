@@ -120,11 +120,10 @@ def _model_program(setup: Setup, model: str) -> list[str]:
     else:
         lines += [
             "random = np.random.default_rng(0)  # like the inputs that were tested, but not the same values",
-            "inputs = [",
-            "    random.uniform(-1, 1, [d.get_length() if d.is_static else max(1, d.get_min_length())",
-            "                           for d in port.get_partial_shape()]).astype(port.get_element_type().to_dtype())",
-            "    for port in compiled.inputs",
-            "]",
+            "inputs = []",
+            "for port in compiled.inputs:",
+            "    shape = [d.get_min_length() or int(d.is_dynamic) for d in port.get_partial_shape()]",
+            "    inputs.append(random.uniform(-1, 1, shape).astype(port.get_element_type().to_dtype()))",
         ]
     compare = (
         f"  # compare with {_path(setup, setup.expect)!r}"

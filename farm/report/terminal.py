@@ -170,7 +170,9 @@ def _band(grid: Grid, header: _Header, band: range, margin: int) -> Iterator[Tex
         for place in band:
             slot = line.slots[place]
             mark = slot.mark if slot else None
-            text.append((mark.symbol if mark else "").rjust(header.spacing), mark and _STYLES[mark.name])
+            text.append(
+                (mark.symbol if mark else "").rjust(header.spacing), _STYLES[mark.name] if mark else None
+            )
             style = _STYLES.get(slot.look.name, "dim") if slot else None
             text.append(header.show(slot).ljust(widths[place] - header.spacing), style)
         yield text
