@@ -18,6 +18,12 @@ def facts_of(cell: Cell, detail: CellDetail | None) -> list[tuple[str, str]]:
         facts["Config"] = ", ".join(f"{name}={value}" for name, value in detail.setup.config.items())
         # Pages get passed around, and a variable's value may be a secret.
         facts["Variables set"] = ", ".join(detail.setup.env)
+    if speed := cell.speed:
+        for title, one in (("Latency", speed.latency), ("Compile time", speed.compile)):
+            facts[title] = (
+                f"{one.seconds * 1000:,.2f} ms, {one.ratio:.2f} times that of {speed.against}"
+                f" ({one.low:.2f} to {one.high:.2f}, {counted(speed.pairs, 'pair')})"
+            )
     facts["Signature"] = cell.signature
     return [(title, value) for title, value in facts.items() if value]
 

@@ -119,11 +119,11 @@ def _model_program(setup: Setup, model: str) -> list[str]:
         lines.append(f"inputs = dict({loaded})" if setup.inputs.endswith(".npz") else f"inputs = [{loaded}]")
     else:
         lines += [
-            "random = np.random.default_rng(0)  # like the inputs that were tested, but not the same values",
-            "inputs = []",
-            "for port in compiled.inputs:",
+            "inputs = []  # floats of a static shape are the values that were tested",
+            "for seed, port in enumerate(compiled.inputs):",
             "    shape = [d.get_min_length() or int(d.is_dynamic) for d in port.get_partial_shape()]",
-            "    inputs.append(random.uniform(-1, 1, shape).astype(port.get_element_type().to_dtype()))",
+            "    values = np.random.RandomState(seed).random_sample(shape) * 2 - 1",
+            "    inputs.append(np.asarray(values).astype(port.get_element_type().to_dtype()))",
         ]
     compare = (
         f"  # compare with {_path(setup, setup.expect)!r}"

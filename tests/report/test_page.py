@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from jinja2 import DictLoader
 from playwright.sync_api import expect, sync_playwright
 
+from farm.records.timing import Ratio, Speed
 from farm.report.html import environment, render_page
 from tests.support.reports import RELEASES, details_of, from_truth, sketch
 
@@ -110,3 +111,10 @@ def test_other_pages_can_draw_the_matrix_with_their_own_links():
     {% block content %}{{ show.matrix(lay_out(report), link) }}{% endblock %}"""
     template = environment(DictLoader({"run.html": source})).get_template("run.html")
     assert 'href="/cells/2"' in template.render(report=sketch("xp"), link="/cells/{}".format)
+
+
+def test_a_timed_cell_shows_its_ratio_to_the_baseline():
+    ratio = Ratio(ratio=1.2, low=1.1, high=1.3, seconds=0.012, baseline_seconds=0.01, differs=True)
+    speed = Speed(against="2023.3.0", pairs=30, latency=ratio, compile=ratio)
+    page = render_page(sketch("x", cell={"speed": speed}), {}, {})
+    assert "12.00 ms, 1.20 times that of 2023.3.0 (1.10 to 1.30, 30 pairs)" in page
