@@ -46,6 +46,13 @@ def sight(
     return None
 
 
+def reported_version(settings: Settings, installed: InstalledDriver) -> str | None:
+    """What a GPU driver calls itself on the first card that it knows."""
+    cards = [card for card in find_cards() if card.usable]
+    sightings = (sight(settings, installed, card, cards) for card in cards if card.plugin == "GPU")
+    return next((sighting.gpu.driver_version for sighting in sightings if sighting), None)
+
+
 def _candidates(listed: ListedGpu, cards: Sequence[Card]) -> list[Card]:
     """An old driver gives no address, so it cannot tell two cards of one model apart."""
     if listed.pci:

@@ -1,0 +1,107 @@
+"""`farm drivers`: GPU and NPU drivers side by side."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from farm.cli.output import JsonFlag, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from farm.records.hosts import Driver, Host
+    from farm.records.settings import Settings
+
+app = typer.Typer(rich_markup_mode=None)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="What jobs call it, such as 24.39.")]
+
+
+@app.callback(invoke_without_command=True)
+def drivers(context: typer.Context, json: JsonFlag = False) -> None:
+    """List the drivers that a job can name, or add and remove this machine's."""
+    if context.invoked_subcommand:
+        return
+    from farm.records.settings import read_settings
+
+    settings = read_settings()
+    entries = _in_the_lab() if settings.url else _on_this_machine(settings)
+    if json:
+        print_json({"drivers": entries})
+    elif entries:
+        columns = ("name", "version", "reported", "devices", "host")
+        print_table(columns, ([_shown(entry[column]) for column in columns] for entry in entries))
+    else:
+        say("There is no Intel GPU or NPU driver. `farm doctor` says how to get one.")
+
+
+@app.command()
+def add(
+    name: Name,
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="DEB_OR_FOLDER...", help="The driver, its compiler and what they need."),
+    ],
+    json: JsonFlag = False,
+) -> None:
+    """Add a driver beside the system's, on this machine. Needs no root."""
+    from farm.records.settings import read_settings
+    from farm_worker.devices.installing import add_driver
+    from farm_worker.host import describe_host
+
+    settings = read_settings()
+    installed = add_driver(settings, name, sources)
+    entry = _entry(describe_host(settings), installed.driver, installed.reported)
+    if json:
+        print_json(entry)
+    else:
+        print(f"Added driver {name} ({installed.driver.version}). Devices: {_shown(entry['devices'])}.")
+    if not entry["devices"]:
+        say("It works with no device here. `farm doctor` says why.")
+    if settings.url:
+        say("Restart this machine's worker to offer it to the lab.")
+
+
+@app.command()
+def remove(name: Name) -> None:
+    """Remove a driver that was added on this machine. Its results stay."""
+    from farm.records.settings import read_settings
+    from farm_worker.devices.installing import remove_driver
+
+    remove_driver(read_settings(), name)
+    print(f"Removed driver {name}.")
+
+
+def _on_this_machine(settings: "Settings") -> list[dict[str, object]]:
+    from farm_worker.devices.drivers import installed_drivers
+    from farm_worker.host import describe_host
+
+    host = describe_host(settings)
+    installed = [*installed_drivers(settings, "GPU"), *installed_drivers(settings, "NPU")]
+    return [_entry(host, one.driver, one.reported) for one in installed]
+
+
+def _in_the_lab() -> list[dict[str, object]]:
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.lab import list_hosts
+
+    with open_farm() as farm:
+        hosts = farm.ask(list_hosts)
+    return [
+        _entry(host, driver, reported=None)
+        for host in hosts
+        for driver in dict.fromkeys(driver for device in host.devices for driver in device.drivers)
+    ]
+
+
+def _entry(host: "Host", driver: "Driver", reported: str | None) -> dict[str, object]:
+    return {
+        "name": driver.name,
+        "version": driver.version,
+        "reported": reported,
+        "devices": [device.name for device in host.devices if driver in device.drivers],
+        "host": host.name,
+    }
+
+
+def _shown(value: object) -> object:
+    return (", ".join(value) or "none") if isinstance(value, list) else value

@@ -1,0 +1,142 @@
+"""Adding and removing drivers. A driver is there whole or not at all, and the system is left alone."""
+
+import errno
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from farm.records.errors import InputError, NotFoundError
+from farm.records.hosts import SYSTEM_DRIVER, Driver
+from farm.records.settings import Settings
+from farm_worker.devices.drivers import (
+    LEVEL_ZERO_LIBRARY,
+    MANIFEST,
+    NPU_LIBRARIES,
+    OPENCL_LIBRARY,
+    UNKNOWN_VERSION,
+    InstalledDriver,
+    Plugin,
+    drivers_folder,
+    fingerprint,
+)
+from farm_worker.devices.physical import reported_version
+from farm_worker.devices.trials import try_virtual_gpus
+from farm_worker.devices.unpacking import gather_libraries
+from farm_worker.devices.virtual import VIRTUAL_GPUS
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}")
+_RESERVED = (SYSTEM_DRIVER, "all")
+_COMPILER = ("libigc.so", "libigdfcl.so")
+
+
+def add_driver(settings: Settings, name: str, sources: Sequence[Path]) -> InstalledDriver:
+    folder = _folder_of(settings, name)
+    taken = InputError(
+        f'A driver is named "{name}" already. Choose another name, or `farm drivers remove {name}`.'
+    )
+    if folder.exists():
+        raise taken
+    if re.search(r"[:;$]", str(folder)):
+        raise InputError(
+            f"{folder}: LD_LIBRARY_PATH cannot hold a path with : ; or $. Choose another FARM_HOME."
+        )
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".adding-") as work:
+        staged = Path(work, name)
+        staged.mkdir()
+        installed = _prepare(settings, name, sources, staged)
+        library = Path(installed.library.name)
+        (staged / MANIFEST).write_text(installed.model_copy(update={"library": library}).model_dump_json())
+        try:
+            staged.rename(folder)
+        except OSError as error:
+            if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
+                raise taken from None
+            raise
+    return installed.model_copy(update={"library": folder / library})
+
+
+def remove_driver(settings: Settings, name: str) -> None:
+    folder = _folder_of(settings, name)
+    if not folder.exists():
+        raise NotFoundError(f'No driver named "{name}" was added on this machine. `farm drivers` lists them.')
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".removing-") as work:
+        folder.rename(Path(work, name))
+
+
+def _folder_of(settings: Settings, name: str) -> Path:
+    if name.lower() in _RESERVED:
+        raise InputError(
+            f'"{name}" has a meaning of its own in jobs. Name a driver by its version, such as 24.39.'
+        )
+    if not _NAME.fullmatch(name) or ".." in name:
+        raise InputError(
+            f"{name[:80]!r} cannot name a driver. Use up to 64 letters, digits and . _ + -, such as 24.39."
+        )
+    return drivers_folder(settings) / name
+
+
+def _prepare(settings: Settings, name: str, sources: Sequence[Path], folder: Path) -> InstalledDriver:
+    version = gather_libraries(sources, folder)
+    plugin, library = _find_driver(folder)
+    _check_libraries(library, plugin)
+    driver = Driver(name=name, version=UNKNOWN_VERSION, fingerprint=fingerprint(folder.iterdir()))
+    installed = InstalledDriver(driver=driver, plugin=plugin, library=library)
+    reported = _ask_version(settings, installed) if plugin == "GPU" else None
+    driver = driver.model_copy(update={"version": version or reported or UNKNOWN_VERSION})
+    return installed.model_copy(update={"driver": driver, "reported": reported})
+
+
+def _find_driver(folder: Path) -> tuple[Plugin, Path]:
+    opencl = folder / OPENCL_LIBRARY
+    npu = next((folder / name for name in NPU_LIBRARIES if (folder / name).exists()), None)
+    if npu and opencl.exists():
+        raise InputError("These hold both a GPU driver and an NPU driver. Add each under a name of its own.")
+    if npu:
+        return "NPU", npu
+    if opencl.exists():
+        return "GPU", opencl
+    raise InputError(
+        f"There is no Intel driver in these: neither {OPENCL_LIBRARY} nor {NPU_LIBRARIES[0]}. "
+        "Include the package intel-opencl-icd for a GPU, or intel-level-zero-npu for an NPU."
+    )
+
+
+def _check_libraries(library: Path, plugin: Plugin) -> None:
+    folder = library.parent
+    loaded, missing = [library, *folder.glob(LEVEL_ZERO_LIBRARY)], set()
+    # The driver opens its compiler by name, and would take the system's without a word.
+    for part in _COMPILER if plugin == "GPU" else ():
+        found = sorted(folder.glob(f"{part}*"))
+        loaded += found[:1]
+        missing |= set() if found else {part}
+    for path in loaded:
+        missing |= _unmet_needs(path)
+    if missing:
+        raise InputError(
+            f"This driver lacks libraries: {', '.join(sorted(missing))}. "
+            "Add it again together with the packages that hold them, from the same release."
+        )
+
+
+def _unmet_needs(library: Path) -> set[str]:
+    variables = {"LD_LIBRARY_PATH": str(library.parent), "LC_ALL": "C"}
+    done = subprocess.run(["ldd", library], env=variables, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise InputError(
+            f"{library.name} is not a library that this machine can load. Use the amd64 packages."
+        )
+    if too_new := re.search(r"version `((?:GLIBC|CXXABI)\S+)' not found", done.stdout + done.stderr):
+        raise InputError(
+            f"{library.name} needs {too_new[1]}, which this system lacks. Use packages built for an older system."
+        )
+    return set(re.findall(r"(\S+) => not found", done.stdout))
+
+
+def _ask_version(settings: Settings, installed: InstalledDriver) -> str | None:
+    """A driver tells its version only as a property of a device."""
+    trials = try_virtual_gpus(settings, list(VIRTUAL_GPUS.values()), [installed])
+    versions = (gpu.driver_version for trial in trials for gpu in trial.answer.gpus)
+    return next(versions, None) or reported_version(settings, installed)

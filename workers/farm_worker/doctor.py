@@ -1,0 +1,186 @@
+"""What this machine lacks for running cells, and the commands that mend it."""
+
+import ctypes
+import grp
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from farm.records.base import Record
+from farm.records.errors import FarmError
+from farm.records.hosts import Device
+from farm.records.settings import Settings
+from farm_worker.devices import kernel_log
+from farm_worker.devices.cards import Card, find_cards
+from farm_worker.devices.drivers import InstalledDriver, installed_drivers
+from farm_worker.devices.physical import physical_devices
+from farm_worker.devices.trials import try_virtual_gpus
+from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.environments.pythons import find_pythons
+from farm_worker.environments.uv import uv_program
+from farm_worker.sandbox import sandbox_problem
+
+GB = 10**9
+LEAST_DISK = 1 * GB
+AMPLE_DISK = 10 * GB
+COMMON_PYTHONS = ("3.10", "3.11")
+"""The Pythons for which both the oldest and recent OpenVINO releases have wheels."""
+
+_INSTALL = "sudo apt-get install --no-install-recommends"
+_ADD_DRIVER = "farm drivers add NAME *.deb"
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    """Jobs run, but something is not on offer."""
+    FAULT = "fault"
+    """Jobs will not run."""
+
+
+class Check(Record):
+    name: str
+    state: Health = Health.OK
+    detail: str
+    fix: str | None = None
+
+
+def warning(name: str, detail: str, fix: str) -> Check:
+    return Check(name=name, state=Health.WARNING, detail=detail, fix=fix)
+
+
+def fault(name: str, detail: str, fix: str) -> Check:
+    return Check(name=name, state=Health.FAULT, detail=detail, fix=fix)
+
+
+def examine(settings: Settings) -> Iterator[Check]:
+    yield _folder("home", settings.home)
+    yield _folder("cache", settings.cache)
+    yield from _tools(settings)
+    yield _sandbox(settings)
+    yield _loader("OpenCL loader", "libOpenCL.so.1", "ocl-icd-libopencl1")
+    drivers = installed_drivers(settings, "GPU")
+    yield _gpu_driver(drivers)
+    if drivers:
+        yield _virtual_gpus(settings, drivers)
+    yield from _cards(settings)
+
+
+def _folder(name: str, folder: Path) -> Check:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        detail = f"{folder} cannot be written: {error.strerror}"
+        return fault(name, detail, f"export FARM_{name.upper()}=~/farm-{name}")
+    free = shutil.disk_usage(folder).free
+    detail = f"{folder}, {free / GB:.1f} GB free"
+    if free >= AMPLE_DISK:
+        return Check(name=name, detail=detail)
+    return (fault if free < LEAST_DISK else warning)(name, detail, "farm clean --all")
+
+
+def _tools(settings: Settings) -> Iterator[Check]:
+    try:
+        uv = uv_program()
+        pythons = find_pythons(settings)
+    except (FarmError, OSError) as error:
+        yield fault("uv", str(error), "pip install --force-reinstall uv")
+        return
+    yield Check(name="uv", detail=str(uv))
+    detail = ", ".join(pythons)
+    if set(pythons) & set(COMMON_PYTHONS):
+        yield Check(name="Pythons", detail=detail)
+    else:
+        fix = f"{shlex.quote(str(uv))} python install {COMMON_PYTHONS[-1]}"
+        yield warning("Pythons", f"{detail}: old OpenVINO releases have no wheels for these", fix)
+
+
+def _sandbox(settings: Settings) -> Check:
+    problem = sandbox_problem(settings)
+    if problem is None:
+        return Check(name="sandbox", detail="bubblewrap works")
+    if not settings.sandbox:
+        fix = "unset FARM_SANDBOX"
+    elif shutil.which("bwrap") is None:
+        fix = f"{_INSTALL} bubblewrap"
+    elif Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").exists():
+        fix = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+    else:
+        fix = "sudo sysctl user.max_user_namespaces=15000  # a container must also allow user namespaces"
+    return warning("sandbox", f"repros run with all your rights: {problem}", fix)
+
+
+def _loader(name: str, library: str, package: str) -> Check:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return warning(name, f"{library} is missing", f"{_INSTALL} {package}")
+    return Check(name=name, detail=library)
+
+
+def _gpu_driver(drivers: Sequence[InstalledDriver]) -> Check:
+    if not drivers:
+        return warning(
+            "GPU driver", "none, so there is no GPU, real or virtual", f"{_INSTALL} intel-opencl-icd"
+        )
+    return Check(
+        name="GPU driver", detail=", ".join(f"{d.driver.name} ({d.driver.version})" for d in drivers)
+    )
+
+
+def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Check:
+    trials = try_virtual_gpus(settings, list(VIRTUAL_GPUS.values()), drivers, retry=True)
+    working = {trial.gpu for trial in trials if not trial.problem}
+    failed = [trial for trial in trials if trial.gpu not in working]
+    count = f"{len(working)} of {len(VIRTUAL_GPUS)} work"
+    if not failed:
+        return Check(name="virtual GPUs", detail=count)
+    names = ", ".join(dict.fromkeys(trial.gpu.name for trial in failed))
+    causes = "; ".join(dict.fromkeys(f"with {t.installed.driver.name}, {t.problem}" for t in failed))
+    fix = f"{_ADD_DRIVER}  # a driver with capture mode, such as Debian 12's 22.43"
+    return warning("virtual GPUs", f"{count}. Not {names}: {causes}", fix)
+
+
+def _cards(settings: Settings) -> Iterator[Check]:
+    cards = find_cards()
+    if not cards:
+        yield Check(name="hardware", detail="this machine has no Intel GPU or NPU")
+        return
+    devices = {device.id: device for device in physical_devices(settings, retry=True)}
+    yield from (_card(card, devices.get(card.pci)) for card in cards)
+    if any(card.plugin == "NPU" for card in cards):
+        yield _loader("Level Zero loader", "libze_loader.so.1", "libze1")
+    if kernel_log.is_readable():
+        yield Check(name="kernel log", detail="readable")
+    else:
+        yield warning(
+            "kernel log", "unreadable, so GPU resets go unseen", "sudo sysctl kernel.dmesg_restrict=0"
+        )
+
+
+def _card(card: Card, device: Device | None) -> Check:
+    name = f"{card.plugin} {card.pci}"
+    if device:
+        return Check(name=name, detail=f"{device.name}, with {', '.join(one.name for one in device.drivers)}")
+    if card.node is None:
+        modules = "intel_vpu" if card.plugin == "NPU" else "i915 xe"
+        return warning(name, "no kernel driver has taken it", f"sudo modprobe -a {modules}")
+    if not card.node.exists():
+        return warning(name, f"{card.node} is missing", f"docker run --device {card.node.parent} ...")
+    if not card.usable:
+        fix = f'sudo usermod -aG {_group_of(card.node)} "$USER"  # then log in again'
+        return warning(name, f"you may not open {card.node}", fix)
+    wanted = (
+        "intel-level-zero-npu and its compiler" if card.plugin == "NPU" else "a driver as new as the card"
+    )
+    return warning(name, f"no driver knows this card (8086:{card.pci_id:04x})", f"{_ADD_DRIVER}  # {wanted}")
+
+
+def _group_of(node: Path) -> str:
+    number = os.stat(node).st_gid
+    return next((group.gr_name for group in grp.getgrall() if group.gr_gid == number), str(number))
