@@ -75,7 +75,8 @@ def add_cells(connection: Connection, run: int, new: Sequence[StoredCell]) -> di
             }
             for cell in batch
         ]
-        ids.update(connection.execute(insert(cells).returning(cells.c.key, cells.c.id), rows).tuples().all())
+        added = connection.execute(insert(cells).returning(cells.c.key, cells.c.id), rows)
+        ids |= {row.key: row.id for row in added}
     return ids
 
 

@@ -75,7 +75,7 @@ def test_a_slow_cell_gives_the_ratio_and_its_interval():
     decision, _ = play(a_matrix(2, TIMED), world_of([0.021, 0.0003]))
     slow, fast = row_of(decision)
     assert slow.message.startswith(
-        "inference takes 70 times as long in 0.0 as in 1.0 (21 ms against 0.3 ms; 95%"
+        "inference takes 70.1 times as long in 0.0 as in 1.0 (21 ms against 0.3 ms; 95%"
     )
     assert fast.speed.against == "0.0"
 

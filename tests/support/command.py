@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 FARM = [sys.executable, "-m", "farm"]
 
@@ -21,12 +20,3 @@ def farm_json(*args, **options):
 
 def verdicts(report):
     return [[cell["verdict"] for cell in row["cells"]] for row in report["rows"]]
-
-
-def wait_until(condition, seconds=120):
-    """The condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return value

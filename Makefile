@@ -1,0 +1,43 @@
+# Needs Python 3.11 or later. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test check lint system-packages truth lock
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
+	touch $@
+
+demo: install
+	$(BIN)/farm submit jobs/cpu-rms-norm-crash/job.yaml --openvino 2024.2,2024.3,2024.4,2026.2.1,2026.3,latest
+
+# On a fresh Debian 12 machine, as root or with sudo.
+test: system-packages check
+
+check: lint
+	CI=true NNCF_CI=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 15 -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+PACKAGES := bubblewrap chromium intel-opencl-icd iproute2 nftables postgresql redis-server
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+system-packages:
+	dpkg --status $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
+	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(PACKAGES); }
+
+# Every case in jobs/ on every release, against its measured truth. CASES="a b" picks some.
+truth: install
+	$(BIN)/python -m tests.truth $(CASES)
+
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  --group dev pyproject.toml --output-file requirements.lock

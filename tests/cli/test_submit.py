@@ -1,0 +1,167 @@
+"""The main job, as a user types it."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+
+from tests.support.command import FARM, farm, farm_json, verdicts
+from tests.support.services import wait_until
+from tests.support.truth import JOBS
+
+REGRESSION = (JOBS / "cpu-scatter-update-scalar-index" / "job.yaml", "--openvino", "2024.2,2024.3")
+RELU = """
+import numpy as np, openvino as ov
+from openvino import opset8 as ops
+x = ops.parameter([2], np.float32)
+compiled = ov.Core().compile_model(ov.Model([ops.{op}(x)], [x]), "{device}")
+out = compiled([np.array([-1, 4], np.float32)])[0]
+"""
+
+
+def write_job(folder, text, script=None):
+    if script is not None:
+        (folder / "repro.py").write_text(script)
+        text += "\nscript: repro.py"
+    (folder / "job.yaml").write_text(text)
+    return folder / "job.yaml"
+
+
+def only_cell(report):
+    [[cell]] = [row["cells"] for row in report["rows"]]
+    return cell
+
+
+def test_a_regression_is_told_stored_reused_and_exported(settings, tmp_path):
+    printed = farm("submit", *REGRESSION).stdout
+    assert "Regressed in 2024.3.0" in printed
+    assert "do not support scalar input" in Path(printed.split("Page: ")[1].strip()).read_text()
+
+    again = farm_json(
+        "submit", *REGRESSION, "--fail-on", "regression", "--html", tmp_path / "page.html", code=1
+    )
+    assert (again["run"], again["state"], again["html"]) == (2, "done", str(tmp_path / "page.html"))
+    good, bad = again["rows"][0]["cells"]
+    assert [(c["verdict"], c["attempts"], c["reused"], c["witnessed"]) for c in (good, bad)] == [
+        ("pass", 3, True, True),
+        ("fail", 3, True, True),
+    ]
+    assert "Traceback" in farm("log", 2, bad["id"]).stdout
+    assert [run["run"] for run in farm_json("runs")["runs"]] == [2, 1]
+    assert len(list(csv.reader(io.StringIO(farm("report", 1, "--format", "csv").stdout)))) == 3
+    assert (
+        ElementTree.fromstring(farm("report", 1, "--format", "junit").stdout).find(".//failure") is not None
+    )
+    assert "openvino==2024.3.0" in farm("report", 1, "--format", "markdown").stdout
+
+    rerun = only_cell(farm_json("rerun", 1, farm_json("report", 1)["rows"][0]["cells"][1]["id"]))
+    assert (rerun["signature"], rerun["reused"]) == (bad["signature"], False)
+    shell = farm("rerun", 2, bad["id"], "--shell", input="python repro.py; exit 7\n", code=7)
+    assert "do not support scalar input" in shell.stderr
+
+
+@pytest.mark.parametrize(
+    ("job", "script", "kind"),
+    [
+        ("", RELU.format(op="sqrt", device="CPU") + "print(out)", "nan"),
+        ("bug: lane lost", "print('warning: lane lost')", "log"),
+        ("", "import atexit, ctypes; atexit.register(ctypes.string_at, 0)", "crash"),
+    ],
+    ids=["prints NaN", "logs the bug", "crashes at exit"],
+)
+def test_a_script_can_fail_without_saying_so(settings, tmp_path, job, script, kind):
+    cell = only_cell(farm_json("submit", write_job(tmp_path, f"openvino: 2025.4.1\n{job}", script)))
+    assert (cell["verdict"], cell["kind"]) == ("fail", kind)
+
+
+def test_a_script_that_checks_its_outputs_earns_compiles_on_a_virtual_gpu(settings, tmp_path):
+    script = RELU.format(op="relu", device="GPU.1") + "assert out.tolist() == [0, 4]"
+    job = write_job(tmp_path, "openvino: 2025.4.1\ndevice: [cpu, virtual-iris-xe]", script)
+    assert verdicts(farm_json("submit", job)) == [["pass"], ["compiles"]]
+
+
+def test_benchmark_app_runs_as_a_command(settings, tmp_path):
+    for suffix in ("xml", "bin"):
+        (tmp_path / f"net.{suffix}").write_bytes((JOBS / "gpu-control" / f"matmul.{suffix}").read_bytes())
+    job = "command: benchmark_app -m net.xml -d {device} -niter 10\nopenvino: 2025.4.1\ndevice: cpu, virtual-iris-xe"
+    assert verdicts(farm_json("submit", write_job(tmp_path, job))) == [["pass"], ["compiles"]]
+
+
+def test_a_mistake_is_refused_before_anything_runs(settings, tmp_path):
+    job = write_job(tmp_path, "openvino: 2025.4.1\ndevice: virtual-arc770", "pass")
+    assert 'job.yaml:2: unknown device "virtual-arc770". Did you mean' in farm("submit", job, code=2).stderr
+    assert farm_json("runs") == {"runs": []}
+
+
+def test_a_run_in_which_nothing_could_be_tested_is_no_answer(settings, tmp_path):
+    job = write_job(tmp_path, "openvino: 2025.4.1", "from openvino import opset99")
+    assert verdicts(farm_json("submit", job, code=3)) == [["untestable"]]
+
+
+def test_a_home_that_cannot_be_written_gets_a_clear_error(settings, tmp_path):
+    (tmp_path / "file").touch()
+    done = farm("runs", code=3, env=os.environ | {"FARM_HOME": str(tmp_path / "file" / "home")})
+    assert "FARM_HOME" in done.stderr
+
+
+def test_two_submits_at_once_both_work(settings, tmp_path):
+    job = write_job(tmp_path, "openvino: none\nvariants: {a: {}, b: {env: {A: 1}}}", "pass")
+    both = [
+        subprocess.Popen([*FARM, "submit", job, "--json", "--fresh"], stdout=subprocess.PIPE) for _ in "ab"
+    ]
+    reports = [json.loads(process.communicate()[0]) for process in both]
+    assert sorted((report["run"], verdicts(report)) for report in reports) == [
+        (n, [["pass"]] * 2) for n in (1, 2)
+    ]
+
+
+def sleepers(mark):
+    return [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == ["sleep", mark]]
+
+
+@pytest.fixture
+def half_done(settings, tmp_path):
+    """A run whose first cell has passed and whose second sleeps. Gives its process, and what it sleeps for."""
+    mark = f"600.{os.getpid()}"
+    job = f"openvino: none\ntimeout: 20s\ncommand: 'true'\nvariants: {{quick: {{}}, slow: {{command: sleep {mark}}}}}"
+    process = subprocess.Popen([*FARM, "submit", write_job(tmp_path, job)], stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: sleepers(mark) and verdicts(farm_json("report", 1))[0] == ["pass"], "the first cell")
+    yield process, mark
+    process.kill()
+
+
+@pytest.mark.parametrize(
+    ("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["Ctrl-C", "kill -9"]
+)
+def test_an_interrupted_run_leaves_nothing_behind_and_resumes(half_done, how, code):
+    process, mark = half_done
+    process.send_signal(how)
+    assert process.wait() == code
+    wait_until(lambda: not sleepers(mark), "the repro to end", 10)
+    first = farm_json("report", 1)["rows"][0]["cells"][0]
+
+    resumed = subprocess.Popen([*FARM, "resume", "1", "--json"], stdout=subprocess.PIPE)
+    wait_until(lambda: sleepers(mark), "the second cell to start again")[0].terminate()
+    report = json.loads(resumed.communicate()[0])
+    assert (report["state"], report["rows"][0]["cells"][0], verdicts(report)[1]) == ("done", first, ["fail"])
+
+
+def test_cancel_from_another_terminal_ends_the_run_and_its_processes(half_done):
+    process, mark = half_done
+    assert farm_json("cancel", 1)["state"] == "cancelled"
+    assert process.wait() == 3
+    assert sleepers(mark) == []
+    assert verdicts(farm_json("report", 1)) == [["pass"], ["cancelled"]]
+
+
+def test_a_detached_run_goes_on_by_itself(settings, tmp_path):
+    assert farm_json("submit", write_job(tmp_path, "openvino: none", "pass"), "--detach")["run"] == 1
+    wait_until((settings.home / "reports" / "1.html").exists, "the page")
+    assert verdicts(farm_json("report", 1)) == [["pass"]]

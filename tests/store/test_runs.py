@@ -1,0 +1,215 @@
+"""The store as the coordinator uses it, on both databases, with the test in the place of a worker."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.link import WorkerLink
+from farm.coordinator.operations import results, runs
+from farm.coordinator.recording import record
+from farm.coordinator.scheduling import Station
+from farm.coordinator.submitting import start_run
+from farm.records.errors import NotFoundError
+from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.job import Job, Variant
+from farm.records.matrix import Bug, Criteria
+from farm.records.observation import Observation
+from farm.records.runs import AttemptState, MatrixGoal
+from farm.records.setup import CommandRepro
+from tests.support.records import a_matrix, a_setup, raising, seen
+from tests.support.simulation import column_of
+
+CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
+HOST = Host(name="lab-1", kernel="6", isa="avx2", python="3.11", devices=(CPU,))
+SETUP = a_setup(target=HOST.targets(CPU)[0])
+
+
+class Bench:
+    """A fleet of one slot, stepped by hand."""
+
+    patience = lease = timedelta(minutes=1)
+
+    def __init__(self, coordinator):
+        self.coordinator, self.link, self.sent = coordinator, WorkerLink(coordinator, HOST.name), []
+
+    def hosts(self, virtual):
+        return [HOST]
+
+    def stations(self):
+        return [Station(HOST)]
+
+    def send(self, worker, attempt):
+        self.sent.append(attempt)
+
+    def close(self):
+        pass
+
+    def submit(self, columns=3, *, setup=SETUP, priority=0, fresh=False, name="job", **fields):
+        job = Job(name=name, priority=priority, variants=(Variant(repro=CommandRepro(command="true")),))
+        run = start_run(self.coordinator, job, a_matrix(columns, setup, **fields), MatrixGoal(), fresh=fresh)
+        self.coordinator.drive(run)
+        return run
+
+    def next(self):
+        for run in self.coordinator.driven:
+            self.coordinator.planner.advance(run)
+        self.coordinator.dispatcher.step()
+        return self.sent.pop() if self.sent else None
+
+    def drain(self, world=lambda work: seen()):
+        done = []
+        while attempt := self.next():
+            done.append(work := self.link.claim(attempt))
+            self.link.finish(attempt, world(work))
+        return done
+
+    def cells(self, run):
+        return results.report(self.coordinator, run).rows[0].cells
+
+
+@pytest.fixture
+def bench(store_settings):
+    with Coordinator(store_settings, Bench) as coordinator:
+        yield coordinator.fleet
+
+
+def fixed_in_the_last(work):
+    broken = work.setup.repro.kind == "script" and column_of(work.setup) < 2
+    return raising("bad\0 stride 😀") if broken else seen()
+
+
+def test_a_run_goes_from_submission_to_confirmed_changes(bench):
+    run = bench.submit(name="it's; DROP TABLE runs")
+    bench.drain(fixed_in_the_last)
+    report = results.report(bench.coordinator, run)
+    assert (report.state, report.job) == ("done", "it's; DROP TABLE runs")
+    assert [(c.verdict, c.attempts, c.host) for c in bench.cells(run)] == [
+        ("fail", 1, "lab-1"),
+        ("fail", 3, "lab-1"),
+        ("pass", 3, "lab-1"),
+    ]
+    [change] = report.rows[0].changes
+    assert (change.type, change.after, change.confirmed, change.message) == (
+        "fixed",
+        "2.0",
+        True,
+        "bad stride 😀",
+    )
+    [listing] = results.list_runs(bench.coordinator)
+    assert (listing.verdicts, listing.changes) == ({"fail": 2, "pass": 1}, {"fixed": 1})
+
+
+def test_an_attempt_is_claimed_once_and_only_by_the_worker_it_was_sent_to(bench):
+    bench.submit()
+    attempt = bench.next()
+    assert WorkerLink(bench.coordinator, "other").claim(attempt) is None
+    with ThreadPoolExecutor(6) as pool:
+        assert sum(work is not None for work in pool.map(bench.link.claim, [attempt] * 6)) == 1
+
+
+def test_an_observation_that_comes_twice_counts_once(bench):
+    run = bench.submit(1)
+    bench.link.claim(attempt := bench.next())
+    bench.link.finish(attempt, seen())
+    bench.link.finish(attempt, raising("a second opinion"))
+    assert bench.drain() == []
+    assert [(cell.verdict, cell.attempts) for cell in bench.cells(run)] == [("pass", 1)]
+
+
+def test_a_late_observation_wins_over_the_retry_that_waits(bench):
+    run = bench.submit(1)
+    bench.link.claim(attempt := bench.next())
+    lost = {"worker": HOST.name, "expected": [AttemptState.RUNNING], "to": AttemptState.LOST}
+    record(bench.coordinator, attempt, Observation(fault="lost"), **lost)
+    bench.coordinator.planner.advance(run)
+    bench.link.finish(attempt, seen())
+    assert bench.drain() == []
+    assert bench.cells(run)[0].verdict == "pass"
+
+
+def test_lab_faults_are_retried_then_reported_and_resume_tries_again(bench):
+    run = bench.submit(1)
+    assert len(bench.drain(lambda work: Observation(fault="disk full"))) == 3
+    assert [(cell.verdict, cell.reason) for cell in bench.cells(run)] == [("error", "disk full")]
+    runs.resume(bench.coordinator, run)
+    bench.coordinator.drive(run)
+    assert len(bench.drain()) == 1
+    assert bench.cells(run)[0].verdict == "pass"
+
+
+def test_a_small_run_takes_turns_with_a_large_one_and_priority_goes_first(bench):
+    large = bench.submit(12, fresh=True)
+    bench.coordinator.planner.advance(large)
+    small, urgent = bench.submit(2, fresh=True), bench.submit(2, fresh=True, priority=1)
+    assert [work.run for work in bench.drain()][:6] == [urgent, urgent, large, small, large, small]
+
+
+def test_results_are_reused_even_under_other_criteria_but_not_when_fresh_or_changed(bench):
+    bench.submit()
+    bench.drain(fixed_in_the_last)
+    again = bench.submit(criteria=Criteria(bug=Bug(pattern="stride")))
+    assert bench.drain() == []
+    assert [(cell.reused, cell.matches_bug) for cell in bench.cells(again)] == [(True, True)] * 2 + [
+        (True, None)
+    ]
+    for options in ({"fresh": True}, {"setup": SETUP.model_copy(update={"env": {"A": "1"}})}):
+        bench.submit(**options)
+        assert len(bench.drain()) == 3
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        lambda work: raising("junk") if work.ordinal == 1 else seen(),
+        lambda work: Observation(fault="disk full"),
+        lambda work: Observation(obstacle="the packages do not resolve"),
+    ],
+    ids=["flaky", "lab fault", "obstacle"],
+)
+def test_what_may_go_differently_today_is_not_reused(bench, world):
+    bench.submit(1, repeat=2)
+    bench.drain(world)
+    again = bench.submit(1)
+    assert len(bench.drain()) == 1
+    assert not bench.cells(again)[0].reused
+
+
+def test_cancelling_keeps_what_finished_and_resume_runs_only_the_rest(bench):
+    run = bench.submit()
+    bench.link.claim(attempt := bench.next())
+    bench.link.finish(attempt, seen())
+    assert runs.cancel(bench.coordinator, run).state == "cancelled"
+    assert [cell.verdict for cell in bench.cells(run)] == ["pass", "cancelled", "cancelled"]
+    runs.resume(bench.coordinator, run)
+    bench.coordinator.drive(run)
+    assert [column_of(work.setup) for work in bench.drain()] == [1, 2]
+
+
+def test_resume_judges_stored_observations_again_under_newer_rules(bench):
+    run = bench.submit(1)
+    bench.drain()
+    with bench.coordinator.database.write() as connection:
+        connection.exec_driver_sql("UPDATE runs SET rules = 0")
+        connection.exec_driver_sql("""UPDATE links SET finding = '{"verdict": "untestable"}'""")
+    runs.resume(bench.coordinator, run)
+    bench.coordinator.drive(run)
+    assert bench.drain() == []
+    assert bench.cells(run)[0].verdict == "pass"
+
+
+def test_a_target_that_stays_away_ends_as_an_error(bench):
+    run = bench.submit(1, setup=a_setup())
+    assert bench.next() is None
+    assert "waiting for cpu" in runs.progress(bench.coordinator, run).waiting
+    bench.patience = timedelta(0)
+    for _ in range(4):
+        bench.next()
+    assert bench.cells(run)[0].verdict == "error"
+
+
+@pytest.mark.parametrize("run", [0, 5, 10**30])
+def test_a_run_that_does_not_exist_is_not_found(bench, run):
+    with pytest.raises(NotFoundError, match="no run"):
+        results.report(bench.coordinator, run)
