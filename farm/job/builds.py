@@ -92,7 +92,7 @@ def wheel_identity(filename: str) -> tuple[str, Version]:
 
 
 def builds_of(wheels: Iterable[Wheel]) -> list[Build]:
-    """The OpenVINO builds among the wheels of one folder, oldest first. A build has a wheel for each Python."""
+    """The OpenVINO builds among one folder's wheels, oldest first. A build has a wheel for each Python."""
     groups: dict[tuple[Version, int], list[Wheel]] = {}
     for wheel in wheels:
         name, version = wheel_identity(wheel.filename)

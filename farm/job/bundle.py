@@ -31,7 +31,7 @@ class Bundle:
         self._wheel_folders: dict[tuple[Path, bool], str] = {}
 
     def locate(self, node: Node, *, optional: bool = False) -> Path:
-        """The path that a value names. It is not followed through links: a model's weights lie beside its name."""
+        """The path that a value names. Links stay as they are: a model's weights lie beside its name."""
         path = self._path(node)
         self._top = Path(os.path.commonpath([self._top, path.parent]))
         if not optional and not os.path.exists(path):
@@ -53,7 +53,7 @@ class Bundle:
         return self._follow(self._file(path, node), [path], node)
 
     def named_in(self, words: Iterable[str], node: Node) -> set[Path]:
-        """The files among a command line's words. The job's author wrote these, so `..` counts as in `files`."""
+        """The files among a command line's words. These stand in the job itself, so `..` may be used."""
         paths = [Path(os.path.normpath(self.folder / word)) for word in words if not word.startswith("/")]
         named = [p for p in paths if os.path.isfile(p) or self._is_beside(p, self.folder)]
         scripts = [path for path in named if os.path.isfile(path)]
@@ -72,7 +72,7 @@ class Bundle:
         return self._gather(sorted(paths), node)
 
     def wheel(self, node: Node, *, typed: bool = False) -> str:
-        """An OpenVINO wheel's name among the job's files. One `typed` on the command line may lie anywhere."""
+        """An OpenVINO wheel's name among the job's files. One `typed` as an option may lie anywhere."""
         path = Path(os.path.abspath(os.path.expanduser(node.text()))) if typed else self._path(node)
         if not os.path.isfile(path):
             raise node.mistake(self._missing(node.text(), path))

@@ -110,7 +110,7 @@ def _advice(key: str, node: Node, known: Collection[str], hints: Mapping[str, st
 
 def _doubled(node: Node, first: Node) -> InputError:
     return node.mistake(
-        f"{quoted(node.key)} is given twice, first on line {first.line}. Keep one; several values go in a list."
+        f"{quoted(node.key)} is given twice, first on line {first.line}. Keep one, or write a list."
     )
 
 

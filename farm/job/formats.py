@@ -1,4 +1,4 @@
-"""Sees that models and arrays are what they claim to be, so that a broken file never becomes a row of failures.
+"""Sees that files are what they claim to be, so that a broken one never becomes a row of failures.
 
 A ValueError's text completes a sentence that starts with the file's name.
 """

@@ -40,7 +40,7 @@ def freeze(
     rows = _Rows(job, versions, targets, axes, across)
     if (cells := rows.count() * len(columns)) > MOST_CELLS:
         raise InputError(
-            f"this job has {cells:,} cells, and the limit is {MOST_CELLS:,}. Shorten an axis, or split the job.",
+            f"this job has {cells:,} cells, and the limit is {MOST_CELLS:,}. Shorten an axis.",
             job.place(""),
         )
     made = tuple(rows)
@@ -159,13 +159,14 @@ class _Rows:
         job = self._job
         for device, variant in product(self._targets, job.variants):
             torch = isinstance(variant.repro, TorchRepro)
+            shaped = torch or isinstance(variant.repro, ModelRepro)
             axes: _Axes = {
                 "precision": variant.precisions or job.precisions,
                 "driver": self._targets[device] if self._across != "driver" else (),
-                "shape": variant.shapes or job.shapes if isinstance(variant.repro, ModelRepro) else (),
+                "shape": (variant.shapes or job.shapes) if shaped else (),
                 "cache": job.caches,
                 "python": self._shared.get("python", ()),
-                "via": variant.vias or job.vias if torch else (),
+                "via": (variant.vias or job.vias) if torch else (),
                 **self._shared,
                 **{name: self._versions.package(name, each) for name, each in variant.packages.items()},
             }

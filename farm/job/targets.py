@@ -84,14 +84,14 @@ class Placement:
         return sorted({device.name for device in self._devices if meant(device)})
 
     def _choose(self, name: str, every_driver: bool) -> list[Target]:
-        """One kind of host for all rows on a device. The same job lands on the same kind, so results are reused."""
+        """One kind of host for all rows on a device, and the same next time, so that results are reused."""
         offers = [(host, device) for host in self._hosts for device in host.devices if device.name == name]
         offers = [(host, device) for host, device in offers if self._allows(host)]
         if not offers:
             key = "network" if self._job.network else "indexes"
             wanted = " and ".join(f"`{key}`" for key in ("network", "indexes") if getattr(self._job, key))
             raise InputError(
-                f"no worker with {name} allows {wanted}. Send what the job needs with it, or ask the operator.",
+                f"no worker with {name} allows {wanted}. Do without, or ask the lab's operator.",
                 self._job.place(key),
             )
         best = max(self._fitness(*offer) for offer in offers)
@@ -137,14 +137,14 @@ class Placement:
         for name in job.drivers:
             if name.lower() not in {_ALL, SYSTEM_DRIVER, *(driver.name.lower() for driver in drivers)}:
                 raise InputError(
-                    f"unknown driver {quoted(name)} for {listing(found)}.{did_you_mean(name, theirs)} {there} "
-                    "`farm drivers add` adds one.",
+                    f"unknown driver {quoted(name)} for {listing(found)}.{did_you_mean(name, theirs)} "
+                    f"{there} `farm drivers add` adds one.",
                     job.place("driver", name),
                 )
         for name, targets in found.items():
             if not targets and (name in job.devices or not any(found.values())):
                 raise InputError(
-                    f"{name} does not work with driver {listing(job.drivers)}. `farm devices` shows each one's.",
+                    f"{name} does not work with driver {listing(job.drivers)}. See `farm drivers`.",
                     job.place("driver"),
                 )
 
@@ -157,7 +157,7 @@ class Placement:
             twin = f"{VIRTUAL}-{word}"
             cause = (
                 f"no worker has the device {quoted(word)}. {there} A virtual GPU shows compile failures "
-                f"without the hardware: try `{twin if twin in names else VIRTUAL}`. `farm devices` lists them."
+                f"without the hardware: try `{twin if twin in names else VIRTUAL}`. See `farm devices`."
             )
         else:
             hint = "" if family_of(word) else did_you_mean(word, [*names, *_GROUPS, VIRTUAL])

@@ -22,9 +22,9 @@ _SERVES = {
     "args": ("script",),
     "replace": ("script",),
     "via": ("torch",),
-    "shape": ("model",),
-    "inputs": ("model",),
-    "expect": ("model",),
+    "shape": ("model", "torch"),
+    "inputs": ("model", "torch"),
+    "expect": ("model", "torch"),
 }
 _WHOLE_JOB = dict.fromkeys(KEYS, "It holds for the whole job: move it to the top of the file.")
 _SWITCHES = {"true": "YES", "false": "NO"}
@@ -43,7 +43,9 @@ class Found:
 
     def get(self, key: str) -> Node | None:
         """Its own value or else the job's, if the key means anything to its kind of repro."""
-        return self.own.get(key) or self.job.get(key) if self.repro.key in _SERVES.get(key, REPROS) else None
+        return (
+            (self.own.get(key) or self.job.get(key)) if self.repro.key in _SERVES.get(key, REPROS) else None
+        )
 
 
 def find_variants(top: Node, job: Fields, bundle: Bundle) -> list[Found]:
@@ -80,7 +82,7 @@ def _check_served(fields: Fields, variants: list[Found]) -> None:
     for key, kinds in _SERVES.items():
         if key in fields and not any(variant.repro.key in kinds for variant in variants):
             raise fields[key].mistake(
-                f"`{key}` goes with `{kinds[0]}`, and would do nothing for a `{variants[0].repro.key}`. Remove it."
+                f"`{key}` goes with `{kinds[0]}`, and does nothing for a `{variants[0].repro.key}`."
             )
 
 

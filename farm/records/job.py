@@ -30,7 +30,7 @@ LONGEST_BUG = 2000
 _MOST_UNROLLED = 200_000
 
 WHEELS = "farm-wheels"
-"""The folder of `Job.files` that holds the job's wheels, in one numbered folder for each place they came from."""
+"""The folder of `Job.files` for wheels. It has a numbered folder for each place that they came from."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _DIMS = r"(?:\?|[0-9]{1,10}(?:\.\.[0-9]{1,10})?)"
