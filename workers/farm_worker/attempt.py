@@ -1,0 +1,139 @@
+"""One attempt, from its work to its observation."""
+
+import re
+from functools import partial
+from threading import Event
+
+from farm.records.errors import LabError
+from farm.records.hosts import Device, Host
+from farm.records.observation import Ending, Observation
+from farm.records.protocol import Link, Work
+from farm.records.setup import Check, PrepareRepro
+from farm_worker.briefing import debrief
+from farm_worker.devices.access import Access, access_to, is_present
+from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
+from farm_worker.environments import Installed
+from farm_worker.faults import refusal, wrong_subject
+from farm_worker.forkserver import ForkServers
+from farm_worker.locks import take_turn
+from farm_worker.log import Log, end_of
+from farm_worker.scratch import harvest
+from farm_worker.stage import Site, Staged, stage
+from farm_worker.stopping import check
+from farm_worker.supervision import Kept, Limits, Outcome, supervise
+
+_REFUSED_WRITE = re.compile(r"Read-only file system|resource busy|Can't open \w+ file")
+
+
+def find_device(host: Host, device_id: str) -> Device:
+    for device in host.devices:
+        if device.id == device_id:
+            return device
+    raise LabError(f"{host.name} has no device {device_id}. `farm devices` lists those that it has.")
+
+
+class Attempt:
+    def __init__(self, site: Site, servers: ForkServers, link: Link, work: Work, stop: Event) -> None:
+        self._site, self._servers, self._link, self._work, self._stop = site, servers, link, work, stop
+        self._setup = work.setup
+        self._device = find_device(site.host, work.device)
+        self._fetch = partial(link.fetch, work.attempt)
+        self._limits = Limits(work.setup.timeout, work.setup.memory or site.memory_share)
+        self._timed = Check.SPEED in work.setup.checks
+
+    def observe(self) -> Observation:
+        site, setup = self._site, self._setup
+        if obstacle := refusal(setup, site.host):
+            return Observation(obstacle=obstacle)
+        if fault := self._vanished():
+            return Observation(fault=fault)
+        access = access_to(site.settings, self._device.id, setup.target)
+        if self._timed:
+            self._servers.retire_idle()
+        else:
+            site.environments.prefetch((setup.environment, *self._work.upcoming), self._fetch)
+        with site.environments.use(setup.environment, self._fetch, self._stop) as installed:
+            # What a `prepare` script changes is its result, so it always gets files of its own.
+            shortcuts = not isinstance(setup.repro, PrepareRepro)
+            while (observation := self._try(installed, access, shortcuts=shortcuts)) is None:
+                shortcuts = False
+            return observation
+
+    def _try(self, installed: Installed, access: Access, *, shortcuts: bool) -> Observation | None:
+        """None if a shortcut, a fork server or a lent file, may be to blame for how it went."""
+        site, stop = self._site, self._stop
+        with stage(site, self._work, installed, access, self._fetch, stop, lend=shortcuts) as staged:
+            log = staged.scratch.with_name("log")
+            turn = take_turn(
+                site.settings.cache / "locks", self._device, site.host.slots, alone=self._timed, stop=stop
+            )
+            with turn as inherited, Log(log) as output:
+                mark = kernel_log_mark() if self._device.exclusive else None
+                outcome = self._run(staged, inherited, output, may_fork=shortcuts)
+                resets = () if mark is None else tuple(gpu_resets_since(mark, access.pci))
+            if outcome is None:
+                return None
+            if staged.lent and outcome.exit_code != 0 and _REFUSED_WRITE.search(end_of(log, 2**16)):
+                return None
+            check(stop)
+            return self._report(staged, access, outcome, resets)
+
+    def _run(self, staged: Staged, inherited: tuple[int, ...], log: Log, *, may_fork: bool) -> Outcome | None:
+        if may_fork:
+            with self._servers.server_for(self._work, staged, self._fetch, self._stop) as server:
+                if server:
+                    return server.run(staged, inherited, self._limits, log, self._stop)
+        with Kept(staged.scratch) as kept:
+            kept.spawn(self._site.sandbox(staged.view()), staged.installed.python, inherited)
+            kept.order({"args": staged.command, "env": staged.variables, "cwd": str(staged.launch.cwd)})
+            outcome = supervise(kept, self._limits, log, self._stop)
+        harvest(staged.scratch)
+        return outcome
+
+    def _report(
+        self, staged: Staged, access: Access, outcome: Outcome, resets: tuple[str, ...]
+    ) -> Observation:
+        log, installed = staged.scratch.with_name("log"), staged.installed
+        debriefing = debrief(self._setup, staged.scratch)
+        seen = debriefing.observation
+        driver = str(access.driver_library) if access.driver_library else None
+        fault = (
+            self._vanished()
+            or self._lost(outcome, staged)
+            or wrong_subject(self._setup, seen.witness, installed.packages.get("openvino"), driver)
+            or seen.fault
+        )
+        upload = partial(self._link.upload, self._work.attempt)
+        complete = fault is None and outcome.ending in (Ending.EXITED, Ending.SIGNALLED)
+        return seen.model_copy(
+            update={
+                "fault": fault,
+                "ending": outcome.ending,
+                "exit_code": outcome.exit_code,
+                "signal": outcome.signal,
+                "seconds": outcome.seconds,
+                "peak_memory": outcome.peak_memory,
+                "gpu_resets": resets,
+                "log": upload(log),
+                "artifacts": {name: upload(path) for name, path in debriefing.artifacts.items() if complete},
+                "python": installed.python_version,
+                "packages": dict(installed.packages),
+                "sandboxed": self._site.host.sandboxed,
+            }
+        )
+
+    def _lost(self, outcome: Outcome, staged: Staged) -> str | None:
+        host = self._site.host.name
+        if outcome.disk_filled:
+            return (
+                f"The disk of {self._site.settings.cache} on {host} filled up. Free some space: `farm clean`."
+            )
+        if outcome.lost:
+            last_words = "" if outcome.started else f": {end_of(staged.scratch.with_name('log'), 500)}"
+            return f"The attempt on {host} {outcome.lost}{last_words}"
+        return None
+
+    def _vanished(self) -> str | None:
+        if self._device.exclusive and not is_present(self._device.id):
+            return f"{self._device.name} has vanished from {self._site.host.name}. Run `farm doctor` there."
+        return None

@@ -1,0 +1,82 @@
+"""Imports the heavy modules once, then forks a process for each attempt.
+
+It never makes a Core: a fork of a process whose OpenVINO threads have started hangs.
+"""
+
+from __future__ import annotations
+
+import array
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+from typing import Sequence
+
+from .keeper import fork_kept, give_up
+from .privacy import make_private
+
+_MOST_DESCRIPTORS = 8
+
+
+def serve(descriptor: int, modules: Sequence[str]) -> str:
+    """Returns only in a child, with the path of its request: it then runs and exits like any process."""
+    # Collections during imports find next to nothing, and later ones would copy every shared page.
+    gc.disable()
+    for name in ("farm_harness.main", *modules):
+        importlib.import_module(name)
+    gc.freeze()
+    gc.enable()
+    _refuse_threads()
+    server = socket.socket(fileno=descriptor)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    server.send(b"ready")
+    while True:
+        descriptors = _receive(server)
+        if not descriptors:
+            os._exit(0)
+        if os.fork() == 0:
+            server.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            return _become_attempt(*descriptors[:2])
+        for one in descriptors:
+            os.close(one)
+
+
+def _refuse_threads() -> None:
+    """A child would lack them. OpenBLAS stops its own at a fork and starts them again when needed."""
+    child = os.fork()
+    if child == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    if len(os.listdir("/proc/self/task")) > 1:
+        sys.exit("an import started a thread")
+
+
+def _receive(server: socket.socket) -> Sequence[int]:
+    descriptors = array.array("i")
+    _, notes, _, _ = server.recvmsg(1, socket.CMSG_SPACE(_MOST_DESCRIPTORS * descriptors.itemsize))
+    for _, _, content in notes:
+        descriptors.frombytes(content)
+    return descriptors
+
+
+def _become_attempt(control: int, output: int) -> str:
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(output)
+    order = fork_kept(control)
+    try:
+        if order["mounts"]:
+            make_private(order["mounts"], network=order["network"])
+        os.chdir(order["cwd"])
+    except OSError as error:
+        give_up(control, error)
+    os.close(control)
+    os.environ.update(order["env"])
+    if "tempfile" in sys.modules:
+        sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    return str(order["request"])

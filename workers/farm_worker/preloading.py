@@ -1,0 +1,79 @@
+"""What may be imported ahead of a repro without changing what it does."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from farm.records.protocol import Work
+from farm.records.setup import Cache, Check, ModelRepro, ScriptRepro, Setup, TorchRepro, Via
+
+_HEAVY = ("numpy", "openvino", "torch")
+_WATCHERS = ("farm_harness.compilations", "farm_harness.inferences")
+_TORCH = {
+    Via.CONVERT: ("openvino.frontend.pytorch.ts_decoder",),
+    Via.COMPILE: ("torch._dynamo", "openvino.torch"),
+}
+_READ_AT_START = ("PYTHON", "LD_", "MALLOC_", "GLIBC_", "HOME", "TMPDIR")
+"""Their values can be paths relative to an attempt's own folder, or change the heap that forks share."""
+_SHORTEST_TIMEOUT = 30
+"""Below this, the seconds that a fork saves could decide a verdict."""
+
+_NAME = r"[\w.]+(?:\ +as\ +\w+)?"
+_OPENING_STATEMENT = re.compile(
+    rf"""[ \t]*(?:
+        try:
+      | import\ +(?P<plain>{_NAME}(?:\ *,\ *{_NAME})*)
+      | from\ +(?P<source>[\w.]+)\ +import\ +(?:\([\w\s,]*\)|[\w ,*]+?)
+      | r?\"\"\"(?:(?!\"\"\").)*\"\"\" | r?'''(?:(?!''').)*'''
+    )?[ \t]*(?:\#[^\n]*)?\n""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
+    """In the order that a fresh process imports them; none if the attempt needs a fresh process."""
+    setup, repro = work.setup, work.setup.repro
+    if work.ordinal or _needs_a_fresh_process(setup):
+        return ()
+    if isinstance(repro, ModelRepro):
+        return ("farm_harness.model", "openvino", *_WATCHERS)
+    if isinstance(repro, TorchRepro):
+        return ("farm_harness.torch_module", "openvino", "torch", *_WATCHERS, *_TORCH[repro.via])
+    if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
+        heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
+        if {"openvino", "torch"} & set(heavy):
+            return ("farm_harness.script", *heavy, *_WATCHERS)
+    return ()
+
+
+def _needs_a_fresh_process(setup: Setup) -> bool:
+    # A fork is not charged for the pages of libraries that it has not touched.
+    weighs_memory = setup.memory is not None or Check.LEAK in setup.checks
+    return (
+        weighs_memory
+        or Check.SPEED in setup.checks
+        or setup.cache is Cache.WARM
+        or setup.timeout < _SHORTEST_TIMEOUT
+        or any(name.startswith(_READ_AT_START) for name in setup.env)
+    )
+
+
+def _hides_a_module(setup: Setup) -> bool:
+    """A script's own `random.py` or `openvino/` comes before the installed one."""
+    paths = [PurePosixPath(name) for name in setup.files if name.endswith((".py", ".so"))]
+    names = {path.parent.name if path.stem == "__init__" else path.name.partition(".")[0] for path in paths}
+    return not names.isdisjoint({*_HEAVY, *sys.stdlib_module_names})
+
+
+def _opening_heavy_imports(script: str) -> Iterator[str]:
+    """Stops at the first line that does anything else: it may set a variable that an import reads."""
+    position = 0
+    while statement := _OPENING_STATEMENT.match(script, position):
+        position = statement.end()
+        for name in filter(None, (statement["plain"] or statement["source"] or "").split(",")):
+            package = name.split()[0].partition(".")[0]
+            if package in _HEAVY:
+                yield package
+            elif package not in sys.stdlib_module_names:
+                return

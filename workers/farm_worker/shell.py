@@ -1,0 +1,58 @@
+"""`farm rerun --shell`: a person in the place of the repro."""
+
+import os
+import pty
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import nullcontext
+from threading import Event
+
+from farm.records.errors import InputError
+from farm.records.protocol import Work
+from farm.records.setup import Setup
+from farm_worker.attempt import find_device
+from farm_worker.devices.access import access_to
+from farm_worker.faults import refusal
+from farm_worker.files import Fetch
+from farm_worker.locks import take_turn
+from farm_worker.scratch import kill_residents
+from farm_worker.stage import Site, Staged, stage
+
+
+def open_shell(site: Site, setup: Setup, device_id: str, fetch: Fetch) -> int:
+    if problem := refusal(setup, site.host):
+        raise InputError(problem)
+    device, never = find_device(site.host, device_id), Event()
+    access = access_to(site.settings, device_id, setup.target)
+    work = Work(attempt=0, run=0, ordinal=0, device=device_id, setup=setup)
+    # A person can sit in a shell for hours: it holds a physical device, but takes no slot from runs.
+    turn = take_turn(site.settings.cache / "locks", device, 1, alone=False, stop=never)
+    with (
+        site.environments.use(setup.environment, fetch, never) as installed,
+        stage(site, work, installed, access, fetch, never, lend=False) as staged,
+        turn if device.exclusive else nullcontext(),
+    ):
+        print("This folder is removed when you leave the shell. To run the repro:", file=sys.stderr)
+        print(f"  {shlex.join(staged.command)}", file=sys.stderr, flush=True)
+        try:
+            return _interact(site.sandbox(staged.view()), staged)
+        finally:
+            kill_residents(staged.scratch)
+
+
+def _interact(sandbox: list[str], staged: Staged) -> int:
+    variables = {"TERM": os.environ.get("TERM", "dumb"), "PS1": r"farm:\W\$ ", **staged.variables}
+    size = shutil.get_terminal_size()
+    start = [
+        f"stty rows {size.lines} cols {size.columns} 2>/dev/null",
+        f"cd {shlex.quote(str(staged.launch.cwd))} || exit",
+        shlex.join(["exec", "env", "--", *map("=".join, variables.items()), "/bin/bash", "--norc"]),
+    ]
+    sandbox = [*sandbox, "--die-with-parent"] if sandbox else []
+    command = ["/usr/bin/env", "-i", *sandbox, "/bin/sh", "-c", "\n".join(start)]
+    # Never the user's own terminal as the controlling one: a repro could type commands into it.
+    if sys.stdin.isatty():
+        return os.waitstatus_to_exitcode(pty.spawn(command))
+    return subprocess.run(command, start_new_session=True, check=False).returncode

@@ -1,0 +1,109 @@
+"""An attempt made ready to start: its files in place, its command, its variables and its view."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from farm.records.hosts import Host
+from farm.records.protocol import Work
+from farm.records.settings import Settings
+from farm.records.setup import Setup
+from farm_worker.briefing import Launch, brief
+from farm_worker.devices.access import Access
+from farm_worker.environments import Environments, Installed
+from farm_worker.files import Fetch, FileCache
+from farm_worker.sandbox import Bind, View, read_only, sandbox_command
+from farm_worker.scratch import Yard, copy, furnish
+from farm_worker.variables import certificates, variables_for
+
+LARGE_FILE = 32 * 2**20
+"""From this size on, a sandbox shows the cached file read-only instead of a copy."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the attempts of one worker share."""
+
+    settings: Settings
+    host: Host
+    yard: Yard
+    files: FileCache
+    environments: Environments
+
+    @property
+    def memory_share(self) -> int:
+        return (
+            self.host.memory or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        ) // self.host.slots
+
+    def sandbox(self, view: View) -> list[str]:
+        return sandbox_command(self.settings, view) if self.host.sandboxed else []
+
+
+@dataclass(frozen=True)
+class Staged:
+    scratch: Path
+    installed: Installed
+    launch: Launch
+    variables: dict[str, str]
+    reads: tuple[Path, ...]
+    """What it needs to read, beside its environment and its own files."""
+    nodes: tuple[Path, ...]
+    network: bool
+    lent: tuple[Bind, ...]
+    """The large files, each over an empty one that holds its place."""
+
+    @property
+    def command(self) -> list[str]:
+        return [str(self.installed.python), *self.launch.args]
+
+    def view(self) -> View:
+        shown = read_only((*self.installed.reads, *self.reads))
+        return View((*shown, *furnish(self.scratch), *self.lent), self.nodes, self.network)
+
+
+@contextmanager
+def stage(
+    site: Site, work: Work, installed: Installed, access: Access, fetch: Fetch, stop: Event, *, lend: bool
+) -> Iterator[Staged]:
+    setup = work.setup
+    with (
+        site.yard.scratch() as scratch,
+        _lay_out(site.files, setup, scratch / "work", fetch, stop, lend and site.host.sandboxed) as lent,
+    ):
+        launch = brief(setup, scratch, access)
+        given = {**launch.env, **access.env}
+        reads = [*launch.reads, *access.reads, *(certificates(os.environ) if setup.network else ())]
+        yield Staged(
+            scratch=scratch,
+            installed=installed,
+            launch=launch,
+            variables=variables_for(setup, work.ordinal, scratch, installed.python, given, os.environ),
+            reads=tuple(reads),
+            nodes=tuple(access.nodes),
+            network=setup.network,
+            lent=lent,
+        )
+
+
+@contextmanager
+def _lay_out(
+    files: FileCache, setup: Setup, folder: Path, fetch: Fetch, stop: Event, lend: bool
+) -> Iterator[tuple[Bind, ...]]:
+    lent = []
+    with ExitStack() as held:
+        for name, file in setup.files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if lend and file.size >= LARGE_FILE and not file.executable:
+                path.touch()
+                lent.append(Bind(held.enter_context(files.use(file, fetch, stop)), path))
+            else:
+                with files.use(file, fetch, stop) as cached:
+                    copy(cached, path, stop)
+                path.chmod(0o755 if file.executable else 0o644)
+        files.trim()
+        yield tuple(lent)

@@ -1,0 +1,268 @@
+"""Starts a process under a keeper, holds it to its limits, and says how it ended."""
+
+import contextlib
+import marshal
+import os
+import select
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Self
+
+import psutil
+
+from farm.records.observation import Ending
+from farm_worker.briefing import HARNESS
+from farm_worker.log import Log
+from farm_worker.scratch import kill_residents
+from farm_worker.stopping import check
+
+_TICK = 0.05
+_CENSUS_SECONDS = 0.5
+"""Finding the processes of a tree reads all of /proc, so it is done less often than weighing them."""
+_GRACE_SECONDS = 0.5
+_CHUNK = 2**16
+_FULL_DISK = 4 * 2**20
+_CREDENTIALS = struct.Struct("3i")
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending = Ending.EXITED
+    exit_code: int | None = None
+    signal: str | None = None
+    seconds: float = 0
+    peak_memory: int = 0
+    lost: str | None = None
+    """Why the ending says nothing about the repro."""
+    started: bool = True
+    disk_filled: bool = False
+
+
+class Kept:
+    """The worker's end of a keeper (see harness/keeper.py). Leaving it ends every process below."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self.control, self._far_control = socket.socketpair()
+        # The kernel then names the keeper by its process id on this side of the sandbox.
+        self.control.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        self.output = open(reader, "rb", buffering=0)  # noqa: SIM115
+        self._far_output = open(writer, "wb", buffering=0)  # noqa: SIM115
+        self._launcher: subprocess.Popen[bytes] | None = None
+        self._heard = b""
+        self.keeper: psutil.Process | None = None
+        self.gone = False
+
+    def spawn(self, sandbox: Sequence[str], python: Path, inherited: Sequence[int]) -> None:
+        control = self._far_control.fileno()
+        self._launcher = subprocess.Popen(
+            [*sandbox, python, "-I", "-S", "-B", HARNESS / "keeper.py", str(control)],
+            # A job's variables travel in the order: LD_PRELOAD must never reach bubblewrap.
+            env={"HOME": str(self._scratch / "home")},
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=self._far_output,
+            stderr=self._far_output,
+            pass_fds=(control, *inherited),
+            start_new_session=True,
+        )
+
+    def fork_from(self, server: socket.socket, inherited: Sequence[int]) -> None:
+        with contextlib.suppress(OSError):  # A dead server shows as a keeper that never answers.
+            socket.send_fds(
+                server, [b"."], [self._far_control.fileno(), self._far_output.fileno(), *inherited]
+            )
+
+    def order(self, order: Mapping[str, object]) -> None:
+        self._far_control.close()
+        self._far_output.close()
+        with contextlib.suppress(ConnectionError):
+            self.control.sendall(marshal.dumps(dict(order), 2))  # Every Python reads version 2.
+
+    def listen(self) -> None:
+        try:
+            said, notes, _, _ = self.control.recvmsg(4096, socket.CMSG_SPACE(_CREDENTIALS.size))
+        except ConnectionError:
+            said, notes = b"", []
+        if said and not self._heard:
+            with contextlib.suppress(psutil.Error):
+                self.keeper = psutil.Process(_CREDENTIALS.unpack(notes[0][2])[0])
+        self._heard = (self._heard + said)[:4096]
+        self.gone = not said
+
+    @property
+    def started(self) -> bool:
+        return bool(self._heard)
+
+    @property
+    def answer(self) -> str | None:
+        lines = self._heard.decode(errors="replace").split("\n")
+        return lines[1] if len(lines) > 2 else None
+
+    def end(self) -> None:
+        """Asks the keeper to kill everything, and does so by force if it cannot."""
+        self._far_control.close()
+        self.control.shutdown(socket.SHUT_WR)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (
+            self.answer is None and not self.gone and _readable([self.control], deadline - time.monotonic())
+        ):
+            self.listen()
+        if self.answer is None:
+            with contextlib.suppress(psutil.Error):
+                for process in [*self.keeper.children(recursive=True), self.keeper] if self.keeper else []:
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
+            kill_residents(self._scratch)
+            self.gone = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.answer is None and not self.gone:
+            self.end()
+        if self._launcher:
+            self._launcher.kill()
+            self._launcher.wait()
+        for end in (self.control, self.output, self._far_control, self._far_output):
+            end.close()
+
+
+def _readable(sources: Sequence["select.FileDescriptorLike"], seconds: float) -> list[int]:
+    poll = select.poll()
+    for source in sources:
+        poll.register(source, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(max(0, seconds) * 1000)]
+
+
+class _Gauge:
+    """The most memory that a keeper's descendants have used, and whether the disk was ever full."""
+
+    def __init__(self, kept: Kept, limit: int, disk: Path) -> None:
+        self._kept, self._limit, self._disk = kept, limit, disk
+        self._tree: list[psutil.Process] = []
+        self._next_reading = time.monotonic() + _TICK
+        self._next_census = time.monotonic() + 4 * _TICK
+        self.peak = 0
+        self.disk_filled = False
+
+    def read(self) -> None:
+        now = time.monotonic()
+        if now < self._next_reading or self._kept.keeper is None:
+            return
+        self._next_reading = now + _TICK
+        if now >= self._next_census:
+            self._next_census = now + _CENSUS_SECONDS
+            with contextlib.suppress(psutil.Error):
+                self._tree = self._kept.keeper.children(recursive=True)
+        used = self._weigh(exactly=False)
+        if used > self._limit and len(self._tree) > 1:
+            used = self._weigh(exactly=True)
+        self.peak = max(self.peak, used)
+        self.read_disk()
+
+    def read_disk(self) -> None:
+        self.disk_filled |= shutil.disk_usage(self._disk).free < _FULL_DISK
+
+    def _weigh(self, *, exactly: bool) -> int:
+        """Resident sizes are quick to read, but count the pages that forks share once for each."""
+        used = 0
+        for process in self._tree:
+            with contextlib.suppress(psutil.Error):
+                used += process.memory_full_info().pss if exactly else process.memory_info().rss
+        return used
+
+
+def supervise(kept: Kept, limits: Limits, log: Log, stop: Event) -> Outcome:
+    """Returns as soon as the keeper answers, by when nothing of the repro is running."""
+    began = time.monotonic()
+    gauge = _Gauge(kept, limits.memory, log.path.parent)
+    broken: Ending | None = None
+    sources: list[select.FileDescriptorLike] = [kept.control, kept.output]
+    trickling = False
+    while kept.answer is None and not kept.gone and broken is None:
+        # Unbuffered output comes a few bytes at a time: let it gather rather than wake for each.
+        ready = _readable([kept.control], _TICK / 10) if trickling else _readable(sources, _TICK)
+        check(stop)
+        if kept.control.fileno() in ready:
+            kept.listen()
+        output = kept.output.read(_CHUNK)
+        if output == b"":
+            sources = [kept.control]
+        log.write(output or b"")
+        trickling = 0 < len(output or b"") < 1024
+        gauge.read()
+        if log.flooded:
+            broken = Ending.FLOOD
+        elif gauge.peak > limits.memory:
+            broken = Ending.MEMORY
+        elif time.monotonic() - began > limits.seconds and kept.answer is None:
+            broken = Ending.TIMEOUT
+    seconds = time.monotonic() - began
+    kept.end()
+    while not log.flooded and (output := kept.output.read(_CHUNK)):
+        log.write(output)
+    gauge.read_disk()
+    return _outcome(kept, broken, seconds, gauge, limits)
+
+
+def await_word(kept: Kept, channel: socket.socket, limits: Limits, log: Log, stop: Event) -> bool:
+    """Holds a process to its limits until it says something on the channel. False if it never does."""
+    deadline = time.monotonic() + limits.seconds
+    gauge = _Gauge(kept, limits.memory, log.path.parent)
+    while kept.answer is None and not kept.gone and not log.flooded and gauge.peak <= limits.memory:
+        ready = _readable([channel, kept.control, kept.output], _TICK)
+        check(stop)
+        log.write(kept.output.read(_CHUNK) or b"")
+        if channel.fileno() in ready:
+            return bool(channel.recv(_CHUNK))
+        if kept.control.fileno() in ready:
+            kept.listen()
+        if time.monotonic() > deadline:
+            break
+        gauge.read()
+    return False
+
+
+def _outcome(kept: Kept, broken: Ending | None, seconds: float, gauge: _Gauge, limits: Limits) -> Outcome:
+    word, _, rest = (kept.answer or "").partition(" ")
+    ending, exit_code, name, peak, lost = broken or Ending.EXITED, None, None, gauge.peak, None
+    if word == "ended":
+        status, kilobytes = map(int, rest.split())
+        peak = max(peak, kilobytes * 1024)
+        code = os.waitstatus_to_exitcode(status)
+        exit_code, name = (code, None) if code >= 0 else (None, _signal_name(-code))
+        if peak > limits.memory:  # Also a peak between two readings, or the verdict would depend on luck.
+            ending = Ending.MEMORY
+        elif name and not broken:
+            ending = Ending.SIGNALLED
+            if code == -signal.SIGKILL:
+                lost = "was killed from outside (SIGKILL), perhaps because the host ran out of memory"
+    elif word == "failed":
+        lost = f"could not run: {rest}"
+    elif not kept.started:
+        lost = "did not start"
+    elif not broken:
+        lost = "lost the process that watched it"
+    return Outcome(ending, exit_code, name, seconds, peak, lost, kept.started, gauge.disk_filled)
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"SIG{number}")

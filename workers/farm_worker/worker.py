@@ -1,0 +1,121 @@
+"""Runs attempts on this machine, for a coordinator in the same process or across the network."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from threading import Condition, Event
+
+from farm.records.errors import FarmError
+from farm.records.hosts import Host
+from farm.records.observation import Observation
+from farm.records.protocol import Link, Work
+from farm.records.settings import Settings
+from farm.records.setup import Setup
+from farm_worker.attempt import Attempt
+from farm_worker.environments import Environments, Unavailable
+from farm_worker.files import Fetch, FileCache
+from farm_worker.forkserver import ForkServers
+from farm_worker.scratch import Yard, sweep
+from farm_worker.stage import Site
+
+_CLOSING_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    """Every method may be called from any thread."""
+
+    def __init__(self, settings: Settings, host: Host, link: Link) -> None:
+        self.environments = Environments(settings)
+        self._settings, self._host, self._link = settings, host, link
+        self._changed = Condition()
+        self._stops: dict[int, Event] = {}
+        self._opened: tuple[Site, ForkServers] | None = None
+        self._closed = False
+
+    def run_attempt(self, attempt_id: int) -> None:
+        """Raises only what the link raises on `claim` and `finish`."""
+        with self._admit(attempt_id) as stop:
+            if stop.is_set() or (work := self._link.claim(attempt_id)) is None:
+                return
+            observation = self._observe(work, stop)
+            if not stop.is_set():
+                self._link.finish(attempt_id, observation)
+
+    def cancel(self, attempt_id: int) -> None:
+        with self._changed:
+            if attempt_id in self._stops:
+                self._stops[attempt_id].set()
+
+    def running(self) -> frozenset[int]:
+        with self._changed:
+            return frozenset(self._stops)
+
+    def shell(self, setup: Setup, device_id: str, fetch: Fetch) -> int:
+        """An interactive shell in the place of the repro. Returns its exit code."""
+        from farm_worker.shell import open_shell
+
+        return open_shell(self._open()[0], setup, device_id, fetch)
+
+    def sweep(self) -> None:
+        """Kills the orphans and removes the scratch folders of workers that died."""
+        with contextlib.suppress(OSError):  # A cache that cannot be used is reported by the first attempt.
+            sweep(self._settings.cache / "scratch")
+
+    def close(self) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            self._closed = True
+            for stop in self._stops.values():
+                stop.set()
+        self.environments.close()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._stops, _CLOSING_SECONDS)
+        if self._opened:
+            site, servers = self._opened
+            servers.close()
+            site.yard.close()
+
+    @contextlib.contextmanager
+    def _admit(self, attempt_id: int) -> Iterator[Event]:
+        stop = Event()
+        with self._changed:
+            admitted = not self._closed and attempt_id not in self._stops  # A message may come twice.
+            if admitted:
+                self._stops[attempt_id] = stop
+            else:
+                stop.set()
+        try:
+            yield stop
+        finally:
+            with self._changed:
+                if admitted:
+                    del self._stops[attempt_id]
+                self._changed.notify_all()
+
+    def _observe(self, work: Work, stop: Event) -> Observation:
+        """The one place where exceptions become observations."""
+        try:
+            return Attempt(*self._open(), self._link, work, stop).observe()
+        except Unavailable as error:
+            return Observation(obstacle=str(error))
+        except FarmError as error:
+            return Observation(fault=str(error))
+        except OSError as error:
+            return Observation(fault=f"{self._host.name} could not run the attempt: {error}")
+        except Exception as error:
+            if not stop.is_set():
+                logger.exception("Attempt %d failed in the worker", work.attempt)
+            return Observation(fault=f"The worker on {self._host.name} failed: {error!r}")
+
+    def _open(self) -> tuple[Site, ForkServers]:
+        """Put off until needed, so that a run whose results are all reused touches no disk."""
+        with self._changed:
+            if self._opened is None:
+                yard = Yard(self._settings.cache / "scratch")
+                files = FileCache(self._settings.cache / "files", incoming=yard.path)
+                site = Site(self._settings, self._host, yard, files, self.environments)
+                self._opened = site, ForkServers(site)
+            return self._opened
