@@ -50,19 +50,12 @@ class IndexCatalogue:
         return group_builds(offers, Channel.NIGHTLY)
 
     def versions(self, package: str, indexes: Sequence[str] = ()) -> Sequence[str]:
-        """`indexes` are more URLs, or the paths of folders of wheels."""
+        """`indexes` are a job's own URLs, looked at beside the user's."""
         try:
             sources = read_sources().with_indexes(indexes)
         except Unavailable as error:
             raise InputError(error.cause) from None
-        folders = [Location(url=index, flat=True) for index in indexes if "://" not in index]
-        offers = self._offers(folders, canonicalize_name(package), sources)
-        try:
-            offers += self._offers(locations(sources), canonicalize_name(package), sources)
-        except LabError as error:
-            if not offers:
-                raise
-            self._stale[folders[0], package] = f"{error.cause} Using only the job's own wheels of {package}."
+        offers = self._offers(locations(sources), canonicalize_name(package), sources)
         return [str(version) for version in sorted({Version(offer.version) for offer in offers})]
 
     def refresh(self) -> None:

@@ -110,9 +110,13 @@ def test_a_nightly_index_at_the_wrong_place_is_an_error_not_a_quiet_night(index,
 def test_a_packages_versions_come_from_every_source(index, tmp_path, monkeypatch):
     make_wheel(index.folder, "my-probe", "1.9")
     make_wheel(tmp_path / "links", "my-probe", "1.10.200+gpu")
-    make_wheel(tmp_path / "job", "my-probe", "1.2")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "links"))
     with serve_index(tmp_path / "extra") as extra:
         make_wheel(extra.folder, "my-probe", "2.0")
-        found = catalogue().versions("My_Probe", [extra.url, str(tmp_path / "job")])
-    assert found == ["1.2", "1.9", "1.10.200+gpu", "2.0"]
+        found = catalogue().versions("My_Probe", [extra.url])
+    assert found == ["1.9", "1.10.200+gpu", "2.0"]
+
+
+def test_an_index_that_forbids_only_what_it_lacks_is_not_down(index):
+    index.missing = 403
+    assert catalogue().versions("absent", []) == []

@@ -33,7 +33,7 @@ from farm_worker.environments.wheels import keep_wheel
 
 
 def make_wheel(folder, name, version, source="", *, requires=(), files=None, tag="py3-none-any", build=None):
-    """A wheel whose one module holds `source`; with None it has no module. `files` maps more paths to text."""
+    """A wheel whose one module holds `source`, unless that is None. `files` maps more paths to text."""
     module = re.sub(r"[-.]", "_", name)
     info = f"{module}-{version}.dist-info"
     members = ({} if source is None else {f"{module}/__init__.py": source}) | (files or {})
@@ -114,6 +114,8 @@ class Index:
     url: str = ""
     status: int | None = None
     """Answer every request with this, as 503 for an index that is down."""
+    missing: int = 404
+    """The answer for a package or file that it lacks."""
     login: str | None = None
     """`user:password`, when one is needed."""
     yanked: set[str] = field(default_factory=set)
@@ -141,7 +143,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif kind == "simple" and project:
             self._answer(200, f"<!DOCTYPE html>{''.join(map(self._link, project))}".encode())
         else:
-            self._answer(404)
+            self._answer(index.missing if name else 200)
 
     do_HEAD = do_GET
 

@@ -151,11 +151,12 @@ def test_every_python_that_is_found_gives_an_environment(environments, own_setti
     assert OWN_PYTHON in pythons
     for python in {pythons[0], pythons[-1]}:
         installed = built(environments, PROBE.model_copy(update={"python": python}))
-        code = "import os, probe, sys; print(sys.version, os.path.exists(probe.__cached__), os.__file__, sep='|')"
+        code = "import os, probe, re, sys;"
+        code += "print(sys.version, os.path.exists(probe.__cached__), re, sep='|')"
         version, compiled, library = output_of(installed, code).split("|")
         assert version.startswith(installed.python_version) and installed.python_version.startswith(python)
         assert compiled == "True"
-        assert any(library.startswith(str(folder)) for folder in installed.reads)
+        assert any(f"'{folder}/" in library for folder in installed.reads)
 
 
 def test_what_is_cached_works_while_the_index_is_down(environments, index):

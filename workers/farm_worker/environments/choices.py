@@ -12,8 +12,8 @@ from packaging.version import Version
 from farm.records.builds import Build, Environment, Wheel
 from farm_worker.environments.errors import Unavailable, redact
 
-FIRST_TO_CAP_NUMPY = (2024, 2)
-"""Earlier builds allow any numpy, yet were compiled before numpy 2 changed its ABI."""
+FIRST_FOR_NUMPY_2 = (2024, 4)
+"""Earlier builds predate numpy 2, and those before 2024.1 don't say so in their metadata."""
 
 _CUDA = re.compile(r"(nvidia|cuda)-")
 _WITHOUT_CUDA = re.compile(r"cpu|xpu")
@@ -66,7 +66,7 @@ def numpy_constraints(build: Build | None, requirements: Iterable[Requirement]) 
         return []
     # A build from source may call itself anything; its wheel's name always holds a version.
     version = parse_wheel_filename(build.wheels[0].filename)[1]
-    return ["numpy<2"] if version.release < FIRST_TO_CAP_NUMPY else []
+    return ["numpy<2"] if version.release < FIRST_FOR_NUMPY_2 else []
 
 
 def cuda_users(resolution: str, requirements: Iterable[Requirement]) -> list[str]:

@@ -30,6 +30,7 @@ _PACKAGE_FAULT = re.compile(
     r"|metadata (name|version) .* does not match|requires Python",
     re.IGNORECASE,
 )
+_INCOMPLETE_WHEEL = re.compile(r"\.dist-info/(WHEEL|RECORD)`: No such file")
 
 
 def installer_error(output: str) -> FarmError:
@@ -37,7 +38,8 @@ def installer_error(output: str) -> FarmError:
     start = re.search(r"^\s*(error:|×)", output, re.MULTILINE)
     said = " ".join(redact(output[start.end() if start else 0 :]).split())
     # Warnings count here: a solution may be lacking only because an index was skipped.
-    if _PACKAGE_FAULT.search(said) and not _LAB_FAULT.search(" ".join(output.split())):
+    refused = _PACKAGE_FAULT.search(said) and not _LAB_FAULT.search(" ".join(output.split()))
+    if refused or _INCOMPLETE_WHEEL.search(said):
         return Unavailable(f"The packages cannot be installed: {said[:1500]}")
     return LabError(f"Installing packages failed: {said[:1500] or 'uv was killed'}")
 

@@ -79,7 +79,7 @@ def _evict(shelf: Shelf, cap: int, used_since: float, waiter: Waiter) -> None:
     """The caller holds the lock on builds."""
     holdings = _read_holdings(shelf)
     _remove(_debris(shelf, holdings))
-    victims, busy = [], set()
+    busy: set[Path] = set()
     # Each try finds one more environment in use, so that only those which go are ever locked.
     while True:
         with ExitStack() as locks:

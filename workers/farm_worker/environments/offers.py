@@ -83,6 +83,7 @@ def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> Offer | Non
 
 def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
     import pypi_simple
+    import requests
 
     from farm_worker.environments.network import TIMEOUT_SECONDS, connect
 
@@ -98,6 +99,12 @@ def _read_server(location: Location, package: str, sources: Sources) -> list[tup
             page = pypi_simple.PyPISimple(url, session=session).get_project_page(package, TIMEOUT_SECONDS)
         except pypi_simple.NoSuchProjectError:
             return []
+        except requests.HTTPError as error:
+            # An index kept in an S3 bucket, as PyTorch's is, answers 403 for a package that it lacks.
+            forbidden = error.response is not None and error.response.status_code == 403
+            if forbidden and not location.flat and session.head(url, timeout=TIMEOUT_SECONDS).ok:
+                return []
+            raise
         except pypi_simple.UnsupportedRepoVersionError as error:
             raise ValueError(error) from None
     return [_listed(file) for file in page.packages]

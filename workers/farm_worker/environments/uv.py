@@ -8,7 +8,7 @@ from uv import find_uv_bin
 
 from farm.records.errors import LabError
 from farm_worker.environments.errors import installer_error
-from farm_worker.environments.offers import local_path
+from farm_worker.environments.offers import local_path, locations, read_offers
 from farm_worker.environments.shelf import Shelf
 from farm_worker.environments.sources import Sources
 from farm_worker.environments.waiting import Waiter
@@ -42,6 +42,7 @@ class Installer:
 
     def __init__(self, root: Path, sources: Sources, shelf: Shelf, waiter: Waiter) -> None:
         self._root = root
+        self._sources = sources
         self._waiter = waiter
         self._variables = uv_variables() | _source_variables(sources)
         self._options = [
@@ -84,9 +85,18 @@ class Installer:
             done = self._waiter.run([*command, "--offline"], self._variables)
             if done.returncode == 0:
                 return done.stdout
-        if isinstance(error, LabError) or "--offline" not in self._options:
+        if isinstance(error, LabError):
             raise error
-        raise LabError(f"A package index is down, and the cache is not enough. {error}")
+        if "--offline" in self._options:
+            raise LabError(f"A package index is down, and the cache is not enough. {error}")
+        if "No solution found" in error.cause:
+            self._waiter.call(self._check_access)
+        raise error
+
+    def _check_access(self) -> None:
+        """uv takes an index that refuses our credentials for an empty one. Our own client raises LabError."""
+        for location in locations(self._sources):
+            read_offers(location, "openvino", self._sources)
 
     def _contents(self) -> set[Path]:
         return set(self._root.glob("lib/*/site-packages/*"))
