@@ -40,7 +40,7 @@ def _observed(seen: Observation) -> dict[str, str | None]:
         "Device": ", ".join(filter(None, [witness.device_name, *witness.devices])),
         "Precision": witness.precision,
         "Witnessed": work if witness.touched else "no use of the device",
-        "Ended": f"{ending}, at stage {seen.stage}, after {seen.seconds:.1f} s",
+        "Ended": f"{ending}, at stage {(seen.raised or seen).stage}, after {seen.seconds:.1f} s",
         "Peak memory": f"{seen.peak_memory / 2**20:,.0f} MiB" if seen.peak_memory else None,
         "Python": seen.python,
         "Packages": ", ".join(f"{name} {version}" for name, version in seen.packages.items()),

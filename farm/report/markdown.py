@@ -119,8 +119,10 @@ def _matrix(grid: Grid, redactor: Redactor) -> Iterator[str]:
         yield line(
             [_escaped(redactor.prose(heading.label)), *(shown(one.slots[place]) for one in grid.lines)]
         )
-    if explained := [f"{look.name}: {look.meaning}" for look in grid.legend if look.name != look.meaning]:
-        yield from ("", f"({'; '.join(explained)})")
+    if explained := [
+        f"{_escaped(look.symbol)} {look.meaning}" for look in grid.legend if look.name != look.meaning
+    ]:
+        yield from ("", f"Key: {'; '.join(explained)}.")
 
 
 def _reproduction(
