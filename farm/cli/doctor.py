@@ -41,13 +41,17 @@ def _print_checks(checks: list["Check"]) -> None:
 def _index(settings: "Settings") -> "Check":
     from farm.catalogue.indexes import IndexCatalogue
     from farm.records.errors import FarmError
-    from farm_worker.doctor import Check, fault
+    from farm_worker.doctor import Check, fault, warning
 
     fix = "pip config set global.index-url URL  # or check the network and HTTPS_PROXY"
+    catalogue = IndexCatalogue(settings)
+    catalogue.refresh()
     try:
-        releases = IndexCatalogue(settings).releases()
+        releases = catalogue.releases()
     except (FarmError, OSError) as error:
         return fault("package index", str(error), fix)
+    if catalogue.warnings:
+        return warning("package index", " ".join(catalogue.warnings), fix)
     if not releases:
         return fault("package index", "it has no OpenVINO release for this machine", fix)
     return Check(name="package index", detail=f"{len(releases)} OpenVINO releases")

@@ -136,14 +136,14 @@ def _gpu_driver(drivers: Sequence[InstalledDriver]) -> Check:
 def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Check:
     trials = try_virtual_gpus(settings, list(VIRTUAL_GPUS.values()), drivers, retry=True)
     working = {trial.gpu for trial in trials if not trial.problem}
-    failed = [trial for trial in trials if trial.gpu not in working]
-    count = f"{len(working)} of {len(VIRTUAL_GPUS)} work"
-    if not failed:
-        return Check(name="virtual GPUs", detail=count)
-    names = ", ".join(dict.fromkeys(trial.gpu.name for trial in failed))
-    causes = "; ".join(dict.fromkeys(f"with {t.installed.driver.name}, {t.problem}" for t in failed))
+    useful = {trial.installed for trial in trials if not trial.problem}
+    failed = [trial for trial in trials if trial.gpu not in working or trial.installed not in useful]
+    causes = dict.fromkeys(f"With {trial.installed.driver.name}, {trial.problem}" for trial in failed)
+    detail = ". ".join([f"{len(working)} of {len(VIRTUAL_GPUS)} work", *causes])
+    if len(working) == len(VIRTUAL_GPUS):
+        return Check(name="virtual GPUs", detail=detail)
     fix = f"{_ADD_DRIVER}  # a driver with capture mode, such as Debian 12's 22.43"
-    return warning("virtual GPUs", f"{count}. Not {names}: {causes}", fix)
+    return warning("virtual GPUs", detail, fix)
 
 
 def _cards(settings: Settings) -> Iterator[Check]:

@@ -36,7 +36,8 @@ def add_driver(settings: Settings, name: str, sources: Sequence[Path]) -> Instal
     taken = InputError(
         f'A driver is named "{name}" already. Choose another name, or `farm drivers remove {name}`.'
     )
-    if folder.exists():
+    # Jobs match names in any letter case.
+    if any(other.name.lower() == name.lower() for other in folder.parent.glob("*")):
         raise taken
     if re.search(r"[:;$]", str(folder)):
         raise InputError(
@@ -130,7 +131,8 @@ def _unmet_needs(library: Path) -> set[str]:
         )
     if too_new := re.search(r"version `((?:GLIBC|CXXABI)\S+)' not found", done.stdout + done.stderr):
         raise InputError(
-            f"{library.name} needs {too_new[1]}, which this system lacks. Use packages built for an older system."
+            f"{library.name} needs {too_new[1]}, which this system lacks. "
+            "Use packages built for an older system."
         )
     return set(re.findall(r"(\S+) => not found", done.stdout))
 

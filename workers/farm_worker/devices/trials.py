@@ -35,9 +35,9 @@ class ListedGpu(Record):
 
     @property
     def model_id(self) -> int | None:
-        """Old drivers give the PCI id only as part of the name."""
+        """Old drivers give the PCI id only as part of the name, and as 0 in capture mode."""
         in_name = re.search(r"\[0x([0-9a-f]{4})\]", self.name)
-        return self.pci_id or (int(in_name[1], 16) if in_name else None)
+        return self.pci_id or (int(in_name[1], 16) if in_name else 0) or None
 
 
 class Answer(Record):

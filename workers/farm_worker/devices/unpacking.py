@@ -60,13 +60,16 @@ class _Gathering:
         if shown.returncode:
             raise _refusal(deb, "not a Debian package. Give .deb files, or a folder that holds a driver.")
         unpack = ["dpkg-deb", "--fsys-tarfile", str(deb.absolute())]
-        with subprocess.Popen(unpack, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dpkg:
-            with suppress(tarfile.TarError), tarfile.open(fileobj=dpkg.stdout, mode="r|") as archive:
-                for member in archive:
-                    self._add_member(deb, archive, member, shown.stdout)
-                dpkg.communicate()
-                if dpkg.returncode == 0:
-                    return
+        with (
+            subprocess.Popen(unpack, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as dpkg,
+            suppress(tarfile.TarError),
+            tarfile.open(fileobj=dpkg.stdout, mode="r|") as archive,
+        ):
+            for member in archive:
+                self._add_member(deb, archive, member, shown.stdout)
+            dpkg.communicate()
+            if dpkg.returncode == 0:
+                return
         raise _refusal(deb, "this package is damaged. Download it again.")
 
     def add_folder(self, folder: Path) -> None:
