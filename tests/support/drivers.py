@@ -1,9 +1,12 @@
 """A second, older, real GPU driver: 20.44 from Debian 11."""
 
 import fcntl
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+from pydantic_core import _pydantic_core
 
 from tests.conftest import SHARED_CACHE
 
@@ -54,3 +57,19 @@ def _mirror() -> str:
     mirrors = [source for source in sources if source.rstrip("/").endswith("/debian")]
     assert mirrors, "The old driver comes from a Debian mirror, and apt's sources name none."
     return mirrors[0]
+
+
+def npu_driver_folder(folder: Path, version: str = "1.10.0") -> Path:
+    """An unpacked NPU package in which some loadable library stands in for the driver."""
+    (folder / "usr/lib").mkdir(parents=True)
+    shutil.copy(_pydantic_core.__file__, folder / f"usr/lib/libze_intel_npu.so.{version}")
+    (folder / "usr/lib/libze_intel_npu.so.1").symlink_to(f"/usr/lib/libze_intel_npu.so.{version}")
+    return folder
+
+
+def build_deb(folder: Path, version: str = "1.10.0") -> Path:
+    (folder / "DEBIAN").mkdir(mode=0o755)
+    fields = {"Package": "driver", "Version": version, "Architecture": "amd64", "Description": "A test"}
+    (folder / "DEBIAN/control").write_text("".join(f"{key}: {value}\n" for key, value in fields.items()))
+    subprocess.run(["dpkg-deb", "-Znone", "--build", folder], check=True, capture_output=True)
+    return Path(f"{folder}.deb")

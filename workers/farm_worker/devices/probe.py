@@ -16,6 +16,7 @@ DRIVER_VERSION = 0x102D
 HOST_UNIFIED_MEMORY = 0x1035
 UUID = 0x106A
 PCI_BUS_INFO = 0x410F
+INTEL_IP_VERSION = 0x4250
 INTEL_DEVICE_ID = 0x4251
 MOST = 64
 KERNEL = b"kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
@@ -56,6 +57,7 @@ def describe(cl: ctypes.CDLL, gpu: c_void_p) -> dict[str, object]:
         "execution_units": number(COMPUTE_UNITS),
         "integrated": bool(number(HOST_UNIFIED_MEMORY)),
         "pci_id": number(INTEL_DEVICE_ID) or None,
+        "ip_version": number(INTEL_IP_VERSION) or None,
         "pci": "{:04x}:{:02x}:{:02x}.{:x}".format(*bus) if bus else None,
         "uuid": ask(UUID).hex() or None,
     }

@@ -30,6 +30,7 @@ class ListedGpu(Record):
     execution_units: int = 0
     integrated: bool = False
     pci_id: int | None = None
+    ip_version: int | None = None
     pci: str | None = None
     uuid: str | None = None
 
@@ -38,6 +39,14 @@ class ListedGpu(Record):
         """Old drivers give the PCI id only as part of the name, and as 0 in capture mode."""
         in_name = re.search(r"\[0x([0-9a-f]{4})\]", self.name)
         return self.pci_id or (int(in_name[1], 16) if in_name else 0) or None
+
+    @property
+    def architecture(self) -> str | None:
+        """Such as `12.7`. Its fields were 16.8.8 bits wide at first, and are 10.8.14 now."""
+        if self.ip_version is None:
+            return None
+        shift = 14 if self.ip_version >> 22 else 8
+        return "{}.{}".format(*divmod(self.ip_version >> shift, 256))
 
 
 class Answer(Record):
@@ -59,6 +68,9 @@ class Trial:
         if self.answer.problem:
             return self.answer.problem
         shown = self.answer.gpus[0]
+        # Asked for a family that it lacks, a driver may present another under the id that we forced.
+        if shown.architecture not in (None, *self.gpu.architectures):
+            return f"the driver presents architecture {shown.architecture} in place of {self.gpu.family}"
         if shown.model_id not in (None, self.gpu.pci_id) or shown.execution_units != self.gpu.execution_units:
             return f"the driver presents {shown.name} with {shown.execution_units} execution units instead"
         return None

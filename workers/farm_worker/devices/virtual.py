@@ -5,6 +5,15 @@ from dataclasses import dataclass
 
 from farm.records.hosts import DeviceKind
 
+# Drivers renumbered the architectures after 22.43, so a family goes by several numbers.
+_ARCHITECTURES = {
+    "skl": ("9.0",),
+    "tgllp": ("12.0",),
+    "dg1": ("12.0", "12.10"),
+    "dg2": ("12.7", "12.55", "12.56"),
+    "pvc": ("12.8", "12.60"),
+}
+
 
 @dataclass(frozen=True)
 class VirtualGpu:
@@ -19,6 +28,10 @@ class VirtualGpu:
     @property
     def name(self) -> str:
         return f"virtual-{self.model}"
+
+    @property
+    def architectures(self) -> tuple[str, ...]:
+        return _ARCHITECTURES.get(self.family, ())
 
     @property
     def execution_units(self) -> int:

@@ -1,0 +1,105 @@
+import shutil
+
+import pytest
+
+from farm.records.errors import LabError
+from farm_worker.devices import trials
+from farm_worker.devices.access import access_to, is_present
+from farm_worker.devices.installing import add_driver
+from farm_worker.devices.trials import Answer, ListedGpu
+from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.doctor import examine
+from farm_worker.host import describe_host
+from tests.support.cards import ACCELERATOR_CLASS, Bus
+from tests.support.drivers import npu_driver_folder
+
+INTEGRATED, FIRST, SECOND, NPU = "0000:00:02.0", "0000:03:00.0", "0000:04:00.0", "0000:00:0b.0"
+
+
+@pytest.fixture
+def bus(tmp_path, monkeypatch):
+    return Bus(tmp_path, monkeypatch)
+
+
+def reach(settings, device_id):
+    host = describe_host(settings, virtual=())
+    device = next(device for device in host.devices if device.id == device_id)
+    return device, host.targets(device)[0]
+
+
+def driver_lists(monkeypatch, *gpus):
+    def run(installed, variables, compiling):
+        number = int(variables["ZE_AFFINITY_MASK"])
+        return Answer(gpus=gpus[number : number + 1])
+
+    monkeypatch.setattr(trials, "_run_probe", run)
+
+
+def test_a_card_is_offered_when_the_real_driver_lists_it_and_not_once_it_vanishes(settings, bus, monkeypatch):
+    run, arc = trials._run_probe, VIRTUAL_GPUS["virtual-arc-a770"].variables
+    monkeypatch.setattr(
+        trials, "_run_probe", lambda driver, pin, compiling: run(driver, pin | arc, compiling)
+    )
+    bus.plug(FIRST, 0x56A0, "renderD128")
+    bus.plug(SECOND, 0x2684, "renderD129", vendor=0x10DE)
+
+    device, target = reach(settings, FIRST)
+    access = access_to(settings, FIRST, target)
+    assert (device.name, device.kind, device.exclusive) == ("arc-a770", "dgpu", True)
+    assert (access.pci, access.nodes) == (FIRST, (bus.dev / "dri/renderD128",))
+    assert "SetCommandStreamReceiver" not in access.env
+    assert is_present(FIRST)
+
+    shutil.rmtree(bus.devices / FIRST)
+    assert not is_present(FIRST)
+    with pytest.raises(LabError, match="vanished"):
+        access_to(settings, FIRST, target)
+
+
+def test_each_card_is_pinned_by_the_number_that_its_driver_gives_it(settings, bus, monkeypatch):
+    for number, (pci, pci_id) in enumerate({INTEGRATED: 0xA780, FIRST: 0xE20B, SECOND: 0xE20B}.items()):
+        bus.plug(pci, pci_id, f"renderD{128 + number}")
+    driver_lists(
+        monkeypatch,
+        ListedGpu(name="Intel(R) Arc(TM) B580 Graphics", pci=SECOND, uuid="b"),
+        ListedGpu(name="Intel(R) Arc(TM) B580 Graphics", pci=FIRST, uuid="a"),
+        ListedGpu(name="Intel(R) UHD Graphics 770", pci=INTEGRATED, uuid="i", integrated=True),
+    )
+    found = []
+    for pci in (INTEGRATED, FIRST, SECOND):
+        device, target = reach(settings, pci)
+        access = access_to(settings, pci, target)
+        found.append((device.name, device.kind, access.env["ZE_AFFINITY_MASK"], access.uuid))
+    assert found == [
+        ("uhd-770", "igpu", "2", "i"),
+        ("arc-b580", "dgpu", "1", "a"),
+        ("arc-b580", "dgpu", "0", "b"),
+    ]
+
+
+def test_cards_that_a_driver_cannot_tell_apart_are_not_offered(settings, bus, monkeypatch):
+    bus.plug(FIRST, 0x4905, "renderD128")
+    bus.plug(SECOND, 0x4905, "renderD129")
+    driver_lists(monkeypatch, *[ListedGpu(name="Intel(R) Graphics [0x4905]")] * 2)
+    assert [device.name for device in describe_host(settings, virtual=()).devices] == ["cpu"]
+
+
+def test_an_npu_is_offered_with_an_added_driver(settings, bus, tmp_path):
+    bus.plug(NPU, 0x7D1D, "accel0", kind=ACCELERATOR_CLASS)
+    installed = add_driver(settings, "npu", [npu_driver_folder(tmp_path / "npu")])
+    device, target = reach(settings, NPU)
+    access = access_to(settings, NPU, target.model_copy(update={"driver": installed.driver}))
+    assert (device.name, access.plugin, access.nodes) == ("npu-3720", "NPU", (bus.dev / "accel/accel0",))
+    assert access.env["ZE_ENABLE_ALT_DRIVERS"] == str(installed.library)
+
+
+def test_the_doctor_says_why_each_card_is_not_offered(settings, bus):
+    bus.plug(INTEGRATED, 0xA780)
+    bus.plug(FIRST, 0xE20B, "renderD128")
+    bus.plug(SECOND, 0xE20B, "renderD129")
+    (bus.dev / "dri/renderD129").unlink()
+    fixes = {check.name: check.fix for check in examine(settings)}
+    assert "modprobe" in fixes[f"GPU {INTEGRATED}"]
+    assert "farm drivers add" in fixes[f"GPU {FIRST}"]
+    assert "--device" in fixes[f"GPU {SECOND}"]
+    assert "kernel log" in fixes
