@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection
 
 from farm.judge.changes import CONFIRMATIONS
+from farm.plan.lines import first_release, is_nightly
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Matrix
 from farm.records.protocol import poisons_heap
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import Run, RunState
-from farm.records.verdicts import ChangeType, Verdict
+from farm.records.verdicts import ChangeType, Step, Verdict
 from farm.store import attempts, cells, runs
 from farm.store.cells import StoredCell
 
@@ -107,6 +108,8 @@ def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
 def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
     before, after = row[first], row[last]
     failing = after if after.verdict.bad else before
+    # A nightly does not lie between two releases, nor a release between two nightlies.
+    lines = {is_nightly(matrix, matrix.columns[end]) for end in (first, last)}
     return Change(
         type=type,
         before=before.version,
@@ -119,6 +122,7 @@ def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matri
         after_signature=after.signature,
         before_build=before.build,
         after_build=after.build,
-        gap=tuple(column.label for column in matrix.columns[first + 1 : last]),
+        gap=tuple(one.label for one in matrix.columns[first + 1 : last] if is_nightly(matrix, one) in lines),
+        first_release=first_release(matrix, row, Step(type=type, before=first, after=last)),
         confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,
     )

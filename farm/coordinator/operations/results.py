@@ -55,7 +55,8 @@ def rendered(coordinator: Coordinator, run: int, format: Format) -> str:
             from farm.report.html import render_page
 
             details = _details(coordinator, found)
-            return render_page(found, details, _excerpts(coordinator, details))
+            logs = _excerpts(coordinator, details)
+            return render_page(found, details, logs, cache=coordinator.settings.cache / "templates")
         case Format.MARKDOWN:
             from farm.report.markdown import render_markdown
 
