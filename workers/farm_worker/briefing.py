@@ -5,17 +5,14 @@ import functools
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from farm.records.base import Record
 from farm.records.files import File, describe_file
 from farm.records.observation import Observation
 from farm.records.setup import REFERENCE, Check, CommandRepro, PrepareRepro, ReferenceRepro, Setup
+from farm_worker.devices.access import Access
 from farm_worker.harness.request import Request
 from farm_worker.testimony import observation_from, read_journals
-
-if TYPE_CHECKING:
-    from farm_worker.devices.access import Access
 
 HARNESS = Path(__file__).resolve().parent / "harness"
 MOST_PREPARED_FILES = 10_000
@@ -37,7 +34,7 @@ class Debriefing(Record):
     artifacts: dict[str, Path] = {}
 
 
-def brief(setup: Setup, scratch: Path, access: "Access") -> Launch:
+def brief(setup: Setup, scratch: Path, access: Access) -> Launch:
     _cache_bytecode()
     work = scratch / "work"
     cwd = work / (setup.folder or "")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from farm.records.base import Record
+from farm.records.hosts import DeviceKind
 from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
 from farm.records.setup import Check, CommandRepro, Layer, Setup
 from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
@@ -87,13 +88,14 @@ def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observatio
     leak_unseen = Check.LEAK in setup.checks and not setup.compile_only and len(samples) < FEWEST_SAMPLES
     if leak_unseen and main.command_status == 0:
         obstacle = obstacle or "`check: leak` needs a command that infers or compiles more often, from Python"
+    in_cpu_inference = telling.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
     return Observation(
         fault=_last([process.fault for process in processes]),
         obstacle=obstacle,
         stage=telling.stage,
         layer=main.layer,
         raised=None if witness.stopped else telling.raised,
-        crash_library=faulting_library(telling.frames, telling.stage),
+        crash_library=faulting_library(telling.frames, in_cpu_inference=in_cpu_inference),
         compiler_log=_last([process.compiler_log or None for process in processes]) or "",
         witness=witness,
         outputs=main.outputs,
@@ -101,14 +103,15 @@ def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observatio
     )
 
 
-def faulting_library(frames: Sequence[str], stage: Stage) -> str | None:
-    for library in frames:
-        if not library:
-            # Generated code is in no library, and only the CPU plugin runs any in an inference.
-            return _CPU_PLUGIN if stage is Stage.INFER else None
-        if not _RUNTIME.fullmatch(library):
-            return library
-    return frames[0] if frames else None
+def faulting_library(frames: Sequence[str], *, in_cpu_inference: bool) -> str | None:
+    if not frames:
+        return None
+    library = next((name for name in frames if not _RUNTIME.fullmatch(name)), frames[0])
+    # The plugin's generated kernels are in no library. When one writes out of bounds, it is a race
+    # whether the kernel faults first or the thread pool that it tramples.
+    if in_cpu_inference and (not library or library.startswith("libtbb")):
+        return _CPU_PLUGIN
+    return library or None
 
 
 def library_name(path: str) -> str:
@@ -145,7 +148,7 @@ def _frames(backtrace: bytes) -> tuple[str, ...]:
             frames.clear()
         elif line != "[0x0]" and (match := _FRAME.fullmatch(line[:1000])):
             frames.append(library_name(match["path"] or ""))
-    return tuple(frames)
+    return tuple(frames or [""]) if backtrace else ()
 
 
 def _telling(shell: Testimony, processes: Sequence[Testimony]) -> Testimony:

@@ -7,7 +7,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from types import ModuleType
-from typing import Any, Callable, List, Mapping
+from typing import Any, Callable, Dict, List, Mapping, Tuple
 
 from .inferences import mark_on_device
 from .patching import around
@@ -16,6 +16,7 @@ from .request import Request
 from .watching import Watch
 
 Method = Callable[..., Any]
+Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
 
 
 class _Devices(List[str]):
@@ -47,25 +48,26 @@ class _Router:
         devices.request = self._request
         return devices
 
-    def aim(self, core: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
-        """Takes the arguments of a call like compile_model(model, device_name, config), less the model.
+    def aim(self, core: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments | None:
+        """Takes the arguments of a call like compile_model(model, device_name, config).
 
         Gives them as they must be for the cell's device, or None if the call is for another.
         """
-        given = {**dict(zip(("device_name", "config"), args)), **kwargs}
-        device, config = given.get("device_name"), given.get("config") or {}
-        if len(args) > 2 or not isinstance(config, Mapping):
+        rest = dict(kwargs)
+        # Releases differ in what they call these, but not in their order.
+        given = [*args, *(rest.pop(key) for key in ("model", "model_stream") if key in rest)]
+        device = given[1] if len(given) > 1 else rest.pop("device_name", None)
+        config = (
+            given[2] if len(given) > 2 else rest.pop("config", None) or rest.pop("properties", None)
+        ) or {}
+        if not 1 <= len(given) <= 3 or not isinstance(config, Mapping):
             return None
-        if hasattr(device, "get_device_name"):
-            remote: Any = device
-            if not means_the_cell(remote.get_device_name(), self._request):
-                return None
-            return {**given, "config": {**config, **imposed(self._request)}}
-        name = "" if device is None else device
+        remote = hasattr(device, "get_device_name")
+        name = device.get_device_name() if remote else device or ""
         if not isinstance(name, str) or not means_the_cell(name, self._request):
             return None
         config = {**portable(config, name, self._request), **imposed(self._request)}
-        return {**given, "device_name": self.route(core, name), "config": config}
+        return (given[0], device if remote else self.route(core, name), config), rest
 
 
 def watch_core(watch: Watch, api: ModuleType) -> None:
@@ -74,7 +76,7 @@ def watch_core(watch: Watch, api: ModuleType) -> None:
 
     def build(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.own_work():
-            aimed = router.aim(core, args[1:], kwargs)
+            aimed = router.aim(core, args, kwargs)
         if aimed is None:
             with journal.during("compile"):
                 return original(core, *args, **kwargs)
@@ -82,7 +84,7 @@ def watch_core(watch: Watch, api: ModuleType) -> None:
         cached_before = watch.cached_models()
         try:
             with watch.hearing_the_compiler(), journal.during("compile"):
-                compiled = original(core, *args[:1], **aimed)
+                compiled = original(core, *aimed[0], **aimed[1])
         except Exception as error:
             watch.compile_failed(error)
             raise
@@ -93,9 +95,9 @@ def watch_core(watch: Watch, api: ModuleType) -> None:
 
     def query(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.own_work():
-            aimed = router.aim(core, args[1:], kwargs)
+            args, kwargs = router.aim(core, args, kwargs) or (args, kwargs)
         with journal.during("compile"):
-            return original(core, *args, **kwargs) if aimed is None else original(core, *args[:1], **aimed)
+            return original(core, *args, **kwargs)
 
     def read(original: Method, *args: Any, **kwargs: Any) -> Any:
         with journal.during("read"):

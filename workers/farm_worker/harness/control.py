@@ -33,7 +33,7 @@ def run_controls(watch: Watch) -> None:
         with journal.during("compare"):
             if not close or facts["nans"] or facts["differing"]:
                 raise ArithmeticError(f"a plain {layer} gives wrong values")
-    runner.stop()
+    runner.finish()
 
 
 def _values(seed: int, *sizes: int) -> Any:

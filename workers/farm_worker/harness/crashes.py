@@ -98,11 +98,16 @@ def _handler(code: _Routines, number: int, mark: bytes, descriptor: int, frames:
     call = code.call
     dying = (call("signal", number, int(signal.SIG_DFL)), call("sigrelse", number), call("raise", number))
     die = code.routine(*dying)
-    report = code.routine(call("backtrace_symbols_fd", frames, _FRAMES, descriptor), *dying)
-    report_action = code.store(_action(report))
-    # Unwinding a smashed stack can fault, and that must not pass for the crash.
-    on_second_fault = (
-        [] if number == signal.SIGSEGV else [call("sigaction", signal.SIGSEGV, report_action, 0)]
+
+    def after_a_second_fault(routine: int) -> list[bytes]:
+        """Reading a trampled stack or loader can fault, which must neither hang nor pass for the crash."""
+        if number == signal.SIGSEGV:
+            # A fault while its signal is blocked kills at once.
+            return [call("sighold", number)]
+        return [call("signal", signal.SIGSEGV, routine), call("sigrelse", signal.SIGSEGV)]
+
+    report = code.routine(
+        *after_a_second_fault(die), call("backtrace_symbols_fd", frames, _FRAMES, descriptor), *dying
     )
     return code.routine(
         # Threads that share a kernel crash together. All but the first wait here for the end.
@@ -110,10 +115,10 @@ def _handler(code: _Routines, number: int, mark: bytes, descriptor: int, frames:
         call("signal", signal.SIGALRM, die),
         call("alarm", _PATIENCE_SECONDS),
         call("write", descriptor, code.store(mark), len(mark)),
-        *on_second_fault,
+        *after_a_second_fault(report),
         # The unwinder cannot pass through this code, so `backtrace` has to be the last call.
         # What follows it is a second handler, for a signal that stays blocked until this one returns.
-        call("sigaction", signal.SIGUSR2, report_action, 0),
+        call("sigaction", signal.SIGUSR2, code.store(_action(report)), 0),
         call("sighold", signal.SIGUSR2),
         call("raise", signal.SIGUSR2),
         call("backtrace", frames, _FRAMES),

@@ -26,7 +26,7 @@ def run_model(watch: Watch) -> None:
     model = runner.read(request.repro["model"])
     compiled = runner.compile(model)
     if request.compile_only:
-        runner.stop()
+        runner.finish()
         return
     journal.enter("inputs")
     feed = runner.inputs(model)
@@ -74,10 +74,12 @@ class Runner:
     def compile(self, model: Any, config: Mapping[str, str] | None = None) -> Any:
         return self._core.compile_model(model, self._request.plugin, dict(config or {}))
 
-    def stop(self) -> None:
-        """Ends a repro that only compiles. On a virtual GPU even teardown would prove nothing."""
+    def finish(self) -> None:
+        """Call it while the models are alive: releasing them is part of the exit."""
         if self._request.virtual:
+            # Nothing that comes after compiling counts there, teardown included.
             self._watch.before_inference()
+        self._journal.enter("exit")
 
     def tensors(self, model: Any, feed: Sequence[Any]) -> list[Any]:
         return [tensor_of(self.api, values, port.element_type) for values, port in zip(feed, model.inputs)]
@@ -103,6 +105,7 @@ class Runner:
                 self._inference(model, self.compile(model), feed)()
 
             sample_repetitions(self._journal, repeat, self._request.timeout)
+        self.finish()
 
     def _inference(self, model: Any, compiled: Any, feed: Sequence[Any]) -> Callable[[], Any]:
         tensors = dict(enumerate(self.tensors(model, feed)))

@@ -130,7 +130,7 @@ def _by_conversion(watch: Watch, runner: Runner, net: _Net, eager: Sequence[Resu
     runner.note_quantization(model)
     compiled = runner.compile(model)
     if watch.request.compile_only:
-        runner.stop()
+        runner.finish()
         return
     inputs = net.results(net.example())
     names = [names_of(output) for output in model.outputs]
