@@ -45,7 +45,7 @@ class InstalledDriver(Record):
 
     def variables(self, vendors: Path) -> dict[str, str]:
         """Make a process load this driver and no other. `vendors` holds an .icd file that names it."""
-        variables = {}
+        variables: dict[str, str] = {}
         if self.plugin == "GPU":
             variables |= {"OCL_ICD_VENDORS": str(vendors), "NEO_CACHE_PERSISTENT": "0"}
         if self.added:

@@ -55,7 +55,7 @@ class _Gathering:
             raise LabError(
                 "Reading a .deb file takes dpkg-deb. Install dpkg, or unpack it and give the folder."
             )
-        ask = ["dpkg-deb", "--show", "--showformat=${Version}", deb.absolute()]
+        ask = ["dpkg-deb", "--show", "--showformat=${Version}", str(deb.absolute())]
         shown = subprocess.run(ask, capture_output=True, text=True, errors="replace")
         if shown.returncode:
             raise _refusal(deb, "not a Debian package. Give .deb files, or a folder that holds a driver.")
