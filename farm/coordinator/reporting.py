@@ -108,8 +108,6 @@ def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
 def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
     before, after = row[first], row[last]
     failing = after if after.verdict.bad else before
-    # A nightly does not lie between two releases, nor a release between two nightlies.
-    lines = {is_nightly(matrix, matrix.columns[end]) for end in (first, last)}
     return Change(
         type=type,
         before=before.version,
@@ -122,7 +120,19 @@ def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matri
         after_signature=after.signature,
         before_build=before.build,
         after_build=after.build,
-        gap=tuple(one.label for one in matrix.columns[first + 1 : last] if is_nightly(matrix, one) in lines),
+        gap=_gap(matrix, first, last),
         first_release=first_release(matrix, row, Step(type=type, before=first, after=last)),
         confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,
     )
+
+
+def _gap(matrix: Matrix, first: int, last: int) -> tuple[str, ...]:
+    """The columns between two others, and between two releases also those that the job left out."""
+    # A nightly does not lie between two releases, nor a release between two nightlies.
+    lines = {is_nightly(matrix, matrix.columns[end]) for end in (first, last)}
+    between = [one.label for one in matrix.columns[first + 1 : last] if is_nightly(matrix, one) in lines]
+    releases = [build.version for build in matrix.releases]
+    ends = matrix.columns[first].label, matrix.columns[last].label
+    if matrix.across == "openvino" and all(end in releases for end in ends):
+        between = releases[releases.index(ends[0]) + 1 : releases.index(ends[1])] + between
+    return tuple(dict.fromkeys(between))
