@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from farm.cli import doctor, drivers, lab, machine, new, results, running, tokens
+from farm.cli import bisect, doctor, drivers, lab, machine, new, nightly, results, running, tokens
 from farm.cli.output import say
 
 INTERRUPTED = 130
@@ -42,6 +42,7 @@ def _farm(
 
 for command in (
     running.submit,
+    bisect.bisect,
     results.runs,
     results.report,
     results.log,
@@ -55,6 +56,7 @@ for command in (
     lab.serve,
 ):
     app.command()(command)
+app.add_typer(nightly.app, name="nightly")
 app.add_typer(drivers.app, name="drivers")
 app.add_typer(tokens.app, name="token")
 

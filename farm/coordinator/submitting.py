@@ -1,5 +1,6 @@
 """From a job to a stored run."""
 
+from farm.coordinator.bisecting import widen
 from farm.coordinator.coordinator import Coordinator
 from farm.job.freeze import freeze, virtual_devices
 from farm.judge.attempts import RULES_VERSION
@@ -7,7 +8,7 @@ from farm.judge.lines import KNOWN_LINES, parse_known_lines
 from farm.records.errors import InputError
 from farm.records.job import Job
 from farm.records.matrix import Matrix
-from farm.records.runs import Goal
+from farm.records.runs import BisectGoal, Goal, NightlyGoal
 from farm.records.submission import Submission
 from farm.store import runs
 
@@ -15,7 +16,12 @@ from farm.store import runs
 def freeze_job(coordinator: Coordinator, submission: Submission, *, lenient: bool = False) -> Matrix:
     job = submission.job
     hosts = coordinator.fleet.hosts(virtual_devices(job))
-    matrix = freeze(job, coordinator.catalogue, hosts, lenient=lenient)
+    goal = submission.goal
+    if isinstance(goal, NightlyGoal):
+        raise InputError("a night cannot be submitted. `farm nightly run` starts one.")
+    matrix = freeze(job, coordinator.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
+    if isinstance(goal, BisectGoal):
+        matrix = widen(coordinator, matrix, goal)
     path = coordinator.settings.home / KNOWN_LINES
     if not path.exists():
         return matrix

@@ -75,6 +75,10 @@ class Board:
         ended = len(self.ledger.evidence(key).findings) >= want.attempts
         return ended and want.finding.verdict is not Verdict.PENDING
 
+    def attempts(self, row: int, column: int) -> tuple[Finding, ...]:
+        """What each of the cell's attempts showed by itself."""
+        return self.ledger.evidence(_key((row, column))).findings
+
     def confirm(self, row: int) -> None:
         """Repeats the cells on both sides of each change. One that turns flaky moves the change."""
         for step in steps_along(self.rows[row]):

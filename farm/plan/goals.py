@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
+from farm.plan.bisect import plan_bisect
 from farm.plan.board import Board, Decision
 from farm.plan.ledger import Evidence
 from farm.plan.matrix import plan_matrix
+from farm.plan.nightly import plan_night
 from farm.records.matrix import Matrix
-from farm.records.runs import Goal, MatrixGoal
+from farm.records.runs import BisectGoal, Goal, MatrixGoal, NightlyGoal
 
 
 def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
@@ -14,3 +16,7 @@ def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
     match goal:
         case MatrixGoal():
             return plan_matrix(board)
+        case BisectGoal():
+            return plan_bisect(board, goal)
+        case NightlyGoal():
+            return plan_night(board, goal)

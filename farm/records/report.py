@@ -39,6 +39,8 @@ class Change(Record):
     """Versions in between that were not tested: the change may lie in any of them."""
     confirmed: bool = False
     """Both sides ran three times."""
+    first_release: str | None = None
+    """The first release that has the change, where the run shows which that is."""
 
 
 class RowReport(Record):

@@ -89,7 +89,20 @@ class MatrixGoal(Record):
     kind: Literal["matrix"] = "matrix"
 
 
-Goal = Annotated[MatrixGoal, Field(discriminator="kind")]
+class BisectGoal(Record):
+    kind: Literal["bisect"] = "bisect"
+    nightly: bool = False
+    parallel: int = Field(1, ge=1, le=64)
+    """How many builds are tried at once for each change."""
+
+
+class NightlyGoal(Record):
+    kind: Literal["nightly"] = "nightly"
+    since: tuple[int, ...]
+    """For each row, the column of the last build that it was tested on."""
+
+
+Goal = Annotated[MatrixGoal | BisectGoal | NightlyGoal, Field(discriminator="kind")]
 """What a run is for, with its options. Each kind has one plan."""
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import platformdirs
-from pydantic import ByteSize, TypeAdapter, ValidationError
+from pydantic import ByteSize, Field, TypeAdapter, ValidationError
 
 from farm.records.base import Record
 from farm.records.errors import InputError
@@ -29,6 +29,8 @@ class Settings(Record):
     token: str | None = None
     sandbox: bool = True
     """False when FARM_SANDBOX is `off`."""
+    notify: tuple[str, ...] = Field((), repr=False)
+    """Apprise URLs, which hold secrets."""
 
 
 def read_settings() -> Settings:
@@ -45,6 +47,7 @@ def read_settings() -> Settings:
         public_url=setting("PUBLIC_URL"),
         url=setting("URL"),
         token=setting("TOKEN"),
+        notify=tuple((setting("NOTIFY") or "").split()),
         sandbox=(setting("SANDBOX") or "").lower() != "off",
     )
 

@@ -193,3 +193,37 @@ closures = Table(
     Column("state", Text, primary_key=True),
     required("closure", Text),
 )
+
+watches = Table(
+    "watches",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("issue", Text),
+    required("schedule", Text),
+    required("due", Moment),
+    required("standing", Text),
+    required("job", Text),
+)
+
+nights = Table(
+    "nights",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("watch", ForeignKey("watches.name")),
+    required("status", Text),
+    required("digest", Text),
+    Index("ix_nights_watch", "watch", "id"),
+    Index("ix_nights_status", "status"),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("watch", ForeignKey("watches.name")),
+    required("key", Text),
+    required("notice", Text),
+    required("told", Text),
+    required("owed", Boolean),
+    Index("ix_notices_key", "key", unique=True),
+)

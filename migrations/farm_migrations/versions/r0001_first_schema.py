@@ -60,6 +60,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("hash", name=op.f("pk_tokens")),
     )
     op.create_table(
+        "watches",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("issue", sa.Text(), nullable=True),
+        sa.Column("schedule", sa.Text(), nullable=False),
+        sa.Column("due", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_watches")),
+    )
+    op.create_table(
         "workers",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("session", sa.Text(), nullable=False),
@@ -106,6 +116,29 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["token_hash"], ["tokens.hash"], name=op.f("fk_logins_token_hash")),
         sa.PrimaryKeyConstraint("hash", name=op.f("pk_logins")),
     )
+    op.create_table(
+        "nights",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("watch", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["watch"], ["watches.name"], name=op.f("fk_nights_watch")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_nights")),
+    )
+    op.create_index("ix_nights_status", "nights", ["status"], unique=False)
+    op.create_index("ix_nights_watch", "nights", ["watch", "id"], unique=False)
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("watch", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("notice", sa.Text(), nullable=False),
+        sa.Column("told", sa.Text(), nullable=False),
+        sa.Column("owed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["watch"], ["watches.name"], name=op.f("fk_notices_watch")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
+    )
+    op.create_index("ix_notices_key", "notices", ["key"], unique=True)
     op.create_table(
         "attempts",
         sa.Column("id", sa.Integer(), nullable=False),

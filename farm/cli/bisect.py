@@ -1,0 +1,40 @@
+"""The command that narrows a change to two neighbouring builds."""
+
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.output import JsonFlag
+
+
+def bisect(
+    job: options.JobPath,
+    nightly: Annotated[
+        bool, typer.Option("--nightly", help="Go on from two releases to two nightly builds.")
+    ] = False,
+    parallel: Annotated[
+        int, typer.Option(min=1, max=64, metavar="N", help="Try this many builds at once for each change.")
+    ] = 1,
+    openvino: options.OpenVino = None,
+    device: options.Devices = None,
+    driver: options.Drivers = None,
+    precision: options.Precisions = None,
+    dry_run: options.DryRun = False,
+    fresh: options.Fresh = False,
+    detach: options.Detach = False,
+    html: options.HtmlPath = None,
+    fail_on: options.FailOnOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Find the exact build in which a job regressed or was fixed, running as few as it can."""
+    from farm.cli.following import Presentation, submit_job
+    from farm.cli.session import open_farm
+    from farm.records.job import Overrides
+    from farm.records.runs import BisectGoal
+
+    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
+    goal = BisectGoal(nightly=nightly, parallel=parallel)
+    how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
+    with open_farm() as farm:
+        submit_job(farm, job, overrides, goal, how, fresh=fresh, dry_run=dry_run)

@@ -1,0 +1,134 @@
+"""Commands for jobs that run on each new nightly build."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.report.gates import FailOn
+from farm.report.text import plain
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run jobs on each new nightly build.")
+
+_NAME = typer.Argument(metavar="NAME", help="A job's name, from `farm nightly list`.")
+
+
+@app.command()
+def add(
+    job: options.JobPath,
+    at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CRON", help="When `farm serve` looks for a build, in UTC. Default: 03:00 daily."
+        ),
+    ] = None,
+    device: options.Devices = None,
+    driver: options.Drivers = None,
+    precision: options.Precisions = None,
+    json: JsonFlag = False,
+) -> None:
+    """Store a job with its files, to run on each new nightly. It replaces a job of the same name."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.nightly import add_watch
+    from farm.job.load import load_job
+    from farm.records.job import Overrides
+    from farm.records.nightly import DEFAULT_SCHEDULE
+
+    with open_farm() as farm:
+        overrides = Overrides(device=device, driver=driver, precision=precision)
+        loaded = load_job(job, overrides, confined=farm.settings.url is not None)
+        farm.send_files(loaded.paths)
+        added = farm.ask(add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
+    for warning in added.warnings:
+        say(warning)
+    if json:
+        print_json(added)
+    else:
+        when = f"{added.due:%Y-%m-%d %H:%M} UTC"
+        print(
+            plain(f"Added {added.job}. `farm serve` runs it next at {when}; `farm nightly run` does so now.")
+        )
+
+
+@app.command("list")
+def list_(json: JsonFlag = False) -> None:
+    """List the jobs, each with its latest night."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.nightly import list_watches
+
+    with open_farm() as farm:
+        watches = farm.ask(list_watches)
+    if json:
+        print_json({"jobs": watches})
+    elif not watches:
+        print("No job runs nightly. Add one with `farm nightly add job.yaml`.")
+    else:
+        print_table(
+            ("job", "at", "next (UTC)", "last night", "status", "build", "run"),
+            (
+                (one.job, one.at, f"{one.due:%m-%d %H:%M}")
+                + ((f"{last.started:%m-%d}", last.status, last.build, last.run) if (last := one.last) else ())
+                for one in watches
+            ),
+        )
+
+
+@app.command()
+def remove(name: Annotated[str, _NAME], json: JsonFlag = False) -> None:
+    """Stop running a job, and forget its digests. Its runs stay."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.nightly import remove_watch
+
+    with open_farm() as farm:
+        farm.ask(remove_watch, plain(name))
+    if json:
+        print_json({"removed": name})
+    else:
+        print(plain(f"Removed {name}."))
+
+
+@app.command()
+def run(
+    name: Annotated[str | None, _NAME] = None,
+    junit: Annotated[Path | None, typer.Option(dir_okay=False, help="Where to write JUnit XML.")] = None,
+    fail_on: Annotated[
+        FailOn | None,
+        typer.Option(
+            case_sensitive=False, help="Exit 1 on a new regression, or on any failure of the build."
+        ),
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Run every job, or one, on the newest nightly unless that has been done, and print the digests."""
+    from farm.cli.following import follow
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import nightly
+    from farm.records.errors import InputError
+    from farm.report.digest import night_exit_code, render_digest, render_nights_junit
+
+    if junit and not junit.absolute().parent.is_dir():
+        raise InputError(f"--junit: there is no folder {junit.parent}.")
+    with open_farm() as farm:
+        names = [one.job for one in farm.ask(nightly.list_watches)] if name is None else [plain(name)]
+        if not names:
+            raise InputError("no job runs nightly. Add one with `farm nightly add job.yaml`.")
+        begun = [farm.ask(nightly.begin_night, job) for job in names]
+        for started in filter(None, [night.run for night in begun]):
+            farm.drive(started)
+        closed = []
+        for night in begun:
+            if night.run:
+                follow(farm, night.run)
+            closed.append(farm.ask(nightly.close_night, night.night))
+    for warning in closed[-1].warnings:
+        say(warning)
+    digests = [night.digest for night in closed]
+    if junit:
+        junit.write_text(render_nights_junit(digests), encoding="utf-8")
+    if json:
+        print_json({"nights": digests})
+    else:
+        print("\n\n".join(map(render_digest, digests)))
+    raise typer.Exit(night_exit_code(digests, fail_on))

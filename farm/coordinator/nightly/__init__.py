@@ -1,0 +1,1 @@
+"""Watched jobs: their schedule, their nights, and who is told."""

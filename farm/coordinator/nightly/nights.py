@@ -1,0 +1,92 @@
+"""A night begins by starting a run on the new build, and closes by turning that run into a digest."""
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.nightly.cron import next_time
+from farm.coordinator.nightly.turns import turn
+from farm.coordinator.reporting import read_report
+from farm.coordinator.submitting import freeze_job, start_run
+from farm.plan.nights import conclude, is_new, lay_out
+from farm.records.errors import FarmError, LabError
+from farm.records.nightly import Digest, NightStatus
+from farm.records.submission import Submission
+from farm.report.digest import notices
+from farm.store import nightly, runs
+from farm.store.nightly import StoredWatch
+from farm.store.tables import now
+
+
+def begin(coordinator: Coordinator, job: str) -> Digest:
+    """The job's night that is under way, or else a new one. With nothing to run, it has ended already."""
+    with turn(coordinator, "nights"):
+        with coordinator.database.read() as connection:
+            watch = nightly.load_watch(connection, job)
+            last = next(iter(nightly.list_nights(connection, 1, job)), None)
+        if last and last.status is NightStatus.RUNNING:
+            return last
+        digest = _start(coordinator, watch)
+        with coordinator.database.write() as connection:
+            # From now, not from when it was due: any number of missed nights is caught up once.
+            nightly.save_due(connection, job, next_time(watch.at, now()))
+            if last and _repeats(digest, last):
+                return last
+            return nightly.add_night(connection, digest)
+
+
+def close(coordinator: Coordinator, night: int) -> Digest:
+    """Does nothing to a night that is closed, or whose run has not ended."""
+    with turn(coordinator, "nights"):
+        with coordinator.database.read() as connection:
+            begun = nightly.load_night(connection, night)
+            if begun.status is not NightStatus.RUNNING or begun.run is None:
+                return begun
+            if not runs.load_header(connection, begun.run).state.ended:
+                return begun
+            run = coordinator.run(begun.run)
+            report = read_report(connection, run)
+            standing = nightly.load_watch(connection, begun.job).standing
+        digest, standing = conclude(begun, run.matrix, report, standing)
+        # In one transaction, so that a crash can neither lose a notification nor make it twice.
+        with coordinator.database.write() as connection:
+            nightly.save_night(connection, digest)
+            nightly.save_standing(connection, digest.job, standing)
+            if coordinator.settings.notify:
+                nightly.add_notices(connection, digest.job, notices(digest))
+        return digest
+
+
+def _start(coordinator: Coordinator, watch: StoredWatch) -> Digest:
+    job, catalogue = watch.job, coordinator.catalogue
+    build, run, notes = None, None, []
+    try:
+        catalogue.refresh()
+        if not (builds := catalogue.nightlies()):
+            raise LabError("The nightly index lists no build. FARM_NIGHTLY_INDEX sets where it is.")
+        if is_new(builds[-1], watch.standing):
+            build = builds[-1].version
+            # Leniently, so that one device that is gone does not stop the rows on the others.
+            matrix = freeze_job(coordinator, Submission(job=job), lenient=True)
+            run = start_run(coordinator, job, *lay_out(matrix, builds, watch.standing))
+            status = NightStatus.RUNNING
+        else:
+            # Behind a warning is an old listing, which cannot tell that there is no new build.
+            status = NightStatus.NOT_TESTED if catalogue.warnings else NightStatus.NO_NEW_BUILD
+            notes.append(f"Nothing ran: the newest build is still {builds[-1].version}.")
+    except FarmError as error:
+        status = NightStatus.NOT_TESTED
+        notes.append(f"Nothing ran: {error}")
+    return Digest(
+        night=0,
+        job=job.name,
+        issue=job.issue,
+        started=now(),
+        status=status,
+        build=build,
+        run=run,
+        notes=(*catalogue.warnings, *notes),
+    )
+
+
+def _repeats(digest: Digest, last: Digest) -> bool:
+    """A job that looks for a build every few minutes has one empty night a day, not hundreds."""
+    same = digest.model_copy(update={"night": last.night, "started": last.started}) == last
+    return same and digest.started.date() == last.started.date()

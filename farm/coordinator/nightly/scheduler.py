@@ -1,0 +1,42 @@
+"""Keeps the schedule while a coordinator serves. All that it goes by is in SQL."""
+
+import logging
+import time
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.nightly import nights
+from farm.coordinator.nightly.notifying import deliver
+from farm.store import nightly
+from farm.store.tables import now
+
+logger = logging.getLogger("farm")
+
+_TICK_SECONDS = 1
+_RETRY_SECONDS = 60
+
+
+def keep_schedule(coordinator: Coordinator) -> None:
+    """On two threads, so that a slow receiver holds up no night."""
+    retry_at = 0.0
+
+    def notify() -> None:
+        nonlocal retry_at
+        if time.monotonic() >= retry_at:
+            for problem in deliver(coordinator):
+                logger.warning("%s", problem)
+                retry_at = time.monotonic() + _RETRY_SECONDS
+
+    coordinator.repeat(lambda: _tend(coordinator), lambda: coordinator.pause(_TICK_SECONDS))
+    coordinator.repeat(notify, lambda: coordinator.pause(_TICK_SECONDS))
+
+
+def _tend(coordinator: Coordinator) -> None:
+    with coordinator.database.read() as connection:
+        under_way = nightly.open_nights(connection)
+        due = nightly.due_watches(connection, now())
+    for digest in under_way:
+        with coordinator.guarded():
+            nights.close(coordinator, digest.night)
+    for job in due:
+        with coordinator.guarded():
+            nights.begin(coordinator, job)

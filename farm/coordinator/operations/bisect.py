@@ -1,0 +1,57 @@
+"""Narrowing a change that a run has found."""
+
+from contextlib import suppress
+
+from farm.coordinator.bisecting import widen
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations import operation
+from farm.coordinator.submitting import start_run
+from farm.job.freeze import freeze, virtual_devices
+from farm.records.errors import FarmError, InputError
+from farm.records.matrix import Matrix
+from farm.records.runs import BisectGoal
+from farm.records.submission import Accepted
+from farm.store import cells, runs
+
+
+@operation("POST", "/runs/{run}/bisect")
+def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool = False) -> Accepted:
+    """Bisects the change that ends at this cell, or else the one that starts there, as a new run."""
+    old = coordinator.run(run).matrix
+    with coordinator.database.read() as connection:
+        job = runs.load_job(connection, run)
+        changes = cells.load_changes(connection, run)
+        beside = [one for one in changes if cell in (one.before_cell, one.after_cell)]
+        if not beside:
+            raise InputError(
+                f"run {run} has no change at cell {cell}. `farm report {run} --json` gives each one's cells."
+            )
+        change = max(beside, key=lambda one: one.after_cell == cell)
+        sides = cells.load_cells(connection, run, [change.before_cell, change.after_cell])
+    (row, first), (_, last) = sorted(side.point for side in sides if side.point)
+    axes, ends = old.rows[row].axes, (old.columns[first].label, old.columns[last].label)
+    matrix = _cut(old, axes, *ends)
+    assert matrix is not None
+    # The old run holds only the versions that its job listed. By now the job may mean others, or none.
+    with suppress(FarmError):
+        hosts = coordinator.fleet.hosts(virtual_devices(job))
+        filled = freeze(
+            job.model_copy(update={"across": old.across}), coordinator.catalogue, hosts, bisect=True
+        )
+        matrix = _cut(filled.model_copy(update={"criteria": old.criteria}), axes, *ends) or matrix
+    goal = BisectGoal(nightly=nightly)
+    started = start_run(coordinator, job, widen(coordinator, matrix, goal), goal)
+    return Accepted(run=started, warnings=tuple(coordinator.catalogue.warnings))
+
+
+def _cut(matrix: Matrix, axes: dict[str, str], before: str, after: str) -> Matrix | None:
+    """One row from one column to another, with only those two listed. None if the matrix lacks any."""
+    labels = [column.label for column in matrix.columns]
+    rows = tuple(row for row in matrix.rows if row.axes == axes)
+    if not rows or before not in labels or after not in labels:
+        return None
+    columns = tuple(
+        column.model_copy(update={"listed": column.label in (before, after)})
+        for column in matrix.columns[labels.index(before) : labels.index(after) + 1]
+    )
+    return matrix.model_copy(update={"rows": rows, "columns": columns})

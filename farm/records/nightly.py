@@ -1,0 +1,112 @@
+"""Jobs that run on each new nightly build, and what each night found."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from farm.records.base import Record
+from farm.records.builds import Build
+from farm.records.report import Cell, Change
+from farm.records.verdicts import Verdict
+
+DEFAULT_SCHEDULE = "0 3 * * *"
+
+
+class NightStatus(StrEnum):
+    """The first that applies. Only PASSED may be shown as green."""
+
+    RUNNING = "running"
+    NO_NEW_BUILD = "no new build"
+    REGRESSED = "regressed"
+    NOT_TESTED = "not tested"
+    INCOMPLETE = "incomplete"
+    """Some rows were tested and some were not."""
+    FAILING = "failing"
+    PASSED = "passed"
+
+
+class RowChange(Change):
+    axes: dict[str, str]
+
+
+class RowResult(Record):
+    """How one row fared on the night's build."""
+
+    axes: dict[str, str]
+    verdict: Verdict
+    cell: int | None = None
+    message: str | None = None
+    """The cause of its failure, or the reason why it was not tested."""
+
+
+class Digest(Record):
+    """One night of one job. Each row is in one of the four lists of results."""
+
+    night: int
+    job: str
+    issue: str | None = None
+    started: datetime
+    status: NightStatus
+    build: str | None = None
+    run: int | None = None
+    regressions: tuple[RowChange, ...] = ()
+    fixes: tuple[RowChange, ...] = ()
+    other_changes: tuple[RowChange, ...] = ()
+    new_failures: tuple[RowResult, ...] = ()
+    known_failures: tuple[RowResult, ...] = ()
+    not_tested: tuple[RowResult, ...] = ()
+    passed: tuple[RowResult, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def changes(self) -> tuple[RowChange, ...]:
+        return (*self.regressions, *self.fixes, *self.other_changes)
+
+    @property
+    def lab_failed(self) -> bool:
+        """Trying the same build again could tell more."""
+        return any(row.verdict is not Verdict.UNTESTABLE for row in self.not_tested)
+
+
+class LastResult(Record):
+    """The last result of a row that can be relied on, which the next night is held against."""
+
+    axes: dict[str, str]
+    build: Build
+    cell: Cell
+
+
+class Standing(Record):
+    """What a watched job carries from one night to the next."""
+
+    last_results: tuple[LastResult, ...] = ()
+    answered: str | None = None
+    """The newest build that needs no other night."""
+
+
+class Watch(Record):
+    job: str
+    issue: str | None = None
+    at: str
+    """A cron expression, in UTC."""
+    due: datetime
+    last: Digest | None = None
+
+
+class AddedWatch(Watch):
+    warnings: tuple[str, ...] = ()
+
+
+class Notice(Record):
+    """One change, as it is told to people."""
+
+    key: str
+    """The same for the same change, whenever and on whichever row it is found."""
+    title: str
+    body: str
+    alarming: bool
+
+
+class ClosedNight(Record):
+    digest: Digest
+    warnings: tuple[str, ...] = ()
+    """About notifications that could not be sent yet."""

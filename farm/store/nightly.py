@@ -1,0 +1,142 @@
+"""Watched jobs, their nights, and the notifications that are owed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from farm.records.errors import NotFoundError
+from farm.records.job import Job
+from farm.records.nightly import Digest, NightStatus, Notice, Standing, Watch
+from farm.store.database import insert_missing, storable
+from farm.store.tables import nights, notices, watches
+
+
+@dataclass(frozen=True, slots=True)
+class StoredWatch:
+    job: Job
+    at: str
+    standing: Standing
+
+
+@dataclass(frozen=True, slots=True)
+class Owed:
+    id: int
+    notice: Notice
+    told: frozenset[str]
+    """Digests of the URLs that have it already."""
+
+
+def save_watch(connection: Connection, watch: StoredWatch, due: datetime) -> None:
+    job = watch.job
+    values = {
+        "issue": job.issue,
+        "schedule": watch.at,
+        "due": due,
+        "standing": watch.standing.model_dump_json(),
+        "job": job.model_dump_json(),
+    }
+    if not connection.execute(update(watches).where(watches.c.name == job.name).values(values)).rowcount:
+        connection.execute(insert(watches).values(name=job.name, **values))
+
+
+def find_watch(connection: Connection, name: str) -> StoredWatch | None:
+    row = connection.execute(select(watches).where(watches.c.name == name)).first()
+    if row is None:
+        return None
+    return StoredWatch(
+        Job.model_validate_json(row.job), row.schedule, Standing.model_validate_json(row.standing)
+    )
+
+
+def load_watch(connection: Connection, name: str) -> StoredWatch:
+    if watch := find_watch(connection, name):
+        return watch
+    raise NotFoundError(f'no job named "{name}" runs nightly. `farm nightly list` shows those that do.')
+
+
+def list_watches(connection: Connection) -> list[Watch]:
+    query = select(watches.c.name, watches.c.issue, watches.c.schedule, watches.c.due).order_by(
+        watches.c.name
+    )
+    return [
+        Watch(job=name, issue=issue, at=at, due=due, last=next(iter(list_nights(connection, 1, name)), None))
+        for name, issue, at, due in connection.execute(query).all()
+    ]
+
+
+def due_watches(connection: Connection, moment: datetime) -> list[str]:
+    """Those whose time has come, and that have no night under way."""
+    busy = select(nights.c.watch).where(nights.c.status == NightStatus.RUNNING)
+    query = select(watches.c.name).where(watches.c.due <= moment, watches.c.name.not_in(busy))
+    return list(connection.scalars(query.order_by(watches.c.due)))
+
+
+def save_due(connection: Connection, name: str, due: datetime) -> None:
+    connection.execute(update(watches).where(watches.c.name == name).values(due=due))
+
+
+def save_standing(connection: Connection, name: str, standing: Standing) -> None:
+    text = standing.model_dump_json()
+    connection.execute(update(watches).where(watches.c.name == name).values(standing=text))
+
+
+def remove_watch(connection: Connection, name: str) -> None:
+    connection.execute(delete(notices).where(notices.c.watch == name))
+    connection.execute(delete(nights).where(nights.c.watch == name))
+    connection.execute(delete(watches).where(watches.c.name == name))
+
+
+def add_night(connection: Connection, digest: Digest) -> Digest:
+    """The same digest, with its number."""
+    statement = insert(nights).values(watch=digest.job, status=digest.status, digest="")
+    numbered = digest.model_copy(update={"night": connection.scalar(statement.returning(nights.c.id))})
+    save_night(connection, numbered)
+    return numbered
+
+
+def save_night(connection: Connection, digest: Digest) -> None:
+    values = {"status": digest.status, "digest": digest.model_dump_json()}
+    connection.execute(update(nights).where(nights.c.id == digest.night).values(values))
+
+
+def load_night(connection: Connection, night: int) -> Digest:
+    text = connection.scalar(select(nights.c.digest).where(nights.c.id.in_(storable([night]))))
+    if text is None:
+        raise NotFoundError(f"there is no night {night}. Its job may have been removed.")
+    return Digest.model_validate_json(text)
+
+
+def list_nights(connection: Connection, limit: int, job: str | None = None) -> list[Digest]:
+    """Newest first."""
+    query = select(nights.c.digest).order_by(nights.c.id.desc()).limit(limit)
+    found = connection.scalars(query if job is None else query.where(nights.c.watch == job))
+    return [Digest.model_validate_json(text) for text in found]
+
+
+def open_nights(connection: Connection) -> list[Digest]:
+    query = select(nights.c.digest).where(nights.c.status == NightStatus.RUNNING).order_by(nights.c.id)
+    return [Digest.model_validate_json(text) for text in connection.scalars(query)]
+
+
+def add_notices(connection: Connection, job: str, new: Sequence[Notice]) -> None:
+    """One whose key has been here before is dropped."""
+    rows = [
+        {"watch": job, "key": one.key, "notice": one.model_dump_json(), "told": "", "owed": True}
+        for one in new
+    ]
+    insert_missing(connection, notices, rows)
+
+
+def owed_notices(connection: Connection) -> list[Owed]:
+    """Oldest first."""
+    return [
+        Owed(row.id, Notice.model_validate_json(row.notice), frozenset(row.told.split()))
+        for row in connection.execute(select(notices).where(notices.c.owed).order_by(notices.c.id))
+    ]
+
+
+def save_told(connection: Connection, notice: int, told: frozenset[str], *, owed: bool) -> None:
+    values = {"told": " ".join(sorted(told)), "owed": owed}
+    connection.execute(update(notices).where(notices.c.id == notice).values(values))
