@@ -1,6 +1,7 @@
 """One attempt, from its work to its observation."""
 
 import re
+from contextlib import nullcontext
 from functools import partial
 from threading import Event
 
@@ -8,7 +9,7 @@ from farm.records.errors import LabError
 from farm.records.hosts import Device, Host
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Link, Work
-from farm.records.setup import Check, PrepareRepro
+from farm.records.setup import PrepareRepro
 from farm_worker.briefing import debrief
 from farm_worker.devices.access import Access, access_to, is_present
 from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
@@ -33,13 +34,22 @@ def find_device(host: Host, device_id: str) -> Device:
 
 
 class Attempt:
-    def __init__(self, site: Site, servers: ForkServers, link: Link, work: Work, stop: Event) -> None:
+    def __init__(
+        self,
+        site: Site,
+        servers: ForkServers,
+        link: Link,
+        work: Work,
+        stop: Event,
+        turn: tuple[int, ...] | None = None,
+    ) -> None:
+        """`turn` is given by a caller that already holds the hardware."""
         self._site, self._servers, self._link, self._work, self._stop = site, servers, link, work, stop
         self._setup = work.setup
         self._device = find_device(site.host, work.device)
         self._fetch = partial(link.fetch, work.attempt)
         self._limits = Limits(work.setup.timeout, work.setup.memory or site.memory_share)
-        self._timed = Check.SPEED in work.setup.checks
+        self._turn = turn
 
     def observe(self) -> Observation:
         site, setup = self._site, self._setup
@@ -48,9 +58,7 @@ class Attempt:
         if fault := self._vanished():
             return Observation(fault=fault)
         access = access_to(site.settings, self._device.id, setup.target)
-        if self._timed:
-            self._servers.retire_idle()
-        else:
+        if self._turn is None:
             site.environments.prefetch((setup.environment, *self._work.upcoming), self._fetch)
         with site.environments.use(setup.environment, self._fetch, self._stop) as installed:
             # What a `prepare` script changes is its result, so it always gets files of its own.
@@ -65,9 +73,9 @@ class Attempt:
         with stage(site, self._work, installed, access, self._fetch, stop, lend=shortcuts) as staged:
             log = staged.scratch.with_name("log")
             turn = take_turn(
-                site.settings.cache / "locks", self._device, site.host.slots, alone=self._timed, stop=stop
+                site.settings.cache / "locks", self._device, site.host.slots, alone=False, stop=stop
             )
-            with turn as inherited, Log(log) as output:
+            with turn if self._turn is None else nullcontext(self._turn) as inherited, Log(log) as output:
                 mark = kernel_log_mark() if self._device.exclusive else None
                 outcome = self._run(staged, inherited, output, may_fork=shortcuts)
                 resets = () if mark is None else tuple(gpu_resets_since(mark, access.pci))

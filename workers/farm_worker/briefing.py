@@ -64,6 +64,7 @@ def brief(setup: Setup, scratch: Path, access: Access) -> Launch:
         expect=setup.expect,
         compile_only=setup.compile_only and not isinstance(setup.repro, PrepareRepro | ReferenceRepro),
         leak=Check.LEAK in setup.checks and not setup.compile_only,
+        timed=Check.SPEED in setup.checks and not setup.compile_only,
         timeout=setup.timeout,
     )
     path = scratch / "request.json"

@@ -14,6 +14,7 @@ from farm.records.base import Record
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
 from farm.records.setup import Check, CommandRepro, Layer, Setup
+from farm.records.timing import Timing
 from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
 from farm_worker.harness.memory import FEWEST_SAMPLES
 
@@ -46,6 +47,7 @@ class Testimony(Record):
     compiler_log: str = ""
     outputs: tuple[Output, ...] = ()
     memory_samples: tuple[int, ...] = ()
+    timing: Timing | None = None
     version: str | None = None
     build: str | None = None
     touched: bool = False
@@ -100,6 +102,7 @@ def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observatio
         witness=witness,
         outputs=main.outputs,
         memory_samples=samples,
+        timing=_last([process.timing for process in processes]),
     )
 
 

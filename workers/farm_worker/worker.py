@@ -15,6 +15,7 @@ from farm_worker.attempt import Attempt
 from farm_worker.environments import Environments, Unavailable
 from farm_worker.files import Fetch, FileCache
 from farm_worker.forkserver import ForkServers
+from farm_worker.pairing import observe_pairs
 from farm_worker.scratch import Yard, sweep
 from farm_worker.stage import Site
 
@@ -98,6 +99,8 @@ class Worker:
     def _observe(self, work: Work, stop: Event) -> Observation:
         """The one place where exceptions become observations."""
         try:
+            if baseline := work.setup.baseline:
+                return observe_pairs(*self._open(), self._link, work, baseline, stop)
             return Attempt(*self._open(), self._link, work, stop).observe()
         except Unavailable as error:
             return Observation(obstacle=str(error))

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import time
 from types import ModuleType
 from typing import Any, Callable, Dict, List, Mapping, Tuple
 
@@ -82,12 +83,14 @@ def watch_core(watch: Watch, api: ModuleType) -> None:
                 return original(core, *args, **kwargs)
         journal.note(touched=True)
         cached_before = watch.cached_models()
+        began = time.perf_counter()
         try:
             with watch.hearing_the_compiler(), journal.during("compile"):
                 compiled = original(core, *aimed[0], **aimed[1])
         except Exception as error:
             watch.compile_failed(error)
             raise
+        watch.compile_seconds += time.perf_counter() - began
         with journal.own_work():
             mark_on_device(compiled)
             watch.compiled(compiled, cached_before)

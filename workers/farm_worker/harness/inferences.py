@@ -62,6 +62,8 @@ def _watch_requests(watch: Watch, request_class: Any) -> None:
     def _infer(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
         if _on_device(request):
             watch.before_inference()
+            if watch.request.timed:
+                watch.time_and_end(lambda: original(request, *args, **kwargs))
         with journal.during("infer"):
             results = original(request, *args, **kwargs)
         if _on_device(request):
@@ -119,6 +121,8 @@ def _inputs(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 def _launch(watch: Watch, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
+    if watch.request.timed and _on_device(request):
+        request.infer(inputs)
     # By the time it is seen to end, the repro may have put the next inputs in the same memory.
     finite = _on_device(request) and (_all_finite(inputs) if inputs is not None else _inputs_finite(request))
     with watch.journal.during("infer"):

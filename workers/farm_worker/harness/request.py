@@ -29,6 +29,7 @@ class Request(NamedTuple):
     expect: str | None
     compile_only: bool
     leak: bool
+    timed: bool
     timeout: float
 
     def path(self, name: str) -> str:

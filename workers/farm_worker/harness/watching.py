@@ -15,6 +15,7 @@ from .redirection import PRECISION
 from .request import Request
 
 GetProperty = Callable[[str, str], Any]
+_TIMED_INFERENCES = 10
 _TORCH = "openvino.frontend.pytorch.torchdynamo"
 
 
@@ -24,6 +25,7 @@ class Watch:
         self.journal = journal
         self.sampler = Sampler(journal)
         self.hearing_the_compiler: Callable[[], ContextManager[None]] = contextlib.nullcontext
+        self.compile_seconds = 0.0
         self._device: str | None = None
         self._executed_on: dict[str, None] = {}
         self._loaded_from_cache = False
@@ -81,6 +83,15 @@ class Watch:
     def before_inference(self) -> None:
         if self.request.compile_only:
             self.journal.end(stopped=True)
+
+    def time_and_end(self, infer: Callable[[], object]) -> None:
+        """For `check: speed`, the repro's first inference is the one that is measured."""
+        import timeit
+
+        with self.journal.during("infer"):
+            latency = min(timeit.repeat(infer, number=1, repeat=_TIMED_INFERENCES))
+        self.inferred(made_nan=False)
+        self.journal.end(timing={"latency": latency, "compile": self.compile_seconds}, stopped=True)
 
     def inferred(self, *, made_nan: bool) -> None:
         self.journal.count(INFERENCES)
