@@ -55,6 +55,10 @@ class Bundle:
     def named_in(self, words: Iterable[str], node: Node) -> set[Path]:
         """The files among a command line's words. These stand in the job itself, so `..` may be used."""
         paths = [Path(os.path.normpath(self.folder / word)) for word in words if not word.startswith("/")]
+        for path in paths:
+            # Refused whether or not it exists, or the answer would tell a sender what files a server has.
+            if not path.is_relative_to(self.folder) and not self.folder.is_relative_to(path):
+                self._confine(path, node)
         named = [p for p in paths if os.path.isfile(p) or self._is_beside(p, self.folder)]
         scripts = [path for path in named if os.path.isfile(path)]
         return self._follow(self._gather(named, node), scripts, node)

@@ -17,6 +17,7 @@ from farm.records.job import MOST_VALUES, check_text
 MOST_DEPTH = 20
 MOST_NODES = 100_000
 """Counted with every alias written out."""
+_TOO_DEEP = f"this is nested deeper than the limit of {MOST_DEPTH} levels."
 
 T = TypeVar("T")
 
@@ -148,7 +149,7 @@ class _Composer:
     def _node(self, event: Any, depth: int) -> Node:
         here = Node("", self._file, event.start_mark.line + 1)
         if depth > MOST_DEPTH:
-            raise here.mistake(f"this is nested deeper than the limit of {MOST_DEPTH} levels.")
+            raise here.mistake(_TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise here.mistake(
@@ -227,6 +228,9 @@ _SLIPS = (
 def _syntax_mistake(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     lines = text.splitlines() or [""]
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
+    if "nesting depth" in (error.problem or ""):
+        # The scanner reads ahead, so its own, higher limit can be met before ours.
+        return InputError(_TOO_DEEP, Place(file=file, line=marks[0] + 1 if marks else None))
     unclosed = "flow" in (error.context or "") or "quoted" in (error.context or "")
     if unclosed or "simple key" in (error.context or ""):
         marks.reverse()

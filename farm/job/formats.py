@@ -48,7 +48,7 @@ def is_ir(path: Path) -> bool:
 
 
 def weights_of(path: Path) -> dict[Path, int]:
-    """The files that go with a model, each with the least size that it must have. 0 means it may be absent."""
+    """The files that go with a model, each with its least size. One of size 0 may be absent."""
     if is_ir(path):
         return {path.with_suffix(".bin"): _ir_extent(path)}
     if path.suffix.lower() == ".pdmodel":

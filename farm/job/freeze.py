@@ -20,6 +20,8 @@ from farm.records.matrix import Column, Matrix, Row
 from farm.records.setup import ModelRepro, PrepareRepro, Setup, TorchRepro
 
 MOST_CELLS = 100_000
+MOST_ENTRIES = 2_000_000
+"""Each row is stored with its own list of files and settings."""
 
 _Axes = dict[str, Sequence[Any]]
 """Values by axis. A version's is a Column; any other is the value of the field that it sets."""
@@ -38,11 +40,7 @@ def freeze(
         targets = placement.targets(every_driver=True)
     columns = _bisect_columns(job, across, axes, versions, targets) if bisect else axes[across]
     rows = _Rows(job, versions, targets, axes, across)
-    if (cells := rows.count() * len(columns)) > MOST_CELLS:
-        raise InputError(
-            f"this job has {cells:,} cells, and the limit is {MOST_CELLS:,}. Shorten an axis.",
-            job.place(""),
-        )
+    rows.check_size(len(columns))
     made = tuple(rows)
     cpu = placement.cpu(needed=job.prepare is not None or any(_needs_reference(row.setup) for row in made))
     return Matrix(
@@ -140,8 +138,19 @@ class _Rows:
         self._across = across
         self._shared = {name: columns for name, columns in axes.items() if name not in (across, "driver")}
 
-    def count(self) -> int:
-        return sum(math.prod(map(len, axes.values())) for _, _, axes in self._groups())
+    def check_size(self, columns: int) -> None:
+        cells = entries = 0
+        for _, variant, axes in self._groups():
+            rows = math.prod(map(len, axes.values()))
+            cells += rows * columns
+            parts = (variant.files, variant.config, variant.env, axes, self._versions.wheels)
+            entries += rows * sum(map(len, parts))
+        if cells > MOST_CELLS:
+            cause = f"this job has more than the limit of {MOST_CELLS:,} cells. Shorten an axis."
+            raise InputError(cause, self._job.place(""))
+        if entries > MOST_ENTRIES:
+            cause = f"its rows pass the limit of {MOST_ENTRIES:,} files and settings. Split it."
+            raise InputError(cause, self._job.place(""))
 
     def __iter__(self) -> Iterator[Row]:
         for device, variant, axes in self._groups():

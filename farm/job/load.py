@@ -182,7 +182,7 @@ class _Reader:
 
     def _paths(self, key: str) -> list[Node]:
         """A list whose values may be paths, in which a comma need not separate two."""
-        if key not in self._fields or self._fields[key].value == []:
+        if key not in self._fields or (key != "openvino" and self._fields[key].value == []):
             return []
         return [
             part
@@ -210,7 +210,7 @@ class _Reader:
         sets = []
         for number, node in enumerate(self._fields["sets"].items(None) if "sets" in self._fields else []):
             entries = node.entries("sets: [{openvino: 2024.2, nncf: 2.11.0}]")
-            by_name = {canonicalize_name(name): entry for name, entry in entries.items()}
+            by_name: dict[str, Node] = {canonicalize_name(name): entry for name, entry in entries.items()}
             if not entries or len(by_name) < len(entries):
                 raise node.mistake(
                     "a set names each of its packages once, as in {openvino: 2024.2, nncf: 2.11.0}."

@@ -60,7 +60,7 @@ class Placement:
                 found |= {name: self._choose(name, every_driver) for name in names}
             elif self._lenient and (kind := family_of(word)):
                 drivers = [name for name in self._job.drivers if name.lower() != _ALL] or [SYSTEM_DRIVER]
-                found[word] = [absent(word, kind, name) for name in drivers]
+                found[word] = [absent(word, kind, name) for name in ([None] if word == "cpu" else drivers)]
             else:
                 raise self._unknown_device(word)
         self._check_drivers(found)

@@ -38,4 +38,8 @@ def blaming(place: Place | None) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(str(error), place) from None
+        raise InputError(_sentence(str(error)), place) from None
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."

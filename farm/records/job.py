@@ -27,6 +27,7 @@ LEAST_MEMORY, MOST_MEMORY = 1 << 24, 1 << 44
 LONGEST_VALUE = 100_000
 LONGEST_LABEL = 200
 LONGEST_BUG = 2000
+_MOST_FOLDERS = 32
 _MOST_UNROLLED = 200_000
 
 WHEELS = "farm-wheels"
@@ -55,6 +56,14 @@ def check_line(text: str, longest: int = 2000) -> str:
 
 def check_label(text: str) -> str:
     return check_line(text, LONGEST_LABEL)
+
+
+def _check_file_name(name: str) -> str:
+    if name.count("/") > _MOST_FOLDERS or any(
+        len(part.encode()) > 255 for part in check_line(name).split("/")
+    ):
+        raise ValueError(f"a path may be {_MOST_FOLDERS} folders deep, and each name in it 255 bytes long")
+    return name
 
 
 def check_variable(name: str) -> str:
@@ -124,7 +133,7 @@ def _check_criteria(criteria: Criteria) -> Criteria:
 Text = Annotated[str, AfterValidator(check_text)]
 Line = Annotated[str, AfterValidator(check_line)]
 Label = Annotated[str, AfterValidator(check_label)]
-FileName = Annotated[RelativePath, AfterValidator(check_line)]
+FileName = Annotated[RelativePath, AfterValidator(_check_file_name)]
 Shape = Annotated[str, AfterValidator(check_shape)]
 Python = Annotated[str, Field(pattern=r"^3\.[0-9]{1,2}$")]
 PackageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=LONGEST_LABEL)]

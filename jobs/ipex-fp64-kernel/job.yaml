@@ -1,5 +1,6 @@
-# Needs a physical Arc GPU, the oneAPI runtime that each IPEX version asks for, and Intel's
-# package index. It has not been run on those. Without them, `farm submit --dry-run` still checks the job.
+# Needs a physical Arc GPU, the oneAPI runtime that each IPEX version asks for, and Intel's XPU wheels
+# (fill in `indexes`). It has not been run on those, and the torch version beside each IPEX is unchecked.
+# Without them, `farm submit --dry-run` still checks the job.
 #
 # OpenVINO plays no part. Reported with IPEX 1.10.200+gpu: after ipex.optimize, an f32 model makes the
 # driver drop a kernel that uses FP64. The only sign is a log line, and the exit code is 0.
@@ -9,7 +10,7 @@ script: repro.py
 openvino: none
 device: arc-a770
 python: "3.9"
-indexes: https://pytorch-extension.intel.com/release-whl/stable/xpu/us/
+# indexes: URL  # the one for XPU wheels in IPEX's installation guide, or a folder of those wheels
 sets:
   - {intel-extension-for-pytorch: 1.10.200+gpu, torch: 1.10.0a0}
   - {intel-extension-for-pytorch: 1.13.120+xpu, torch: 1.13.0a0}

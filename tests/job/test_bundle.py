@@ -1,0 +1,220 @@
+import os
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from farm.job.onnx import external_data
+from farm.records.errors import InputError
+
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
+
+
+def field(number, payload):
+    """A protobuf field of under 16 KiB."""
+    size = len(payload)
+    return bytes([number << 3 | 2, size & 0x7F | 0x80, size >> 7]) + payload
+
+
+def onnx(location=None, nested=False):
+    tensor = field(9, b"\0" * 200)
+    if location:
+        entries = {b"location": location.encode(), b"offset": b"4", b"length": b"8"}
+        tensor = b"".join(field(13, field(1, key) + field(2, value)) for key, value in entries.items())
+    graph = field(5, tensor)
+    if nested:
+        graph = field(1, field(5, field(6, graph)))
+    return b"\x08\x08" + field(7, graph) + field(8, b"\x10\x0d")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def wheel(path):
+    path.parent.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("where", str(path))
+
+
+def test_a_script_brings_what_it_imports_and_names_and_nothing_else(load, folder):
+    source = (
+        "import os, lib.a as a\nfrom b import (\n c)\n# it's here\nread('net.xml', \"data\", '.env', '../up')"
+    )
+    brought = {
+        "lib/__init__.py": "",
+        "lib/a.py": "from . import d",
+        "lib/d.py": "open('é t.txt')",
+        "b.py": "",
+    }
+    brought |= {"é t.txt": "", "data/deep/x.raw": "", "repro.py": source}
+    write(folder, brought | {"other.py": "", "lib/unused.py": "", ".env": "", "../up": ""})
+    assert set(load("script: repro.py").files) == {*brought, "net.xml", "net.bin"}
+
+
+def test_a_command_brings_the_files_among_its_words(load, folder):
+    write(folder, {"run.sh": "python repro.py", "a b.raw": "", "other": ""})
+    job = load("command: sh ./run.sh -m net.xml --input='a b.raw'>log")
+    assert set(job.files) == {"run.sh", "repro.py", "net.xml", "net.bin", "a b.raw"}
+    with pytest.raises(InputError, match=r'Did you mean "net\.xml"'):
+        load("command: benchmark_app -m nett.xml")
+
+
+def test_globs_leave_out_the_job_file(load, folder):
+    write(folder, {"d/e/a.txt": "", "d/b.txt": ""})
+    assert set(load("command: ls\nfiles: ['**/*.txt', '*.y*ml']").files) == {"d/e/a.txt", "d/b.txt"}
+
+
+def test_files_above_the_job_are_rooted_at_the_common_parent(load, folder):
+    shutil.copytree(folder, folder.parent / "my modèles")
+    job = load("model: ..\\my modèles\\net.xml")
+    assert (job.folder, job.variants[0].repro.model) == ("job", "my modèles/net.xml")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "files: ../secret",
+        "files: '../*'",
+        "files: {folder}/net.xml",
+        "files: link",
+        "files: 'l*'",
+        "files: up/secret",
+        "args: [link]",
+        "args: [../absent]",
+        "indexes: ..",
+    ],
+)
+def test_a_confined_job_reaches_nothing_outside_its_folder(load, folder, line):
+    write(folder, {"../secret": ""})
+    (folder / "link").symlink_to(folder.parent / "secret")
+    (folder / "up").symlink_to(folder.parent)
+    with pytest.raises(InputError, match="sent to a lab"):
+        load("script: repro.py\n" + line.format(folder=folder), confined=True)
+
+
+def test_a_confined_models_weights_may_not_be_a_link_out(load, folder):
+    (folder / "net.bin").rename(folder.parent / "blob")
+    (folder / "net.bin").symlink_to(folder.parent / "blob")
+    assert "net.bin" in load("model: net.xml").files
+    with pytest.raises(InputError, match="outside"):
+        load("model: net.xml", confined=True)
+
+
+@pytest.mark.parametrize("repro", ["model: net.xml", "command: benchmark_app -m net.xml"])
+def test_an_ir_without_its_weights_is_named_as_such(load, folder, repro):
+    (folder / "net.bin").unlink()
+    with pytest.raises(InputError, match=r'"net\.bin", which is missing'):
+        load(repro)
+
+
+def test_an_ir_without_constants_needs_no_weights(load, folder):
+    write(folder, {"bare.xml": '<net version="11"><layers/></net>'})
+    assert set(load("model: bare.xml").files) == {"bare.xml"}
+
+
+@pytest.mark.parametrize(
+    ("model", "files", "says"),
+    [
+        ("net.xml", {"net.bin": b"1"}, "truncated: it has 1 of"),
+        ("net.xml", {"net.bin": POINTER}, "Git LFS pointer"),
+        ("net.xml", {"net.xml": "<net><layers>"}, "truncated or damaged IR"),
+        ("net.xml", {"net.xml": "<project/>"}, "not an OpenVINO IR"),
+        ("net.bin", {}, "only weights"),
+        ("a.onnx", {"a.onnx": POINTER}, "Git LFS pointer"),
+        ("a.onnx", {"a.onnx": b""}, "empty"),
+        ("a.onnx", {"a.onnx": "<!DOCTYPE html>"}, "web page"),
+        ("a.onnx", {"a.onnx": "Entry not found"}, "not an ONNX model"),
+        ("a.onnx", {"a.onnx": onnx()[:100]}, "truncated ONNX"),
+        ("a.onnx", {"a.onnx": onnx("a.data")}, "missing"),
+        ("a.onnx", {"a.onnx": onnx("a.data"), "a.data": b"1" * 11}, "11 of 12 bytes"),
+        ("a.onnx", {"a.onnx": onnx("../a.data")}, "outside its folder"),
+    ],
+)
+def test_a_broken_model_is_named_as_such(load, folder, model, files, says):
+    write(folder, files)
+    with pytest.raises(InputError, match=says):
+        load(f"model: {model}")
+
+
+def test_a_pipe_is_refused_without_being_opened(load, folder):
+    os.mkfifo(folder / "pipe.onnx")
+    with pytest.raises(InputError, match="not a regular file"):
+        load("model: pipe.onnx")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_external_data_goes_with_an_onnx_model(load, folder, nested):
+    write(folder, {"m/a.onnx": onnx("w/a.data", nested), "m/w/a.data": b"1" * 12})
+    assert set(load("model: m/a.onnx").files) == {"m/a.onnx", "m/w/a.data"}
+
+
+def test_an_onnx_file_cut_anywhere_is_truncated():
+    whole = onnx()
+    assert external_data(whole) == {}
+    for length in range(1, len(whole)):
+        with pytest.raises(ValueError, match="truncated"):
+            external_data(whole[:length])
+
+
+@given(st.integers(0, 70), st.binary(min_size=1, max_size=4))
+def test_a_damaged_onnx_file_is_walked_or_refused(at, junk):
+    whole = onnx("a.data", nested=True)
+    try:
+        sizes = external_data(whole[:at] + junk + whole[at + len(junk) :])
+    except ValueError as error:
+        assert "ONNX" in str(error)
+    else:
+        assert len(sizes) <= 1
+
+
+def test_inputs_and_expect_must_be_whole_plain_arrays(load, folder):
+    np.save(folder / "a.npy", np.ones((30, 30)))
+    np.savez_compressed(folder / "a.npz", x=np.ones(3, bool), y=np.float16(1), s=np.array(["ab"]))
+    np.save(folder / "pickled.npy", {"x": 1})
+    write(folder, {f"cut.{end}": (folder / f"a.{end}").read_bytes()[:-9] for end in ("npy", "npz")})
+    assert load("model: net.xml\ninputs: a.npz\nexpect: a.npy").variants[0].expect == "a.npy"
+    refusals = {
+        "pickled.npy": "pickled P",
+        "cut.npy": "truncated",
+        "cut.npz": "truncated",
+        "net.bin": "not a",
+    }
+    for name, says in refusals.items():
+        with pytest.raises(InputError, match=says):
+            load(f"model: net.xml\nexpect: {name}")
+
+
+def test_a_wheel_on_the_command_line_may_lie_anywhere(load, folder):
+    path = folder.parent / "openvino-2027.0.0-1-py3-none-any.whl"
+    wheel(path)
+    job = load("script: repro.py", confined=True, openvino=str(path))
+    assert job.folder is None
+    assert job.openvino[0] in job.files
+    with pytest.raises(InputError, match="outside"):
+        load(f"script: repro.py\nopenvino: ../{path.name}", confined=True)
+
+
+def test_wheels_of_one_version_get_a_column_each(matrix, folder):
+    name = "openvino-2024.3.0-1-py3-none-any.whl"
+    wheel(folder / "a" / name)
+    wheel(folder / "b" / name)
+    frozen = matrix(f"openvino: [2024.3, a/{name}, b/{name}]")
+    assert len({column.label for column in frozen.columns}) == 3
+    assert list(frozen.rows[0].setup.files) == ["repro.py"]
+
+
+def test_a_folder_of_wheels_gives_a_package_its_versions(matrix, folder):
+    for version in ("1.13.0", "1.10.200+gpu", "2.0.0"):
+        wheel(folder / "wheels" / f"my_kit-{version}-py3-none-any.whl")
+    frozen = matrix("openvino: none\nindexes: wheels\npackages: {My_Kit: 1.10..1.13}")
+    assert (frozen.across, [column.label for column in frozen.columns]) == (
+        "my-kit",
+        ["1.10.200+gpu", "1.13.0"],
+    )
+    assert len(frozen.rows[0].setup.environment.wheels) == 3
