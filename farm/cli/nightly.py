@@ -124,7 +124,7 @@ def run(
             closed.append(farm.ask(nightly.close_night, night.night))
     for warning in closed[-1].warnings:
         say(warning)
-    digests = [night.digest for night in closed]
+    digests = [one.night for one in closed]
     if junit:
         junit.write_text(render_nights_junit(digests), encoding="utf-8")
     if json:

@@ -107,6 +107,6 @@ class Notice(Record):
 
 
 class ClosedNight(Record):
-    digest: Digest
+    night: Digest
     warnings: tuple[str, ...] = ()
     """About notifications that could not be sent yet."""

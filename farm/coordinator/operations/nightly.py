@@ -93,7 +93,7 @@ def begin_night(coordinator: Coordinator, job: JobName) -> Digest:
 def close_night(coordinator: Coordinator, night: int) -> ClosedNight:
     """Writes the digest of a night whose run has ended, and sends the notifications that are owed."""
     digest = nights.close(coordinator, night)
-    return ClosedNight(digest=digest, warnings=tuple(deliver(coordinator)))
+    return ClosedNight(night=digest, warnings=tuple(deliver(coordinator)))
 
 
 def _on_nightlies(job: Job) -> Job:
