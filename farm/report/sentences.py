@@ -64,6 +64,7 @@ def _change(change: Change, where: str, across: str) -> Statement:
         ", ".join([f" on {where}" if where else "", *asides]),
         cause=change.message,
         cell=change.before_cell if fails_before else change.after_cell,
+        change=change,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from farm.records.report import Cell, RunReport
+from farm.records.report import Cell, Change, RunReport
 from farm.report.phrases import Axes
 from farm.report.text import one_line
 
@@ -44,6 +44,8 @@ class Statement:
     cell: int | None = None
     """The cell that shows it best."""
     link: str | None = None
+    change: Change | None = None
+    """The one that it tells, on the first of its rows."""
 
     @property
     def ending(self) -> str:

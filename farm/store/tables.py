@@ -53,6 +53,9 @@ metadata = MetaData(
     }
 )
 
+UNRECORDED = "finished IS NOT NULL AND (recorded IS NULL OR recorded <> finished)"
+"""Runs whose end the history has yet to take in."""
+
 runs = Table(
     "runs",
     metadata,
@@ -66,12 +69,14 @@ runs = Table(
     required("rules", Integer),
     required("created", Moment),
     Column("finished", Moment),
+    Column("recorded", Moment),
     required("summary", Text),
     required("goal", Text),
     required("job", Text),
     required("matrix", Text),
     Index("ix_runs_name", "name", "id"),
     Index("ix_runs_state", "state"),
+    partial_index("ix_runs_unrecorded", "id", where=UNRECORDED),
 )
 
 setups = Table(
@@ -226,4 +231,46 @@ notices = Table(
     required("told", Text),
     required("owed", Boolean),
     Index("ix_notices_key", "key", unique=True),
+)
+
+# The history. These three derive from ended runs.
+results = Table(
+    "results",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("row", Text, primary_key=True),
+    required("repro", Text),
+    required("lane", Text),
+    required("virtual", Boolean),
+    required("verdict", Text),
+    Column("signature", Text),
+    required("run_id", ForeignKey("runs.id")),
+    required("cell_id", ForeignKey("cells.id")),
+    required("axes", Text),
+    Index("ix_results_version", "version", "job", "verdict", "virtual", "cell_id"),
+    partial_index("ix_results_signature", "signature", "version", where="signature IS NOT NULL"),
+)
+
+news = Table(
+    "news",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("key", Text),
+    required("job", Text),
+    required("type", Text),
+    required("news", Text),
+    Index("ix_news_key", "key", unique=True),
+    Index("ix_news_job", "job", "id"),
+)
+
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("signature", Text, primary_key=True),
+    required("job", Text),
+    required("words", Text),
+    required("sighting", Text),
+    Index("ix_sightings_signature", "signature", "job", "run_id"),
 )

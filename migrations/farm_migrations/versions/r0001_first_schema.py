@@ -23,6 +23,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("pk_hosts")),
     )
     op.create_table(
+        "news",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("news", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_news")),
+    )
+    op.create_index("ix_news_job", "news", ["job", "id"], unique=False)
+    op.create_index("ix_news_key", "news", ["key"], unique=True)
+    op.create_table(
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -34,6 +45,7 @@ def upgrade() -> None:
         sa.Column("rules", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("finished", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("recorded", sa.DateTime(timezone=True), nullable=True),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("goal", sa.Text(), nullable=False),
         sa.Column("job", sa.Text(), nullable=False),
@@ -42,6 +54,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_runs_name", "runs", ["name", "id"], unique=False)
     op.create_index("ix_runs_state", "runs", ["state"], unique=False)
+    op.create_index(
+        "ix_runs_unrecorded",
+        "runs",
+        ["id"],
+        unique=False,
+        sqlite_where=sa.text("finished IS NOT NULL AND (recorded IS NULL OR recorded <> finished)"),
+        postgresql_where=sa.text("finished IS NOT NULL AND (recorded IS NULL OR recorded <> finished)"),
+    )
     op.create_table(
         "setups",
         sa.Column("key", sa.Text(), nullable=False),
@@ -140,6 +160,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_notices_key", "notices", ["key"], unique=True)
     op.create_table(
+        "sightings",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("sighting", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_sightings_run_id")),
+        sa.PrimaryKeyConstraint("run_id", "signature", name=op.f("pk_sightings")),
+    )
+    op.create_index("ix_sightings_signature", "sightings", ["signature", "job", "run_id"], unique=False)
+    op.create_table(
         "attempts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
@@ -194,6 +225,34 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["before_cell"], ["cells.id"], name=op.f("fk_changes_before_cell")),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_changes_run_id")),
         sa.PrimaryKeyConstraint("run_id", "before_cell", name=op.f("pk_changes")),
+    )
+    op.create_table(
+        "results",
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("row", sa.Text(), nullable=False),
+        sa.Column("repro", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("virtual", sa.Boolean(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=True),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("cell_id", sa.Integer(), nullable=False),
+        sa.Column("axes", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["cell_id"], ["cells.id"], name=op.f("fk_results_cell_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_results_run_id")),
+        sa.PrimaryKeyConstraint("job", "version", "row", name=op.f("pk_results")),
+    )
+    op.create_index(
+        "ix_results_signature",
+        "results",
+        ["signature", "version"],
+        unique=False,
+        sqlite_where=sa.text("signature IS NOT NULL"),
+        postgresql_where=sa.text("signature IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_results_version", "results", ["version", "job", "verdict", "virtual", "cell_id"], unique=False
     )
     op.create_table(
         "links",

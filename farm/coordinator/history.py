@@ -1,0 +1,44 @@
+"""Adds ended runs to the history. A server does it, so that no command has to wait for it."""
+
+import time
+
+from sqlalchemy import Connection
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.reporting import read_report
+from farm.records.runs import Run, RunState
+from farm.report.history import merge, news_of, results_of, sightings_of
+from farm.store import history
+
+_OF_THE_JOB_ITSELF = ("matrix", "bisect", "nightly")
+"""Other kinds of run alter the repro, so their results are not the job's."""
+_SECONDS = 1.0
+
+
+def keep_history(coordinator: Coordinator) -> None:
+    coordinator.repeat(lambda: catch_up(coordinator), lambda: coordinator.pause(_SECONDS))
+
+
+def catch_up(coordinator: Coordinator, seconds: float = _SECONDS) -> bool:
+    """False if the time ran out first. Oldest first, so that a change is news of the run that found it."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with coordinator.database.read() as connection:
+            run = history.next_unrecorded(connection)
+        if run is None:
+            return True
+        frozen = coordinator.run(run)
+        with coordinator.database.write() as connection:
+            if history.mark_recorded(connection, run) and frozen.goal.kind in _OF_THE_JOB_ITSELF:
+                _record(connection, frozen)
+    return False
+
+
+def _record(connection: Connection, run: Run) -> None:
+    report = read_report(connection, run)
+    history.forget_results(connection, report.job, run.id)  # It may have been resumed and judged again.
+    known = history.results_of_job(connection, report.job)
+    history.replace_results(connection, known, merge(known, list(results_of(report, run.matrix))))
+    history.replace_sightings(connection, run.id, sightings_of(report))
+    if report.state is RunState.DONE:
+        history.add_news(connection, news_of(report))

@@ -1,0 +1,79 @@
+"""What ended runs add up to, kept so that no page has to read through every cell."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from farm.records.base import Record
+from farm.records.verdicts import ChangeType, Finding, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What is known of one row of a job on one OpenVINO version, whichever run found it."""
+
+    job: str
+    version: str
+    row: str
+    """A digest of the axes."""
+    axes: dict[str, str]
+    repro: str
+    """A digest of what ran and how it was judged."""
+    lane: str
+    virtual: bool
+    run: int
+    cell: int
+    finding: Finding
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """The rows of a job that have one verdict on one version."""
+
+    job: str
+    version: str
+    verdict: Verdict
+    virtual: bool
+    rows: int
+    cell: int
+    """One of them."""
+
+
+class News(Record):
+    """A change, as told by the first run that found it."""
+
+    key: str
+    job: str
+    run: int
+    cell: int
+    found: datetime
+    type: ChangeType
+    lead: str
+    rest: str
+    cause: str | None
+    virtual: bool
+
+
+class Sighting(Record):
+    """One signature in one run."""
+
+    signature: str
+    job: str
+    run: int
+    cell: int
+    seen: datetime
+    kind: str
+    weak: bool
+    virtual: bool
+    cells: int
+    where: str
+    messages: tuple[str, ...]
+    """Some of the ways in which it was spelled, the newest version's first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """One signature in all the runs of a job."""
+
+    first: Sighting
+    last: Sighting
+    runs: int

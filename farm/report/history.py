@@ -1,0 +1,106 @@
+"""What one ended run adds to the history. Pure."""
+
+from collections.abc import Iterator, Sequence
+
+from farm.records.base import digest_of
+from farm.records.builds import Channel
+from farm.records.history import News, Result, Sighting
+from farm.records.matrix import Matrix, Row
+from farm.records.report import RunReport
+from farm.records.verdicts import Verdict
+from farm.report.grid import lay_out
+from farm.report.phrases import Namer
+from farm.report.sentences import statements
+from farm.report.text import one_line
+
+_SPELLINGS = 8
+_MESSAGE_LENGTH = 1000
+
+
+def results_of(report: RunReport, matrix: Matrix) -> Iterator[Result]:
+    """Only published OpenVINO versions mean the same in every job. A lab error says nothing about one."""
+    if matrix.across != "openvino":
+        return
+    published = {
+        column.label
+        for column in matrix.columns
+        if column.openvino and column.openvino.channel is not Channel.WHEEL
+    }
+    rows = {_name(row.axes): row for row in matrix.rows}
+    for shown in report.rows:
+        name = _name(shown.axes)
+        repro, lane = _repro(rows[name], matrix), rows[name].setup.target.lane
+        for cell in shown.cells:
+            if cell.version in published and (cell.verdict.tested or cell.verdict is Verdict.UNTESTABLE):
+                yield Result(
+                    report.job, cell.version, name, shown.axes, repro, lane, cell.virtual,
+                    report.run, cell.id, cell,
+                )  # fmt: skip
+
+
+def merge(known: Sequence[Result], found: Sequence[Result]) -> list[Result]:
+    """A job's results after one more run. Those of a row's earlier repro go: they would read as changes."""
+    by_age = sorted([*known, *found], key=lambda result: result.run)
+    current = {result.row: result.repro for result in by_age}
+    kept: dict[tuple[str, str], Result] = {}
+    for result in by_age:
+        old = kept.get((result.row, result.version))
+        if result.repro == current[result.row] and (old is None or _replaces(result, old)):
+            kept[result.row, result.version] = result
+    return list(kept.values())
+
+
+def news_of(report: RunReport) -> Iterator[News]:
+    virtual = {cell.id for row in report.rows for cell in row.cells if cell.virtual}
+    for told in statements(report):
+        if (change := told.change) and told.cell:
+            what = (report.job, report.across, change.type, change.before, change.after, change.signature)
+            yield News(
+                key=digest_of(repr([*map(str, what), told.cell in virtual])),
+                job=report.job,
+                run=report.run,
+                cell=told.cell,
+                found=report.finished or report.created,
+                type=change.type,
+                lead=told.lead,
+                rest=told.rest,
+                cause=told.cause and one_line(told.cause, _MESSAGE_LENGTH),
+                virtual=told.cell in virtual,
+            )
+
+
+def sightings_of(report: RunReport) -> Iterator[Sighting]:
+    namer = Namer(report)
+    for signature, failure in lay_out(report).failures.items():
+        cells = [cell for _, own in failure.rows for cell in reversed(own)]
+        versions = {cell.version for cell in cells}
+        spellings = list(dict.fromkeys(cell.message or "" for cell in cells))[:_SPELLINGS]
+        columns = namer.at(label for label in report.columns if label in versions)
+        yield Sighting(
+            signature=signature or "",
+            job=report.job,
+            run=report.run,
+            cell=failure.example.id,
+            seen=report.finished or report.created,
+            kind=failure.example.kind or "",
+            weak=failure.example.weak,
+            virtual=all(cell.virtual for cell in cells),
+            cells=len(cells),
+            where=f"{columns} on {namer.rows([axes for axes, _ in failure.rows])}",
+            messages=tuple(one_line(text, _MESSAGE_LENGTH) for text in spellings),
+        )
+
+
+def _replaces(new: Result, old: Result) -> bool:
+    if old.finding.verdict is Verdict.FLAKY and new.finding.verdict.good and new.lane == old.lane:
+        return False  # A flaky cell often passes.
+    return new.finding.verdict.tested or not old.finding.verdict.tested
+
+
+def _name(axes: dict[str, str]) -> str:
+    return digest_of(repr(sorted(axes.items())))
+
+
+def _repro(row: Row, matrix: Matrix) -> str:
+    setup = row.setup.model_dump_json(exclude={"target", "timeout", "memory"}, exclude_defaults=True)
+    return digest_of(setup + matrix.criteria.model_dump_json(exclude={"lines"}, exclude_defaults=True))

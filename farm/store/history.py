@@ -1,0 +1,173 @@
+"""Results, news and sightings: what ended runs add up to. Each query is bounded by a job, a version or a limit."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, or_, select, text, tuple_, update
+
+from farm.records.history import Count, News, Result, Sighting, Trail
+from farm.records.verdicts import Verdict
+from farm.store.cells import parse_finding
+from farm.store.database import batches, insert_missing
+from farm.store.tables import UNRECORDED, cells, news, results, runs, sightings
+
+_parse_axes = lru_cache(maxsize=4096)(json.loads)
+
+
+def next_unrecorded(connection: Connection) -> int | None:
+    return connection.scalar(select(runs.c.id).where(text(UNRECORDED)).order_by(runs.c.id).limit(1))
+
+
+def mark_recorded(connection: Connection, run: int) -> bool:
+    """False if the history has the run already, or the run has been resumed."""
+    statement = update(runs).where(runs.c.id == run, text(UNRECORDED)).values(recorded=runs.c.finished)
+    return connection.execute(statement).rowcount == 1
+
+
+def replace_results(connection: Connection, old: Sequence[Result], new: Sequence[Result]) -> None:
+    stored, wanted = {one.cell: one for one in old}, {one.cell: one for one in new}
+    same = (results.c[name] == bindparam(name) for name in ("job", "version", "row"))
+    if gone := [stored[key] for key in stored.keys() - wanted.keys()]:
+        connection.execute(delete(results).where(*same), [_row(one) for one in gone])
+    for batch in batches([one for key, one in wanted.items() if key not in stored]):
+        insert_missing(connection, results, [_row(one) for one in batch])
+
+
+def forget_results(connection: Connection, job: str, run: int) -> None:
+    connection.execute(delete(results).where(results.c.job == job, results.c.run_id == run))
+
+
+def results_of_job(
+    connection: Connection, job: str, rows: Sequence[str] | None = None, versions: Sequence[str] = ()
+) -> list[Result]:
+    """All of them, or those in some rows and versions."""
+    some = () if rows is None else (results.c.row.in_(rows), results.c.version.in_(versions))
+    return _results(connection, results.c.job == job, *some)
+
+
+def results_on(connection: Connection, version: str) -> list[Result]:
+    return _results(connection, results.c.version == version)
+
+
+def rows_of_job(connection: Connection, job: str, versions: Sequence[str]) -> list[str]:
+    """Those with a result on one of these versions, by their axes."""
+    r = results.c
+    query = select(r.row).where(r.job == job, r.version.in_(versions)).group_by(r.row)
+    return list(connection.scalars(query.order_by(func.min(r.axes))))
+
+
+def known_versions(connection: Connection, job: str | None = None) -> list[str]:
+    """In no useful order. Leaps from each to the next through an index, where DISTINCT would read it all."""
+    r = results.c
+    first = select(func.min(r.version).label("version")).where(*([] if job is None else [r.job == job]))
+    found = first.cte(recursive=True)
+    found = found.union_all(
+        select(first.where(r.version > found.c.version).scalar_subquery()).where(found.c.version.is_not(None))
+    )
+    return list(connection.scalars(select(found.c.version).where(found.c.version.is_not(None))))
+
+
+def count_results(connection: Connection, jobs: Sequence[str], versions: Sequence[str]) -> list[Count]:
+    r = results.c
+    alike = (r.version, r.job, r.verdict, r.virtual)
+    query = select(*alike, func.count(), func.min(r.cell_id)).where(r.version.in_(versions), r.job.in_(jobs))
+    return [
+        Count(job, version, Verdict(verdict), virtual, rows, cell)
+        for version, job, verdict, virtual, rows, cell in connection.execute(query.group_by(*alike)).all()
+    ]
+
+
+def versions_with(connection: Connection, signature: str) -> list[str]:
+    query = select(results.c.version).where(results.c.signature == signature).distinct()
+    return list(connection.scalars(query))
+
+
+def add_news(connection: Connection, new: Iterable[News]) -> None:
+    """A change that has been told before is dropped."""
+    rows = [{"key": one.key, "job": one.job, "type": one.type, "news": one.model_dump_json()} for one in new]
+    insert_missing(connection, news, rows)
+
+
+def latest_news(connection: Connection, limit: int, job: str | None = None) -> list[News]:
+    query = select(news.c.news).order_by(news.c.id.desc()).limit(limit)
+    found = connection.scalars(query if job is None else query.where(news.c.job == job))
+    return [News.model_validate_json(one) for one in found]
+
+
+def replace_sightings(connection: Connection, run: int, new: Iterable[Sighting]) -> None:
+    connection.execute(delete(sightings).where(sightings.c.run_id == run))
+    rows = [
+        {
+            "run_id": run,
+            "signature": one.signature,
+            "job": one.job,
+            "words": "\n".join(one.messages).casefold(),
+            "sighting": one.model_dump_json(),
+        }
+        for one in new
+    ]
+    insert_missing(connection, sightings, rows)
+
+
+def trails_of(connection: Connection, signature: str, limit: int) -> list[Trail]:
+    """One for each job, the latest first."""
+    return _trails(connection, sightings.c.signature == signature, limit)
+
+
+def first_sighting(connection: Connection, signature: str) -> Sighting | None:
+    s = sightings.c
+    found = connection.scalar(select(s.sighting).where(s.signature == signature).order_by(s.run_id).limit(1))
+    return None if found is None else Sighting.model_validate_json(found)
+
+
+def search_trails(connection: Connection, words: str, limit: int) -> list[Trail]:
+    """Those whose message holds these words, in any letter case, or whose signature they are."""
+    s = sightings.c
+    return _trails(
+        connection, or_(s.words.contains(words.casefold(), autoescape=True), s.signature == words), limit
+    )
+
+
+def _trails(connection: Connection, which: Any, limit: int) -> list[Trail]:
+    s = sightings.c
+    last = func.max(s.run_id)
+    query = select(s.signature, func.min(s.run_id), last, func.count()).where(which)
+    spans = connection.execute(
+        query.group_by(s.signature, s.job).order_by(last.desc(), s.signature).limit(limit)
+    ).all()
+    ends = {(run, signature) for signature, *its_runs, _ in spans for run in its_runs}
+    wanted = (s.run_id.in_({run for run, _ in ends}), tuple_(s.run_id, s.signature).in_(ends))
+    found = map(Sighting.model_validate_json, connection.scalars(select(s.sighting).where(*wanted)))
+    seen = {(one.run, one.signature): one for one in found}
+    return [Trail(seen[first, name], seen[last, name], count) for name, first, last, count in spans]
+
+
+def _results(connection: Connection, *which: Any) -> list[Result]:
+    r = results.c
+    query = select(
+        r.job, r.version, r.row, r.axes, r.repro, r.lane, r.virtual, r.run_id, r.cell_id, cells.c.finding
+    ).join_from(results, cells)
+    return [
+        Result(job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(finding))
+        for job, version, row, axes, repro, lane, virtual, run, cell, finding in connection.execute(
+            query.where(*which)
+        ).all()
+    ]
+
+
+def _row(result: Result) -> dict[str, Any]:
+    return {
+        "job": result.job,
+        "version": result.version,
+        "row": result.row,
+        "repro": result.repro,
+        "lane": result.lane,
+        "virtual": result.virtual,
+        "verdict": result.finding.verdict,
+        "signature": result.finding.signature,
+        "run_id": result.run,
+        "cell_id": result.cell,
+        "axes": json.dumps(result.axes),
+    }

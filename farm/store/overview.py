@@ -1,0 +1,55 @@
+"""Small questions that the dashboard and the metrics ask of runs and cells."""
+
+from collections.abc import Hashable
+
+from sqlalchemy import Column, Connection, func, select, text
+
+from farm.records.errors import NotFoundError
+from farm.store.database import storable
+from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, changes, news, runs
+
+
+def job_names(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(runs.c.name).distinct()), key=str.casefold)
+
+
+def run_of_cell(connection: Connection, cell: int) -> int:
+    run: int | None = connection.scalar(select(cells.c.run_id).where(cells.c.id.in_(storable([cell]))))
+    if run is None:
+        raise NotFoundError(f"there is no cell {cell}.")
+    return run
+
+
+def fingerprint(connection: Connection, run: int) -> Hashable:
+    """Changes when the run's report does, and costs a small part of reading that."""
+    c = cells.c
+    of_cells = select(c.verdict, func.count(), func.sum(c.attempts), func.sum(func.length(c.finding)))
+    queries = (
+        select(runs.c.state, runs.c.finished, runs.c.summary).where(runs.c.id == run),
+        of_cells.where(c.run_id == run).group_by(c.verdict),
+        select(func.count(), func.sum(changes.c.after_cell)).where(changes.c.run_id == run),
+    )
+    return frozenset(tuple(row) for query in queries for row in connection.execute(query))
+
+
+def count_runs(connection: Connection) -> dict[str, int]:
+    """By state."""
+    return _count_by(connection, runs.c.state)
+
+
+def count_news(connection: Connection) -> dict[str, int]:
+    """By type of change."""
+    return _count_by(connection, news.c.type)
+
+
+def count_open_attempts(connection: Connection) -> tuple[int, int]:
+    """Those that are queued, and those that are under way."""
+    queued, under_way = (
+        connection.scalar(select(func.count()).select_from(attempts).where(text(which))) or 0
+        for which in (QUEUED, UNDER_WAY)
+    )
+    return queued, under_way
+
+
+def _count_by(connection: Connection, column: Column[str]) -> dict[str, int]:
+    return dict(connection.execute(select(column, func.count()).group_by(column)).tuples().all())
