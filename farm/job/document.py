@@ -209,11 +209,12 @@ class _Composer:
         self._nodes += nodes
         if self._nodes > MOST_NODES:
             raise here.mistake(
-                f"with its aliases written out, the job passes the limit of {MOST_NODES:,} values."
+                f"the job passes the limit of {MOST_NODES:,} values, counting those that aliases repeat."
             )
 
 
 _SLIPS = (
+    (r"^\s*```", "this is a Markdown code fence. Remove it"),
     (r"^ *\t", "YAML does not allow a tab for indentation. Use spaces"),
     (r"^(?:<{7}|={7}|>{7})", "this is a merge conflict marker. Resolve the conflict"),
     (r"[:,\[-]\s*>=?\s*\d", 'YAML gives a leading > a meaning of its own. Put the value in quotes: ">=2.0"'),
@@ -234,6 +235,11 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, text: str, file: str) -> InputE
     unclosed = "flow" in (error.context or "") or "quoted" in (error.context or "")
     if unclosed or "simple key" in (error.context or ""):
         marks.reverse()
+    # Such a space makes its line plain text, and the parser trips only on a later one.
+    for number, line in enumerate(lines[: max(marks, default=0) + 1]):
+        if re.match("[ -]*(?:[\\w-]+:)?\xa0", line):
+            cause = "this line has a no-break space, as text copied from a web page does. Type a plain one."
+            return InputError(cause, Place(file=file, line=number + 1))
     for number in marks:
         for pattern, cause in _SLIPS:
             if re.search(pattern, lines[number][:1000]):

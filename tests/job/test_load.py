@@ -68,6 +68,8 @@ def test_values_are_read_as_people_type_them(load, line, field, value):
         ("device: AUTO", "one device"),
         ("device: a;b", "not a device's name"),
         ("device: [cpu", "Close the bracket"),
+        ("```", "code fence"),
+        ("device:\xa0cpu", "no-break space"),
         ("device:cpu", "space after"),
         ("python: 3.1", "3.10"),
         ("python: 3.10.12", "Write 3.10"),
