@@ -1,24 +1,155 @@
 """Commands that run a lab."""
 
-from typing import Annotated
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from farm.cli.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from farm.records.lab import WorkerStatus
+
+app = typer.Typer(no_args_is_help=True, help="See the workers and the queue; take machines out of service.")
+
+WorkerName = Annotated[str, typer.Argument(metavar="WORKER", help="From `farm lab status`.")]
+Reason = Annotated[str, typer.Option(help="Shown to everyone who waits for it.")]
+_DEVICE = typer.Argument(metavar="DEVICE", help="Its name, or its PCI address.")
+_YEAR = 365 * 86400
+
 
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, all need tokens.")] = (
-        "127.0.0.1"
-    ),
+    host: Annotated[str, typer.Option(help="Beyond loopback, every request needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    lease: Annotated[
+        int, typer.Option(min=1, max=_YEAR, metavar="SECONDS", help="After this silence, attempts are lost.")
+    ] = 30,
+    patience: Annotated[
+        int,
+        typer.Option(min=1, max=_YEAR, metavar="SECONDS", help="How long cells wait for an offline device."),
+    ] = 3600,
 ) -> None:
     """Run the coordinator, with its dashboard and API. Without FARM_BROKER_URL it runs cells itself."""
+    from datetime import timedelta
+
     from farm.coordinator.coordinator import Coordinator
+    from farm.coordinator.embedded import EmbeddedFleet
+    from farm.coordinator.fleet import Fleet
+    from farm.coordinator.lab.fleet import LabFleet
     from farm.records.settings import read_settings
     from farm_web.server import listen, run_server
 
+    def make_fleet(coordinator: Coordinator) -> Fleet:
+        if not coordinator.settings.broker_url:
+            return EmbeddedFleet(coordinator)
+        return LabFleet(coordinator, lease=timedelta(seconds=lease), patience=timedelta(seconds=patience))
+
     _log_to_stderr()
-    with listen(host, port) as listener, Coordinator(read_settings(), serving=True) as coordinator:
+    with (
+        listen(host, port) as listener,
+        Coordinator(read_settings(), make_fleet, serving=True) as coordinator,
+    ):
         run_server(coordinator, listener)
+
+
+def worker(
+    device: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Offer only these, such as cpu,gpu.")
+    ] = None,
+    slots: Annotated[
+        int | None,
+        typer.Option(min=1, max=4096, help="Cells at once on the CPU. Default: one for each core."),
+    ] = None,
+    no_network: Annotated[
+        bool, typer.Option("--no-network", help="Take no job with `network: true`.")
+    ] = False,
+    no_indexes: Annotated[bool, typer.Option("--no-indexes", help="Take no job with `indexes`.")] = False,
+) -> None:
+    """Run cells for the coordinator at FARM_URL, as the worker that FARM_TOKEN names."""
+    from farm.records.errors import InputError
+    from farm.records.settings import read_settings
+    from farm_worker.lab.agent import Agent
+    from farm_worker.lab.offer import Offer, offered_host
+
+    settings = read_settings()
+    if not settings.url or not settings.token:
+        raise InputError(
+            "a worker needs FARM_URL, the coordinator's address, and FARM_TOKEN, "
+            "which `farm token create NAME --role worker` prints there."
+        )
+    _log_to_stderr()
+    host = offered_host(settings, Offer(tuple(device or ()), slots, not no_network, not no_indexes))
+    with suppress(KeyboardInterrupt), closing(Agent(settings, host)) as agent:
+        agent.run()
+
+
+@app.command()
+def status(json: JsonFlag = False) -> None:
+    """Show each worker, what it runs, and what waits."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.lab import lab_status
+
+    with open_farm() as farm:
+        found = farm.ask(lab_status)
+    if json:
+        print_json(found)
+        return
+    _print_workers(*found.workers)
+    if found.queue:
+        print()
+        rows = ((one.run, one.job, one.attempts, one.why) for one in found.queue)
+        print_table(("run", "job", "queued", "why"), rows)
+
+
+@app.command()
+def drain(worker: WorkerName, reason: Reason = "", json: JsonFlag = False) -> None:
+    """Let a worker finish what it runs, and give it no more."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import lab
+
+    with open_farm() as farm:
+        (print_json if json else _print_workers)(farm.ask(lab.drain, worker, reason))
+
+
+@app.command()
+def offline(
+    worker: WorkerName, device: Annotated[str, _DEVICE], reason: Reason = "", json: JsonFlag = False
+) -> None:
+    """Give a device no more work."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import lab
+
+    with open_farm() as farm:
+        (print_json if json else _print_workers)(farm.ask(lab.take_offline, worker, device, reason))
+
+
+@app.command()
+def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, json: JsonFlag = False) -> None:
+    """End a worker's drain or, given a device, put that back in service."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import lab
+
+    with open_farm() as farm:
+        (print_json if json else _print_workers)(farm.ask(lab.bring_online, worker, device))
+
+
+def _print_workers(*workers: "WorkerStatus") -> None:
+    if not workers:
+        print("No worker has joined yet. `farm worker` starts one.")
+        return
+    print_table(
+        ("worker", "device", "state", "running"),
+        (
+            (
+                worker.host.name,
+                f"{one.device.name} ({one.device.id})" if one.device.exclusive else one.device.name,
+                f"{one.state}: {one.reason}" if one.reason else one.state,
+                ", ".join(f"{cell.version} of run {cell.run}" for cell in one.running),
+            )
+            for worker in workers
+            for one in worker.devices
+        ),
+    )
 
 
 def _log_to_stderr() -> None:

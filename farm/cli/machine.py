@@ -10,28 +10,31 @@ from farm.cli.output import JsonFlag, print_json, print_table
 def devices(json: JsonFlag = False) -> None:
     """List the devices that a job can name."""
     from farm.cli.session import open_farm
-    from farm.coordinator.operations.lab import list_hosts
+    from farm.coordinator.operations.lab import lab_status
 
     with open_farm() as farm:
-        found = [(host, device) for host in farm.ask(list_hosts) for device in host.devices]
+        found = [(worker.host, one) for worker in farm.ask(lab_status).workers for one in worker.devices]
     if json:
-        print_json(
-            {"devices": [{**dict(one), "host": host.name, "online": host.online} for host, one in found]}
-        )
+        devices = [
+            dict(one.device, host=host.name, online=host.online, state=one.state, reason=one.reason or None)
+            for host, one in found
+        ]
+        print_json({"devices": devices})
         return
     print_table(
-        ("device", "what it is", "drivers", "host"),
+        ("device", "what it is", "drivers", "host", "state"),
         (
             (
-                device.name,
-                device.title,
-                ", ".join(driver.name for driver in device.drivers),
-                host.name if host.online else f"{host.name} (offline)",
+                one.device.name,
+                one.device.title,
+                ", ".join(driver.name for driver in one.device.drivers),
+                host.name,
+                f"{one.state}: {one.reason}" if one.reason else one.state,
             )
-            for host, device in found
+            for host, one in found
         ),
     )
-    if any(device.virtual for _, device in found):
+    if any(one.device.virtual for _, one in found):
         print("\nA virtual GPU compiles kernels but never runs them.")
 
 

@@ -54,10 +54,12 @@ for command in (
     doctor.doctor,
     machine.clean,
     lab.serve,
+    lab.worker,
 ):
     app.command()(command)
 app.add_typer(nightly.app, name="nightly")
 app.add_typer(drivers.app, name="drivers")
+app.add_typer(lab.app, name="lab")
 app.add_typer(tokens.app, name="token")
 
 

@@ -5,12 +5,13 @@ import threading
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from farm.coordinator.lab.states import open_stations
 from farm.coordinator.recording import record
 from farm.coordinator.scheduling import Assignment, Room, assign
 from farm.records.hosts import Target
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState
-from farm.store import attempts, queue
+from farm.store import attempts, queue, workers
 from farm.store.tables import now
 
 if TYPE_CHECKING:
@@ -51,9 +52,10 @@ class Dispatcher:
         if not lanes:
             self._missing_since = {}
             return
-        stations = coordinator.fleet.stations()
         with coordinator.database.read() as connection:
-            room = Room(stations, (one for one in queue.under_way(connection) if one.run in driven))
+            # In this order: a sick device is closed before its attempt ends.
+            busy = [one for one in queue.under_way(connection) if one.run in driven]
+            room = Room(open_stations(coordinator.fleet.stations(), workers.load_closures(connection)), busy)
             heads = {
                 lane: queue.head_of(connection, lane, list(driven), free + _SPARE)
                 for lane in lanes

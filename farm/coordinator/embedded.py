@@ -11,6 +11,7 @@ from farm_worker.host import describe_host
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.scheduling import Station
 from farm.records.hosts import Host
+from farm.records.lab import Presence
 from farm.records.runs import AttemptState
 from farm.store import queue
 
@@ -41,6 +42,9 @@ class EmbeddedFleet:
             self._virtual = wanted and wanted.intersection(device.name for device in host.devices)
             self._station = Station(host)
         return [host]
+
+    def workers(self) -> list[Presence]:
+        return [Presence(host=host) for host in self.hosts(None)]
 
     def stations(self) -> Sequence[Station]:
         return [self._station] if self._station else []

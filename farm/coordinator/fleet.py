@@ -6,6 +6,7 @@ from typing import Protocol
 
 from farm.coordinator.scheduling import Station
 from farm.records.hosts import Host
+from farm.records.lab import Presence
 
 
 class Fleet(Protocol):
@@ -16,6 +17,9 @@ class Fleet(Protocol):
 
     def hosts(self, virtual: Collection[str] | None) -> list[Host]:
         """Every host that a job may name. Of the virtual GPUs, at least those named; None is all."""
+
+    def workers(self) -> list[Presence]:
+        """Every worker with all its devices, whatever state they are in."""
 
     def stations(self) -> Sequence[Station]:
         """Asked before every dispatch, so it must be quick."""

@@ -31,12 +31,13 @@ class WorkerLink:
         self._coordinator = coordinator
         self._worker = worker
 
-    def claim(self, attempt: int) -> Work | None:
+    def claim(self, attempt: int, *, again: bool = False) -> Work | None:
+        """`again` says that the reply to an earlier claim may have been lost."""
         coordinator = self._coordinator
         with coordinator.database.write() as connection:
             stored = attempts.load_attempts(connection, [attempt]).get(attempt)
             until = now() + coordinator.fleet.lease
-            if stored is None or not queue.mark_running(connection, attempt, self._worker, until):
+            if stored is None or not queue.mark_running(connection, attempt, self._worker, until, again=again):
                 return None
             setup = cells.load_setup(connection, stored.setup_key)
             return Work(

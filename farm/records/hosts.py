@@ -75,7 +75,9 @@ class Host(Record):
     @property
     def kind(self) -> str:
         """Hosts of one kind give the same results on the same device and driver."""
-        return digest_of(f"{self.machine} {self.isa} {self.kernel} {self.python}")[:12]
+        # Its rules count too, or a row that needs the network could be sent to a host that forbids it.
+        forbids = " network" * (not self.allows_network) + " indexes" * (not self.allows_indexes)
+        return digest_of(f"{self.machine} {self.isa} {self.kernel} {self.python}{forbids}")[:12]
 
     def targets(self, device: Device) -> list[Target]:
         return [

@@ -83,10 +83,13 @@ def mark_sent(
     return _move(connection, [attempt], AttemptState.SENT, [AttemptState.QUEUED], **sent) == 1
 
 
-def mark_running(connection: Connection, attempt: int, worker: str, until: datetime) -> bool:
+def mark_running(
+    connection: Connection, attempt: int, worker: str, until: datetime, *, again: bool = False
+) -> bool:
+    expected = [AttemptState.SENT, AttemptState.RUNNING] if again else [AttemptState.SENT]
     mine = attempts.c.worker == worker
     started = {"started": now(), "lease_until": until}
-    return _move(connection, [attempt], AttemptState.RUNNING, [AttemptState.SENT], mine, **started) == 1
+    return _move(connection, [attempt], AttemptState.RUNNING, expected, mine, **started) == 1
 
 
 def requeue(connection: Connection, ids: Sequence[int], expected: Collection[AttemptState]) -> None:

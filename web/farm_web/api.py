@@ -1,5 +1,6 @@
 """A route for each operation."""
 
+import warnings
 from collections.abc import Callable
 from inspect import Parameter
 from typing import Annotated, Any
@@ -12,6 +13,9 @@ from farm.coordinator.operations import Operation
 from farm.coordinator.routes import Route, all_operations, route_of
 from farm.records.access import API
 from farm_web.errors import PROBLEMS
+
+# FastAPI silences this about its own aliases, but records build their validators later, on first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 
 health_router = APIRouter(include_in_schema=False)
 

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from farm.coordinator.coordinator import Coordinator
 from farm.records.access import API
-from farm_web import api, errors, files, login
+from farm_web import api, errors, files, login, workers
 from farm_web.auth import Credentials
 from farm_web.guard import Guard
 from farm_web.policy import Site
@@ -37,6 +37,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
     app.state.credentials = Credentials(coordinator.database)
     app.state.site = Site.at(coordinator.settings.public_url, loopback=loopback)
     for router in (
+        workers.router,
         files.router,
         api.operations_router(coordinator),
         api.health_router,

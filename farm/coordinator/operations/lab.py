@@ -1,11 +1,93 @@
 """The machines."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.lab.states import why_waiting, worker_status
 from farm.coordinator.operations import operation
+from farm.records.errors import NotFoundError
 from farm.records.hosts import Host
+from farm.records.lab import WHOLE_WORKER, Closure, LabStatus, State, Waiting, WorkerStatus
+from farm.store import workers
+from farm.store.tables import now
+
+Reason = Annotated[str, Field(max_length=500)]
 
 
 @operation("GET", "/hosts")
 def list_hosts(coordinator: Coordinator) -> list[Host]:
     """Every worker's machine, with its devices and drivers."""
-    return coordinator.fleet.hosts(None)
+    return [one.host for one in coordinator.fleet.workers()]
+
+
+@operation("GET", "/lab")
+def lab_status(coordinator: Coordinator) -> LabStatus:
+    """Workers and their devices, what each runs, and what waits and why."""
+    present = coordinator.fleet.workers()
+    with coordinator.database.read() as connection:
+        closures, running = workers.load_closures(connection), workers.running_cells(connection)
+        found = tuple(worker_status(one, closures, running) for one in present)
+        waiting = [
+            Waiting(
+                run=one.run,
+                job=one.job,
+                priority=one.priority,
+                device=one.target.device,
+                driver=one.target.driver.name if one.target.driver else None,
+                attempts=one.attempts,
+                why=why_waiting(one.target, found),
+            )
+            for one in workers.backlog(connection)
+        ]
+    return LabStatus(workers=found, queue=tuple(waiting))
+
+
+@operation("POST", "/workers/{worker}/drain")
+def drain(coordinator: Coordinator, worker: str, reason: Reason = "") -> WorkerStatus:
+    """Lets a worker finish what it runs, and gives it no more."""
+    _devices(coordinator, worker, None)
+    with coordinator.database.write() as connection:
+        workers.close(connection, Closure(worker=worker, state=State.DRAINING, reason=reason, since=now()))
+    return _status(coordinator, worker)
+
+
+@operation("POST", "/workers/{worker}/offline")
+def take_offline(coordinator: Coordinator, worker: str, device: str, reason: Reason = "") -> WorkerStatus:
+    """Gives a device, known by its id or name, no more work."""
+    ids = _devices(coordinator, worker, device)
+    with coordinator.database.write() as connection:
+        for id in ids:
+            closure = Closure(worker=worker, device=id, state=State.OFFLINE, reason=reason, since=now())
+            workers.close(connection, closure)
+    return _status(coordinator, worker)
+
+
+@operation("POST", "/workers/{worker}/online")
+def bring_online(coordinator: Coordinator, worker: str, device: str | None = None) -> WorkerStatus:
+    """Ends a worker's drain or, given a device, puts that back in service, even from quarantine."""
+    ids = _devices(coordinator, worker, device)
+    with coordinator.database.write() as connection:
+        for id in ids:
+            workers.lift(connection, worker, id)
+    coordinator.dispatcher.wake()
+    return _status(coordinator, worker)
+
+
+def _devices(coordinator: Coordinator, worker: str, device: str | None) -> list[str]:
+    hosts = {host.name: host for host in list_hosts(coordinator)}
+    if worker not in hosts:
+        raise NotFoundError(f"no worker is named {worker!r}. `farm lab status` lists them.")
+    if device is None:
+        return [WHOLE_WORKER]
+    devices = hosts[worker].devices
+    if ids := [one.id for one in devices if device.lower() in (one.id, one.name)]:
+        return ids
+    raise NotFoundError(
+        f"{worker} has no device {device!r}. It has {', '.join(one.name for one in devices)}."
+    )
+
+
+def _status(coordinator: Coordinator, worker: str) -> WorkerStatus:
+    return next(one for one in lab_status(coordinator).workers if one.host.name == worker)

@@ -1,0 +1,199 @@
+"""Answers one worker's requests. Its name comes from its token, and it reaches only its own attempts."""
+
+import logging
+import time
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.lab import health
+from farm.coordinator.lab.fleet import LabFleet
+from farm.coordinator.lab.members import Member
+from farm.coordinator.link import WorkerLink
+from farm.coordinator.recording import record
+from farm.records.access import ConflictError, ForbiddenError
+from farm.records.hosts import Device
+from farm.records.lab import Closure, State
+from farm.records.messages import Checkup, Claim, Heartbeat, Hello, Orders, Receipt, Result, Welcome
+from farm.records.observation import Observation
+from farm.records.protocol import PROTOCOL_VERSION
+from farm.records.runs import AttemptState
+from farm.records.setup import Setup
+from farm.store import attempts, cells, queue, runs, workers
+from farm.store.attempts import StoredAttempt
+from farm.store.tables import now
+
+logger = logging.getLogger("farm")
+
+_LONGEST_HEARTBEAT = 2.0
+"""A cancelled attempt hears of it with the next one."""
+_LEASES_BETWEEN_CHECKUPS = 2
+_UNFINISHED = (AttemptState.RUNNING, AttemptState.LOST)
+
+
+class Desk:
+    def __init__(self, coordinator: Coordinator, name: str, session: str, protocol: str) -> None:
+        if protocol != str(PROTOCOL_VERSION):
+            raise ConflictError(
+                f"this worker speaks protocol {protocol[:20] or 'unknown'} and the coordinator "
+                f"{PROTOCOL_VERSION}. Install the same release of farm on both."
+            )
+        if not isinstance(coordinator.fleet, LabFleet):
+            raise ConflictError(
+                "this coordinator runs cells itself and takes no workers. Start it with FARM_BROKER_URL set."
+            )
+        self._coordinator, self._fleet = coordinator, coordinator.fleet
+        self._name, self._session = name, session
+
+    def hello(self, hello: Hello) -> Welcome:
+        host = hello.host.model_copy(update={"name": self._name, "online": True})
+        with self._coordinator.database.write() as connection:
+            workers.save_worker(connection, host, self._session)
+        self._fleet.members[self._name] = Member(host, self._session, now())
+        logger.info("%s joined, offering %s.", self._name, [device.name for device in host.devices])
+        return Welcome(
+            name=self._name,
+            broker_url=self._coordinator.settings.broker_url or "",
+            heartbeat_seconds=min(self._fleet.lease.total_seconds() / 10, _LONGEST_HEARTBEAT),
+        )
+
+    def heartbeat(self, beat: Heartbeat) -> Orders:
+        member = self._member()
+        member.hear(beat)
+        return Orders(stop=self._ended(beat.holding - self._fleet.under_way), check=self._due(member))
+
+    def goodbye(self, beat: Heartbeat) -> Orders:
+        member = self._member()
+        member.hear(beat)
+        member.station = None
+        with self._coordinator.database.write() as connection:
+            left = {one.attempt for one in queue.under_way(connection, self._name)} - beat.holding
+            queue.requeue(connection, list(left), (AttemptState.SENT, AttemptState.RUNNING))
+        logger.info("%s left.", self._name)
+        return Orders()
+
+    def claim(self, attempt: int, *, again: bool = False) -> Claim:
+        self._member()
+        return Claim(work=WorkerLink(self._coordinator, self._name).claim(attempt, again=again))
+
+    def allow_download(self, attempt: int, sha256: str) -> None:
+        stored, setup = self._own(attempt)
+        if stored.state is AttemptState.RUNNING and any(f.sha256 == sha256 for f in setup.files.values()):
+            return
+        # Environments are built ahead, so a run's wheels may be asked for under any of its attempts.
+        with self._coordinator.database.read() as connection:
+            files = runs.load_job(connection, stored.run).files
+        going = stored.state is AttemptState.RUNNING or stored.run in self._coordinator.driven
+        if not (going and any(name.endswith(".whl") and f.sha256 == sha256 for name, f in files.items())):
+            raise ForbiddenError(f"attempt {attempt} is over, or has no file {sha256[:12]}.")
+
+    def allow_upload(self, attempt: int) -> None:
+        if self._own(attempt)[0].state not in _UNFINISHED:
+            raise ForbiddenError(f"attempt {attempt} is over.")
+
+    def hand_in(self, result: Result) -> Receipt:
+        """A result that is stale or doubled is acknowledged like any other, and changes nothing."""
+        member = self._member()
+        with self._coordinator.database.read() as connection:
+            stored = attempts.load_attempts(connection, [result.attempt]).get(result.attempt)
+        if not stored or (stored.worker, stored.setup_key) != (self._name, result.setup_key):
+            return Receipt()
+        if stored.state not in _UNFINISHED:
+            return Receipt()
+        observation = self._with_files(result)
+        member.note(observation.fault)
+        device = next((one for one in member.host.devices if one.id == stored.device), None)
+        if device and device.exclusive:
+            diagnosis = self._examine(member, device, stored, result)
+            if diagnosis.next:
+                return Receipt(check=diagnosis.next)
+            if diagnosis.complaint:
+                fault = f"{device.name} on {self._name} was sick after this attempt: {diagnosis.complaint}"
+                observation = observation.model_copy(update={"fault": fault})
+        record(self._coordinator, stored.id, observation, worker=self._name, expected=_UNFINISHED)
+        return Receipt()
+
+    def checkup(self, checkup: Checkup) -> Receipt:
+        self._member().checked[checkup.device] = time.monotonic()
+        quarantine = self._quarantines().get(checkup.device)
+        if quarantine is None:
+            return Receipt()
+        diagnosis = health.diagnose(quarantine.checks, checkup.checks, proven=True)
+        if diagnosis.well:
+            with self._coordinator.database.write() as connection:
+                workers.lift(connection, self._name, checkup.device, State.QUARANTINED)
+            logger.info("%s on %s is well again.", checkup.device, self._name)
+        return Receipt(check=diagnosis.next)
+
+    def _member(self) -> Member:
+        member = self._fleet.members.get(self._name)
+        if member is None:
+            raise ConflictError(f"the coordinator has no record of {self._name}. Start the worker again.")
+        if member.session != self._session:
+            raise ConflictError(
+                f"another worker has joined with the token of {self._name}. Give each worker its own token."
+            )
+        return member
+
+    def _own(self, attempt: int) -> tuple[StoredAttempt, Setup]:
+        self._member()
+        with self._coordinator.database.read() as connection:
+            stored = attempts.load_attempts(connection, [attempt]).get(attempt)
+            if stored is None or stored.worker != self._name:
+                raise ForbiddenError(f"attempt {attempt} was not given to {self._name}.")
+            return stored, cells.load_setup(connection, stored.setup_key)
+
+    def _ended(self, ids: frozenset[int]) -> tuple[int, ...]:
+        """A lost attempt counts as ended, because its device has been given to another."""
+        if not ids:
+            return ()
+        with self._coordinator.database.read() as connection:
+            found = attempts.load_attempts(connection, list(ids))
+        return tuple(ids - {one.id for one in found.values() if one.state.open})
+
+    def _quarantines(self) -> dict[str, Closure]:
+        return {
+            c.device: c
+            for c in self._fleet.closures
+            if (c.worker, c.state) == (self._name, State.QUARANTINED)
+        }
+
+    def _due(self, member: Member) -> tuple[str, ...]:
+        since = time.monotonic() - _LEASES_BETWEEN_CHECKUPS * self._fleet.lease.total_seconds()
+        return tuple(device for device in self._quarantines() if member.checked.get(device, since) <= since)
+
+    def _with_files(self, result: Result) -> Observation:
+        files = self._coordinator.files
+        for content in result.contents:
+            with files.receive() as incoming:
+                incoming.write(content)
+        if all(files.has(file.sha256) for file in result.observation.artifacts.values()):
+            return result.observation
+        return Observation(fault="the attempt's files did not arrive")
+
+    def _examine(
+        self, member: Member, device: Device, stored: StoredAttempt, result: Result
+    ) -> health.Diagnosis:
+        """The attempt stays open meanwhile, so nothing else is sent to the device."""
+        with self._coordinator.database.read() as connection:
+            setup = cells.load_setup(connection, stored.setup_key)
+        if not health.is_alarming(result.observation):
+            if proof := health.proven_by(setup, result.observation):
+                member.proven[device.id] = proof
+            return health.Diagnosis()
+        proven = member.proven.get(device.id)
+        releases = self._coordinator.run(stored.run).matrix.releases
+        checks = health.checks_for(setup, proven, member.host.targets(device), releases)
+        diagnosis = health.diagnose(checks, result.checks, proven=proven is not None)
+        if diagnosis.complaint:
+            member.checked[device.id] = time.monotonic()
+            quarantine = Closure(
+                worker=self._name,
+                device=device.id,
+                state=State.QUARANTINED,
+                reason=f"the controls fail since run {stored.run}: {diagnosis.complaint}",
+                since=now(),
+                checks=tuple(checks),
+            )
+            with self._coordinator.database.write() as connection:
+                workers.close(connection, quarantine)
+            logger.warning("%s on %s is quarantined: %r", device.id, self._name, diagnosis.complaint)
+        return diagnosis

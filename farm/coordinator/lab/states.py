@@ -1,0 +1,92 @@
+"""What closures mean for workers, devices and the queue. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from farm.coordinator.scheduling import Station
+from farm.records.hosts import Device, Host, Target
+from farm.records.lab import WHOLE_WORKER, Closure, DeviceStatus, Presence, RunningCell, State, WorkerStatus
+
+_MOST_NAMED = 3
+
+Running = Mapping[tuple[str, str], Sequence[RunningCell]]
+"""By worker and device."""
+
+
+def open_stations(stations: Sequence[Station], closures: Sequence[Closure]) -> list[Station]:
+    closed: dict[str, set[str]] = {}
+    for closure in closures:
+        closed.setdefault(closure.worker, set()).add(closure.device)
+    return [
+        replace(station, closed=station.closed | ids) if (ids := closed.get(station.host.name)) else station
+        for station in stations
+        if WHOLE_WORKER not in closed.get(station.host.name, ())
+    ]
+
+
+def worker_status(presence: Presence, closures: Sequence[Closure], running: Running) -> WorkerStatus:
+    host = presence.host
+    # Of two closures, an operator's says more than a quarantine.
+    own = {
+        c.device: c for c in sorted(closures, key=lambda c: c.state is State.OFFLINE) if c.worker == host.name
+    }
+    state, reason = presence.state, presence.reason
+    if (drain := own.get(WHOLE_WORKER)) and state is not State.OFFLINE:
+        state, reason = drain.state, drain.reason
+
+    def status(device: Device) -> DeviceStatus:
+        cells = tuple(running.get((host.name, device.id), ()))
+        if closure := own.get(device.id):
+            return DeviceStatus(device=device, state=closure.state, reason=closure.reason, running=cells)
+        if device.id in presence.gone:
+            return DeviceStatus(device=device, state=State.OFFLINE, reason="it has vanished", running=cells)
+        return DeviceStatus(device=device, state=_busy(state, bool(cells)), reason=reason, running=cells)
+
+    devices = tuple(map(status, host.devices))
+    return WorkerStatus(
+        host=host,
+        state=_busy(state, any(one.running for one in devices)),
+        reason=reason,
+        seen=presence.seen,
+        drained=drain is not None,
+        devices=devices,
+    )
+
+
+def hosts_for_jobs(workers: Sequence[Presence], closures: Sequence[Closure]) -> list[Host]:
+    """A new row is tied to one kind of host, so it sees a closed device only if none of that name is open."""
+    found = [worker_status(one, closures, {}) for one in workers]
+
+    def usable(one: DeviceStatus) -> bool:
+        # A rest is over in seconds.
+        return one.state.open or one.state is State.RESTING
+
+    open_names = {one.device.name for worker in found for one in worker.devices if usable(one)}
+
+    def shown(worker: WorkerStatus) -> tuple[Device, ...]:
+        if not worker.host.online:
+            return worker.host.devices
+        return tuple(one.device for one in worker.devices if usable(one) or one.device.name not in open_names)
+
+    return [worker.host.model_copy(update={"devices": shown(worker)}) for worker in found]
+
+
+def why_waiting(target: Target, workers: Sequence[WorkerStatus]) -> str:
+    fitting = [
+        (worker.host.name, one)
+        for worker in workers
+        for one in worker.devices
+        if one.device.name == target.device and target in worker.host.targets(one.device)
+    ]
+    if any(one.state.open for _, one in fitting):
+        return f"waiting for a free {target.device}"
+    if not fitting:
+        return f"no worker has {target.device} with the kernel and driver that the run began on"
+    return "; ".join(
+        f"{target.device} on {name} is {one.state}{f' ({one.reason})' if one.reason else ''}"
+        for name, one in fitting[:_MOST_NAMED]
+    )
+
+
+def _busy(state: State, running: bool) -> State:
+    return State.BUSY if running and state is State.READY else state

@@ -1,0 +1,100 @@
+"""The workers that have joined, what keeps work from them, and what they have to do."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, func, insert, select, text, update
+
+from farm.records.access import TokenRole
+from farm.records.hosts import Host, Target
+from farm.records.lab import Closure, RunningCell, State
+from farm.store.cells import load_setup
+from farm.store.database import insert_missing
+from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, closures, now, runs, tokens, workers
+
+_CLOSURES = select(closures.c.closure)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredWorker:
+    host: Host
+    session: str
+    seen: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    run: int
+    job: str
+    priority: int
+    target: Target
+    attempts: int
+
+
+def save_worker(connection: Connection, host: Host, session: str) -> None:
+    connection.execute(delete(workers).where(workers.c.name == host.name))
+    row = {"name": host.name, "session": session, "seen": now(), "host": host.model_dump_json()}
+    connection.execute(insert(workers).values(row))
+
+
+def mark_seen(connection: Connection, names: list[str]) -> None:
+    connection.execute(update(workers).where(workers.c.name.in_(names)).values(seen=now()))
+
+
+def load_workers(connection: Connection) -> list[StoredWorker]:
+    rows = connection.execute(select(workers))
+    return [StoredWorker(Host.model_validate_json(row.host), row.session, row.seen) for row in rows]
+
+
+def admitted_workers(connection: Connection) -> frozenset[str]:
+    """The names that have a valid token."""
+    query = select(tokens.c.name).where(tokens.c.role == TokenRole.WORKER, tokens.c.revoked.is_(None))
+    return frozenset(connection.scalars(query))
+
+
+def load_closures(connection: Connection) -> list[Closure]:
+    return [Closure.model_validate_json(one) for one in connection.scalars(_CLOSURES)]
+
+
+def close(connection: Connection, closure: Closure) -> None:
+    lift(connection, closure.worker, closure.device, closure.state)
+    key = {"worker": closure.worker, "device": closure.device, "state": closure.state}
+    insert_missing(connection, closures, [{**key, "closure": closure.model_dump_json()}])
+
+
+def lift(connection: Connection, worker: str, device: str, state: State | None = None) -> None:
+    statement = delete(closures).where(closures.c.worker == worker, closures.c.device == device)
+    connection.execute(statement if state is None else statement.where(closures.c.state == state))
+
+
+def running_cells(connection: Connection) -> dict[tuple[str, str], list[RunningCell]]:
+    """By worker and device."""
+    a = attempts.c
+    busy = select(a.id, a.run_id, a.cell_id, a.worker, a.device).where(text(UNDER_WAY)).subquery()
+    query = (
+        select(busy, runs.c.name, cells.c.version)
+        .join(runs, runs.c.id == busy.c.run_id)
+        .join(cells, cells.c.id == busy.c.cell_id)
+    )
+    found = defaultdict(list)
+    for row in connection.execute(query.order_by(busy.c.id)):
+        cell = RunningCell(
+            run=row.run_id, job=row.name, cell=row.cell_id, version=row.version, attempt=row.id
+        )
+        found[row.worker, row.device].append(cell)
+    return found
+
+
+def backlog(connection: Connection) -> list[Backlog]:
+    """Queued attempts by run and target, the highest priority first."""
+    a = attempts.c
+    counted = select(a.run_id, func.count().label("attempts"), func.min(a.setup_key).label("setup_key"))
+    queued = counted.where(text(QUEUED)).group_by(a.run_id, a.lane).subquery()
+    query = select(queued, runs.c.name, runs.c.priority).join(runs, runs.c.id == queued.c.run_id)
+    return [
+        Backlog(
+            row.run_id, row.name, row.priority, load_setup(connection, row.setup_key).target, row.attempts
+        )
+        for row in connection.execute(query.order_by(runs.c.priority.desc(), runs.c.id)).all()
+    ]

@@ -1,0 +1,96 @@
+"""Celery, as both ends use it. A message holds only an attempt's id, so losing one loses nothing."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from farm.records.errors import InputError, LabError
+
+logger = logging.getLogger("farm")
+
+TASK = "farm.run_attempt"
+
+_SETTINGS = {
+    "accept_content": ["json"],
+    "task_serializer": "json",
+    # With late acknowledgements Redis hands out a long task again. Leases do that job, from SQL.
+    "task_acks_late": False,
+    "task_ignore_result": True,
+    "task_publish_retry": False,
+    "worker_enable_remote_control": False,
+    # The coordinator sends only what can start at once. At a limit, Celery would look again a second later.
+    "worker_prefetch_multiplier": 0,
+    "broker_connection_max_retries": None,
+    "broker_connection_retry_on_startup": True,
+    "broker_channel_error_retry": True,
+    "worker_cancel_long_running_tasks_on_connection_loss": True,
+}
+_TRANSPORT = {
+    "ack_emulation": False,
+    "socket_timeout": 10,
+    "socket_connect_timeout": 5,
+    "socket_keepalive": True,
+    "health_check_interval": 10,
+}
+
+
+def queue_of(worker: str) -> str:
+    return f"farm.{worker}"
+
+
+class Sender:
+    def __init__(self, url: str) -> None:
+        self._app = _celery(url, max_retries=0)
+
+    def send(self, worker: str, attempt: int) -> None:
+        try:
+            self._app.send_task(TASK, (attempt,), queue=queue_of(worker), ignore_result=True)
+        except (KombuError, RedisError, OSError) as error:
+            raise LabError(f"the broker at FARM_BROKER_URL takes no messages: {error}") from error
+
+    def close(self) -> None:
+        self._app.close()
+
+
+def consume(url: str, worker: str, start: Callable[[int], None]) -> None:
+    """Calls `start`, which must be quick, for each message, for ever: a malformed one stops Celery."""
+    app = _celery(url)
+
+    def run_attempt(attempt: object) -> None:
+        if type(attempt) is int and attempt > 0:
+            start(attempt)
+
+    app.task(name=TASK, shared=False)(run_attempt)
+    while True:
+        try:
+            app.WorkController(
+                hostname=worker,
+                queues=[queue_of(worker)],
+                pool_cls="threads",
+                concurrency=2,
+                without_mingle=True,
+                without_gossip=True,
+                without_heartbeat=True,
+            ).start()
+        except (Exception, SystemExit) as error:
+            logger.warning("Celery stopped: %r", error)
+        time.sleep(0.1)
+
+
+def _celery(url: str, **transport: Any) -> Celery:
+    try:
+        if not url.startswith(("redis://", "rediss://")):
+            raise ValueError
+        app = Celery("farm", set_as_current=False, fixups=[])
+        # Named apart, because CELERY_BROKER_URL would override the plain setting.
+        urls = {"broker_read_url": url, "broker_write_url": url}
+        app.conf.update(_SETTINGS, **urls, broker_transport_options=_TRANSPORT | transport)
+        app.connection_for_write()
+    except ValueError as error:
+        raise InputError("FARM_BROKER_URL must be like redis://:PASSWORD@HOST:6379/0") from error
+    return app
