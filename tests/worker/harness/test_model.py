@@ -106,11 +106,13 @@ def test_onnxruntime_gives_a_reference_without_openvino_and_from_the_same_inputs
                 import numpy as np, onnx
                 from onnx import helper as h, numpy_helper
                 table = numpy_helper.from_array(np.arange(40, dtype=np.float32).reshape(10, 4), "table")
-                nodes = [h.make_node("Gather", ["table", "ids"], ["rows"]), h.make_node("Mul", ["rows", "x"], ["file"])]
-                inputs = [h.make_tensor_value_info("x", 1, ["n", "m", 4]), h.make_tensor_value_info("ids", 7, ["n", "m"])]
+                nodes = [h.make_node("Gather", ["table", "ids"], ["rows"])]
+                nodes += [h.make_node("Mul", ["rows", "x"], ["file"])]
+                inputs = [h.make_tensor_value_info("x", 1, ["n", "m", 4])]
+                inputs += [h.make_tensor_value_info("ids", 7, ["n", "m"])]
                 graph = h.make_graph(nodes, "g", inputs, [h.make_tensor_value_info("file", 1, None)], [table])
                 model = h.make_model(graph, opset_imports=[h.make_opsetid("", 13)], ir_version=8)
-                onnx.save(model, "net.onnx", save_as_external_data=True, location="net.data", size_threshold=0)
+                onnx.save(model, "net.onnx", save_as_external_data=True, location="data", size_threshold=0)
             """
         },
     )
@@ -133,7 +135,8 @@ def test_the_controls_run_and_agree_with_numpy(bench, version):
 def test_a_control_with_wrong_values_raises(bench):
     sabotage = (
         "import openvino.runtime.opset8 as ops, openvino, runpy, sys, os; ops.relu = ops.negative;"
-        "sys.argv.pop(0); sys.path[0] = os.path.dirname(sys.argv[0]); runpy.run_path(sys.argv[0], None, '__main__')"
+        "sys.argv.pop(0); sys.path[0] = os.path.dirname(sys.argv[0]);"
+        "runpy.run_path(sys.argv[0], None, '__main__')"
     )
     ran = bench.run(CONTROLS, launcher=lambda launch: ["-c", sabotage, *launch.args])
     assert (ran.status, ran.seen.layer, ran.seen.raised.stage) == (1, Layer.RELU, Stage.COMPARE)

@@ -16,7 +16,7 @@ _DEVICE_TYPE_GPU, _DRIVER_VERSION, _PROGRAM_DEVICES, _PROGRAM_BUILD_LOG = 4, 0x1
 _DRIVER = "libigdrcl"
 _MOST_OBJECTS = 16
 _PROBE_GLOBAL_SIZE = [4, 2, 1]
-_FEATURE_PROBE = re.compile(r"parsing vISA inline assembly failed")
+_FEATURE_PROBE = re.compile(r"parsing vISA inline assembly failed|could not load FEWrapper")
 
 _POINTER, _SIZE, _UINT = c.c_void_p, c.c_size_t, c.c_uint32
 _Build = c.CFUNCTYPE(c.c_int32, _POINTER, _UINT, *[_POINTER] * 4)

@@ -40,7 +40,7 @@ class Watch:
         }
         if self.request.repro["kind"] != "prepare":
             patches["openvino._ov_api"] = patches["openvino.runtime.ie_api"] = self._watch_api
-            for name in ("backend_utils", "execute", "backend"):
+            for name in ("backend_utils", "compile", "execute", "backend"):
                 patches[f"{_TORCH}.{name}"] = self._watch_torch
         patch_on_import(self.journal, patches)
 
