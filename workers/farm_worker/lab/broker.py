@@ -60,6 +60,7 @@ class Sender:
 def consume(url: str, worker: str, start: Callable[[int], None]) -> None:
     """Calls `start`, which must be quick, for each message, for ever: a malformed one stops Celery."""
     app = _celery(url)
+    app.set_default()  # The pool looks tasks up there.
 
     def run_attempt(attempt: object) -> None:
         if type(attempt) is int and attempt > 0:
