@@ -9,14 +9,17 @@ from pathlib import Path
 
 import psutil
 
-from farm.records.builds import Environment
+from farm.records.builds import Build, Channel, Environment, Wheel
 from farm.records.files import describe_file
 from farm.records.hosts import Device, DeviceKind, Host
 from farm.records.protocol import Work
 from farm.records.setup import ScriptRepro, Setup
 from farm_worker.worker import Worker
+from tests.support.indexes import make_wheel
 
 CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
+FORKED = "'farm_forkserver' in open('/proc/self/cmdline').read()"
+"""True in a repro that a fork server started."""
 
 
 class Bench:
@@ -102,6 +105,13 @@ class Bench:
     def __exit__(self, *_):
         self.worker.close()
         self._threads.shutdown()
+
+
+def stand_in_openvino(bench, source="", version="1.0") -> Environment:
+    """An environment whose `openvino` imports at once and does whatever the test needs."""
+    path = make_wheel(bench.folder, "openvino", version, source)
+    wheel = Wheel(filename=path.name, sha256=bench.store(path.read_bytes()).sha256)
+    return Environment(openvino=Build(version=version, channel=Channel.WHEEL, wheels=(wheel,)))
 
 
 def sleeper(mark: str) -> str:

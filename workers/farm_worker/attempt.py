@@ -14,7 +14,7 @@ from farm_worker.briefing import debrief
 from farm_worker.devices.access import Access, access_to, is_present
 from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
 from farm_worker.environments import Installed
-from farm_worker.faults import refusal, wrong_subject
+from farm_worker.faults import full_disk, refusal, wrong_subject
 from farm_worker.forkserver import ForkServers
 from farm_worker.locks import take_turn
 from farm_worker.log import Log, end_of
@@ -23,7 +23,7 @@ from farm_worker.stage import Site, Staged, stage
 from farm_worker.stopping import check
 from farm_worker.supervision import Kept, Limits, Outcome, supervise
 
-_REFUSED_WRITE = re.compile(r"Read-only file system|resource busy|Can't open \w+ file")
+_REFUSED_WRITE = re.compile(r"Read-only file system|Permission denied|resource busy|Can't open \w+ file")
 
 
 def find_device(host: Host, device_id: str) -> Device:
@@ -133,9 +133,7 @@ class Attempt:
     def _lost(self, outcome: Outcome, staged: Staged) -> str | None:
         host = self._site.host.name
         if outcome.disk_filled:
-            return (
-                f"The disk of {self._site.settings.cache} on {host} filled up. Free some space: `farm clean`."
-            )
+            return full_disk(self._site.settings, self._site.host)
         if outcome.lost:
             last_words = "" if outcome.started else f": {end_of(staged.scratch.with_name('log'), 500)}"
             return f"The attempt on {host} {outcome.lost}{last_words}"

@@ -6,6 +6,7 @@ from packaging.utils import canonicalize_version
 
 from farm.records.hosts import Host
 from farm.records.observation import Witness
+from farm.records.settings import Settings
 from farm.records.setup import Setup
 
 
@@ -15,6 +16,10 @@ def refusal(setup: Setup, host: Host) -> str | None:
     if setup.environment.indexes and not host.allows_indexes:
         return f"{host.name} does not allow `indexes`. Ask its operator, or use packages from its own index."
     return None
+
+
+def full_disk(settings: Settings, host: Host) -> str:
+    return f"A disk of {host.name} filled up. Make room for {settings.cache}, as `farm clean` does."
 
 
 def wrong_subject(setup: Setup, witness: Witness, installed: str | None, driver: str | None) -> str | None:

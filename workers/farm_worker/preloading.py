@@ -10,10 +10,12 @@ from farm.records.setup import Cache, Check, ModelRepro, ScriptRepro, Setup, Tor
 
 _HEAVY = ("numpy", "openvino", "torch")
 _WATCHERS = ("farm_harness.compilations", "farm_harness.inferences")
+_TORCH_SHAPES = ("torch.fx.experimental.symbolic_shapes", "torch.distributed.tensor")
 _TORCH = {
-    Via.CONVERT: ("openvino.frontend.pytorch.ts_decoder",),
-    Via.COMPILE: ("torch._dynamo", "openvino.torch"),
+    Via.CONVERT: (*_TORCH_SHAPES, "openvino.frontend.pytorch.ts_decoder"),
+    Via.COMPILE: (*_TORCH_SHAPES, "torch._dynamo", "torch._inductor.compile_fx", "torch.export._trace"),
 }
+"""What each way loads later on. Not `openvino.torch`, which the harness must patch while it loads."""
 _READ_AT_START = ("PYTHON", "LD_", "MALLOC_", "GLIBC_", "HOME", "TMPDIR")
 """Their values can be paths relative to an attempt's own folder, or change the heap that forks share."""
 _SHORTEST_TIMEOUT = 30
@@ -26,7 +28,7 @@ _OPENING_STATEMENT = re.compile(
       | import\ +(?P<plain>{_NAME}(?:\ *,\ *{_NAME})*)
       | from\ +(?P<source>[\w.]+)\ +import\ +(?:\([\w\s,]*\)|[\w ,*]+?)
       | r?\"\"\"(?:(?!\"\"\").)*\"\"\" | r?'''(?:(?!''').)*'''
-    )?[ \t]*(?:\#[^\n]*)?\n""",
+    )?[ \t]*(?:;|(?:\#[^\n]*)?\n)""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -43,7 +45,7 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
         heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
         if {"openvino", "torch"} & set(heavy):
-            return ("farm_harness.script", *heavy, *_WATCHERS)
+            return ("farm_harness.script", *heavy)
     return ()
 
 

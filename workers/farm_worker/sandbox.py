@@ -91,7 +91,7 @@ def _masks(binds: list[Bind], private: Iterable[Path]) -> list[Path]:
     """Where private folders would show through a folder that is bound, as /usr/local/farm would."""
     secrets = {os.path.realpath(path) for path in private if path.is_dir()}
     masks = set()
-    for bind in binds:
+    for bind in (bind for bind in binds if not bind.writable and bind.source.is_dir()):
         prefix = os.path.realpath(bind.source) + "/"
         masks |= {bind.at / secret.removeprefix(prefix) for secret in secrets if secret.startswith(prefix)}
     return sorted(masks)

@@ -13,7 +13,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 from typing import Self
 
 import psutil
@@ -25,8 +25,8 @@ from farm_worker.scratch import kill_residents
 from farm_worker.stopping import check
 
 _TICK = 0.05
-_CENSUS_SECONDS = 0.5
-"""Finding the processes of a tree reads all of /proc, so it is done less often than weighing them."""
+_CENSUS_SECONDS = 1
+"""Finding the processes of a tree reads all of /proc: it is done this often, or when memory goes fast."""
 _GRACE_SECONDS = 0.5
 _CHUNK = 2**16
 _FULL_DISK = 4 * 2**20
@@ -139,8 +139,10 @@ class Kept:
         if self.answer is None and not self.gone:
             self.end()
         if self._launcher:
-            self._launcher.kill()
-            self._launcher.wait()
+            if self.answer is None:
+                self._launcher.kill()
+            # The kernel takes a while to dismantle a sandbox, and nothing has to wait for that.
+            Thread(target=self._launcher.wait, name="reaper", daemon=True).start()
         for end in (self.control, self.output, self._far_control, self._far_output):
             end.close()
 
@@ -159,7 +161,8 @@ class _Gauge:
         self._kept, self._limit, self._disk = kept, limit, disk
         self._tree: list[psutil.Process] = []
         self._next_reading = time.monotonic() + _TICK
-        self._next_census = time.monotonic() + 4 * _TICK
+        self._next_census = time.monotonic() + _CENSUS_SECONDS
+        self._available = psutil.virtual_memory().available
         self.peak = 0
         self.disk_filled = False
 
@@ -167,9 +170,10 @@ class _Gauge:
         now = time.monotonic()
         if now < self._next_reading or self._kept.keeper is None:
             return
-        self._next_reading = now + _TICK
-        if now >= self._next_census:
-            self._next_census = now + _CENSUS_SECONDS
+        self._next_reading = now + 2 * _TICK
+        available = psutil.virtual_memory().available
+        if now >= self._next_census or self._available - available > self._limit / 4:
+            self._next_census, self._available = now + _CENSUS_SECONDS, available
             with contextlib.suppress(psutil.Error):
                 self._tree = self._kept.keeper.children(recursive=True)
         used = self._weigh(exactly=False)

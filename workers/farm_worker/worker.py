@@ -1,6 +1,7 @@
 """Runs attempts on this machine, for a coordinator in the same process or across the network."""
 
 import contextlib
+import errno
 import logging
 from collections.abc import Iterator
 from threading import Condition, Event
@@ -13,6 +14,7 @@ from farm.records.settings import Settings
 from farm.records.setup import Setup
 from farm_worker.attempt import Attempt
 from farm_worker.environments import Environments, Unavailable
+from farm_worker.faults import full_disk
 from farm_worker.files import Fetch, FileCache
 from farm_worker.forkserver import ForkServers
 from farm_worker.pairing import observe_pairs
@@ -107,6 +109,8 @@ class Worker:
         except FarmError as error:
             return Observation(fault=str(error))
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                return Observation(fault=full_disk(self._settings, self._host))
             return Observation(fault=f"{self._host.name} could not run the attempt: {error}")
         except Exception as error:
             if not stop.is_set():

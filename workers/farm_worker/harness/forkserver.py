@@ -6,6 +6,8 @@ It never makes a Core: a fork of a process whose OpenVINO threads have started h
 from __future__ import annotations
 
 import array
+import atexit
+import ctypes
 import gc
 import importlib
 import os
@@ -24,8 +26,9 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
     """Returns only in a child, with the path of its request: it then runs and exits like any process."""
     # Collections during imports find next to nothing, and later ones would copy every shared page.
     gc.disable()
+    atexit.register(_spare_torch)  # First in, so it runs last.
     for name in ("farm_harness.main", *modules):
-        importlib.import_module(name)
+        _preload(name)
     gc.freeze()
     gc.enable()
     _refuse_threads()
@@ -42,6 +45,24 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
             return _become_attempt(*descriptors[:2])
         for one in descriptors:
             os.close(one)
+
+
+def _preload(name: str) -> None:
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        # A child meets the lack by itself if it matters. Any other failure leaves a module half made.
+        if error.name != name:
+            raise
+
+
+def _spare_torch() -> None:
+    """Emptying these modules one by one would copy most of the server's memory, only to free it.
+
+    The repro's objects, OpenVINO's modules and every native destructor are still torn down as usual.
+    """
+    names = [name for name in list(sys.modules) if name.partition(".")[0] in ("torch", "sympy", "mpmath")]
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object([sys.modules.pop(name) for name in names]))
 
 
 def _refuse_threads() -> None:
