@@ -80,6 +80,8 @@ def _notes(setup: Setup, observation: Observation) -> tuple[str, ...]:
     fallback = observation.witness.fallback
     if fallback and not fallback.total:
         notes.append("torch ran part of the model eagerly, without OpenVINO")
+    elif fallback and fallback.error and not observation.raised:
+        notes.append("torch swallowed the error and ran the model eagerly, without OpenVINO")
     if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
         notes.append("the device was pinned by environment variables; its use could not be witnessed")
     return tuple(notes)

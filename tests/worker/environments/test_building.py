@@ -74,22 +74,36 @@ def test_installing_runs_no_pth_file(environments, index, tmp_path, monkeypatch)
     assert mark.exists()
 
 
-def test_a_source_distribution_is_never_built(environments, index, tmp_path, monkeypatch):
-    mark, sdist = tmp_path / "ran", tmp_path / "links/probe-1.0.tar.gz"
-    sdist.parent.mkdir()
-    with tarfile.open(sdist, "w:gz") as archive:
-        for name, text in {
-            "pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']",
-            "b.py": f"open({str(mark)!r}, 'w')",
-        }.items():
-            member = tarfile.TarInfo(f"probe-1.0/{name}")
-            member.size = len(text.encode())
+def make_sdist(folder, setup):
+    folder.mkdir()
+    with tarfile.open(folder / "farm_probe-1.0.tar.gz", "w:gz") as archive:
+        for name, text in {"setup.py": setup, "probe.py": ""}.items():
+            member = tarfile.TarInfo(f"farm_probe-1.0/{name}")
+            member.size, member.mtime = len(text.encode()), 10**9
             archive.addfile(member, io.BytesIO(text.encode()))
+    return folder / "farm_probe-1.0.tar.gz"
+
+
+def test_a_package_without_a_wheel_is_built_where_its_code_can_touch_nothing(settings, tmp_path, monkeypatch):
+    mark = tmp_path / "ran"
+    setup = f"""
+import contextlib, setuptools
+with contextlib.suppress(OSError):
+    open({str(mark)!r}, "w")
+setuptools.setup(name="farm-probe", version="1.0", py_modules=["probe"])
+"""
+    sdist = make_sdist(tmp_path / "links", setup)
     monkeypatch.setenv("PIP_FIND_LINKS", str(sdist.parent))
-    for environment in (PROBE, stand_in(index, requires=[f"probe @ {sdist.as_uri()}"])):
-        with pytest.raises(Unavailable):
-            built(environments, environment)
+    own = Environments(settings.model_copy(update={"cache": tmp_path / "cache"}))
+    assert built(own, Environment(packages={"farm-probe": "==1.0"})).packages == {"farm-probe": "1.0"}
     assert not mark.exists()
+
+
+def test_source_that_a_wheel_names_by_url_is_never_built(environments, index, tmp_path):
+    sdist = make_sdist(tmp_path / "links", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(Unavailable):
+        built(environments, stand_in(index, requires=[f"farm-probe @ {sdist.as_uri()}"]))
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_jobs_wheels_come_from_the_coordinator_and_may_have_local_versions(environments, index, tmp_path):

@@ -1,4 +1,4 @@
-"""Builds one environment, without running any code of its packages."""
+"""Builds one environment, running no code of its packages outside the sandbox."""
 
 import csv
 import shutil
@@ -18,6 +18,7 @@ from farm_worker.environments.errors import Unavailable
 from farm_worker.environments.offers import locations, read_offers
 from farm_worker.environments.pythons import find_executables, own_executable
 from farm_worker.environments.shelf import OWN_PYTHON, Installed, Part, Receipt, Shelf, write_whole
+from farm_worker.environments.source_builds import MOST_SOURCE_BUILDS, SourceBuilder, lacks_wheel
 from farm_worker.environments.sources import Sources, read_sources
 from farm_worker.environments.uv import Installer
 from farm_worker.environments.waiting import Waiter
@@ -44,8 +45,8 @@ def build(
         shutil.rmtree(root)
     try:
         python, base = _pick_python(environment, settings, waiter)
-        version, prefix = _run_base(base, ["-c", _CREATE, root], waiter).splitlines()
-        wheels = _install(environment, python, root, settings, fetch, waiter)
+        version, reads = _create(base, root, waiter)
+        wheels = _install(environment, python, base, root, settings, fetch, waiter)
         site_packages = root / f"lib/python{python}/site-packages"
         _run_base(base, [Path(__file__).with_name("bytecode.py"), site_packages, shelf.bytecode], waiter)
         found = [_describe(folder, python) for folder in sorted(site_packages.glob("*.dist-info/"))]
@@ -55,7 +56,7 @@ def build(
             python=root / "bin/python",
             python_version=version,
             packages={part.name: version for part, version in found},
-            reads=tuple(dict.fromkeys([root, Path(prefix), base.parent.parent])),
+            reads=reads,
         )
         receipt = Receipt(
             installed=installed,
@@ -78,6 +79,12 @@ def _pick_python(environment: Environment, settings: Settings, waiter: Waiter) -
     return python, executables[python]
 
 
+def _create(base: Path, root: Path, waiter: Waiter) -> tuple[str, tuple[Path, ...]]:
+    """An empty environment. Gives its Python's version, and what must be readable for that to run."""
+    version, prefix = _run_base(base, ["-c", _CREATE, root], waiter).splitlines()
+    return version, tuple(dict.fromkeys([root, Path(prefix), base.parent.parent]))
+
+
 def _run_base(base: Path, arguments: Sequence[str | Path], waiter: Waiter) -> str:
     done = waiter.run([base, "-I", "-S", *arguments])
     if done.returncode:
@@ -89,6 +96,7 @@ def _run_base(base: Path, arguments: Sequence[str | Path], waiter: Waiter) -> st
 def _install(
     environment: Environment,
     python: str,
+    base: Path,
     root: Path,
     settings: Settings,
     fetch: Callable[[str, Path], None],
@@ -105,7 +113,9 @@ def _install(
 
     brought = [wheel for wheel in environment.wheels if choices.best_wheel([wheel], python)]
     kept = [keep(wheel) for wheel in brought]
-    links = (*(path.parent.as_uri() for path in kept), *sources.find_links)
+    built = root / "built"
+    built.mkdir()
+    links = (*(path.parent.as_uri() for path in kept), built.as_uri(), *sources.find_links)
     sources = sources.model_copy(update={"find_links": links})
     if environment.openvino and (wheel := choices.best_wheel(environment.openvino.wheels, python)):
         kept.append(path := keep(wheel))
@@ -118,16 +128,37 @@ def _install(
     installer = Installer(root, sources, shelf, waiter)
     constraints = choices.numpy_constraints(environment.openvino, requirements)
     if requirements:
-        constraints = _avoid_cuda(installer, wanted, constraints, requirements, python, sources, waiter)
+        builder = SourceBuilder(settings, sources, waiter, lambda tools: _create(base, tools, waiter)[1])
+        resolution = _resolve(installer, wanted, constraints, builder, built)
+        constraints = _avoid_cuda(
+            installer, wanted, constraints, resolution, requirements, python, sources, waiter
+        )
     if wanted:
         installer.install(wanted, constraints)
     return kept
+
+
+def _resolve(
+    installer: Installer, wanted: list[str], constraints: list[str], builder: SourceBuilder, built: Path
+) -> str:
+    """Builds a wheel for each package that stands in the way only for the lack of one."""
+    tried: list[Requirement] = []
+    while True:
+        try:
+            return installer.resolve(wanted, constraints)
+        except Unavailable as error:
+            lacking = lacks_wheel(error)
+            if lacking is None or lacking in tried or len(tried) == MOST_SOURCE_BUILDS:
+                raise
+        tried.append(lacking)
+        builder.build(lacking, built)
 
 
 def _avoid_cuda(
     installer: Installer,
     wanted: list[str],
     constraints: list[str],
+    resolution: str,
     requirements: list[Requirement],
     python: str,
     sources: Sources,
@@ -145,7 +176,7 @@ def _avoid_cuda(
                 ]
         return wheels
 
-    for package in choices.cuda_users(installer.resolve(wanted, constraints), requirements):
+    for package in choices.cuda_users(resolution, requirements):
         wheels = waiter.call(partial(offered, package))
         for version in choices.builds_without_cuda(package, wheels, python, requirements)[:CUDA_FREE_TRIES]:
             pinned = [*constraints, f"{package}=={version}"]

@@ -52,20 +52,24 @@ def locations(sources: Sources) -> list[Location]:
 
 def read_offers(location: Location, package: str, sources: Sources) -> list[Offer]:
     """Raises LabError when the location is down. Wheels that lie in a folder have no hash yet."""
+    found = read_files(location, package, sources)
+    return [offer for wheel, yanked in found if (offer := offer_of(wheel, package, yanked=yanked))]
+
+
+def read_files(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+    """Source archives and other packages' files too, each with whether it is yanked."""
     folder = location.folder
     try:
         if folder is None:
-            found = _read_server(location, package, sources)
-        elif (page := folder if folder.is_file() else folder / package / "index.html").is_file():
+            return _read_server(location, package, sources)
+        if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
             from pypi_simple import RepositoryPage
 
-            found = _read_links(RepositoryPage.from_html(page.read_bytes(), page.as_uri()), package)
-        else:
-            paths = sorted([*folder.glob("*.whl"), *folder.glob(f"{package}/*.whl")])
-            found = [(Wheel(filename=path.name, url=path.as_uri()), False) for path in paths]
+            return _read_links(RepositoryPage.from_html(page.read_bytes(), page.as_uri()), package)
+        paths = sorted([*folder.glob("*.*"), *folder.glob(f"{package}/*.*")])
+        return [(Wheel(filename=path.name, url=path.as_uri()), False) for path in paths]
     except (OSError, ValueError) as error:
         raise LabError(f"Cannot read {location}: {redact(str(error))[:200]}.") from None
-    return [offer for wheel, yanked in found if (offer := offer_of(wheel, package, yanked=yanked))]
 
 
 def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> Offer | None:

@@ -35,7 +35,8 @@ def keep_wheel(
                 prefix=".", dir=shelf.wheels, ignore_cleanup_errors=True
             ) as folder:
                 draft = Path(folder, wheel.filename)
-                waiter.call(lambda: _obtain(wheel, draft, sources, fetch, waiter))
+                waiter.call(lambda: obtain(wheel, draft, sources, fetch, waiter))
+                read_dependencies(draft)
                 path.parent.mkdir(exist_ok=True)
                 draft.replace(path)
     # The folder's time, because uv unpacks a wheel again when the file's own has changed.
@@ -57,9 +58,10 @@ def read_dependencies(path: Path) -> list[str]:
     return [str(line) for line in headers.get_all("Requires-Dist", [])]
 
 
-def _obtain(
+def obtain(
     wheel: Wheel, to: Path, sources: Sources, fetch: Callable[[str, Path], None], waiter: Waiter
 ) -> None:
+    """Writes a listed file to this path, with its hash checked."""
     local = None if wheel.url is None else local_path(wheel.url)
     if wheel.url is not None and local is None:
         _download(wheel.url, to, sources, waiter)
@@ -69,7 +71,6 @@ def _obtain(
         _ask_coordinator(wheel, to, fetch)
     if wheel.sha256 not in (None, describe_file(to).sha256):
         raise Unavailable(f"{wheel.filename} is corrupt: its SHA-256 is not the one that was listed.")
-    read_dependencies(to)
     # This may become the only copy, and it is trusted from here on.
     with to.open("rb") as stream:
         os.fsync(stream.fileno())
