@@ -143,12 +143,12 @@ def _headings(columns: Sequence[str], lines: Sequence[Line]) -> tuple[Heading, .
         for offset, place in enumerate(places):
             label = columns[place]
             headings.append(
-                Heading(label, *_split(label), 0 < offset <= inside, inside if offset == 1 else 0)
+                Heading(label, *split_label(label), 0 < offset <= inside, inside if offset == 1 else 0)
             )
     return tuple(headings)
 
 
-def _split(label: str) -> tuple[str, str]:
+def split_label(label: str) -> tuple[str, str]:
     if not (match := VERSION.fullmatch(label)):
         return "", label
     year, minor, patch, month, day = match.groups()

@@ -18,6 +18,7 @@ from farm.records.report import CellDetail, RunReport
 from farm.report import grid, phrases
 from farm.report.facts import facts_of
 from farm.report.logs import cause_line
+from farm.report.plot import plots_of
 from farm.report.sentences import statements, tell_change
 from farm.report.text import one_line, plain
 
@@ -52,6 +53,7 @@ def environment(extra_loader: BaseLoader | None = None, cache: Path | None = Non
         lay_out=grid.lay_out,
         look_of=grid.look_of,
         namer_of=phrases.Namer,
+        plots_of=plots_of,
         split_log=split_log,
         statements=statements,
         tell_change=tell_change,

@@ -1,4 +1,4 @@
-"""Results, news and sightings: what ended runs add up to. Each query is bounded by a job, a version or a limit."""
+"""Results, news and sightings. Each query is bounded by a job, a version or a limit."""
 
 import json
 from collections.abc import Iterable, Sequence

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from sqlalchemy import Column, Connection, func, select, text
+from sqlalchemy import Column, Connection, func, select
 
 from farm.records.errors import NotFoundError
 from farm.store.database import storable
-from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, changes, news, runs
+from farm.store.tables import cells, changes, news, runs
 
 
 def job_names(connection: Connection) -> list[str]:
@@ -40,15 +40,6 @@ def count_runs(connection: Connection) -> dict[str, int]:
 def count_news(connection: Connection) -> dict[str, int]:
     """By type of change."""
     return _count_by(connection, news.c.type)
-
-
-def count_open_attempts(connection: Connection) -> tuple[int, int]:
-    """Those that are queued, and those that are under way."""
-    queued, under_way = (
-        connection.scalar(select(func.count()).select_from(attempts).where(text(which))) or 0
-        for which in (QUEUED, UNDER_WAY)
-    )
-    return queued, under_way
 
 
 def _count_by(connection: Connection, column: Column[str]) -> dict[str, int]:

@@ -11,6 +11,7 @@ from farm.records.access import API
 from farm_web import api, errors, files, login, workers
 from farm_web.auth import Credentials
 from farm_web.guard import Guard
+from farm_web.pages import routers
 from farm_web.policy import Site
 
 _THREADS = 200
@@ -42,6 +43,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
         api.operations_router(coordinator),
         api.health_router,
         login.router,
+        routers.router,
     ):
         app.include_router(router)
     errors.install(app)

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from farm.records.access import Problem
 from farm.records.errors import FarmError, InputError, LabError
+from farm_web.pages.rendering import render
 
 logger = logging.getLogger("farm")
 
@@ -44,7 +45,9 @@ async def answer(request: Request, error: Exception) -> Response:
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    return PlainTextResponse(message, status)
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse(message, status)
+    return render(request, "error.html", status, status=status, message=message)
 
 
 def _explain(request: Request, error: Exception) -> FarmError:

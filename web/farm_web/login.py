@@ -1,14 +1,14 @@
 """Trades a user's token for a cookie, so that a browser can use the dashboard."""
 
 import re
-from html import escape
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from farm.records.errors import InputError
 from farm_web.auth import LOGIN_COOKIE, LOGIN_LIFE, Credentials
+from farm_web.pages.rendering import render
 
 router = APIRouter(include_in_schema=False)
 
@@ -50,11 +50,4 @@ async def log_out(request: Request) -> Response:
 
 
 def login_page(request: Request, next: str, problem: str = "", status: int = 200) -> Response:
-    return HTMLResponse(
-        f"""<!doctype html><html lang="en"><title>Log in</title><h1>Log in</h1>
-<p role="alert">{escape(problem)}</p>
-<form method="post" action="/login"><input type="hidden" name="next" value="{escape(next)}">
-<label>Token <input type="password" name="token" required autofocus></label>
-<button>Log in</button></form>""",
-        status,
-    )
+    return render(request, "login.html", status, next=next, problem=problem)

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 import uvicorn
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.history import keep_history
 from farm.coordinator.nightly.scheduler import keep_schedule
 from farm.records.errors import InputError
 from farm_web.app import create_app
@@ -45,6 +46,7 @@ def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
     )
     coordinator.start()
     keep_schedule(coordinator)
+    keep_history(coordinator)
     logger.info("Serving on http://%s:%d", f"[{address}]" if ":" in address else address, port)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -1,0 +1,92 @@
+"""A cell: its cause, its log, its attempts, and how it differs from its neighbours."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations.results import detail
+from farm.records.errors import NotFoundError
+from farm.records.report import AttemptDetail, CellDetail
+from farm.report.logs import excerpt
+from farm.store import overview
+from farm_web.files import Download
+from farm_web.pages.differences import differences
+from farm_web.pages.readings import read_run
+from farm_web.pages.rendering import Farm, render
+
+router = APIRouter()
+
+LOG_BYTES = 120_000
+LARGE_LOG = 4_000_000
+"""Finding the cause in more than this takes long enough to be felt, so the page fetches it afterwards."""
+
+
+@router.get("/cells/{cell}")
+def find_cell(farm: Farm, cell: int) -> Response:
+    with farm.database.read() as connection:
+        return RedirectResponse(f"/runs/{overview.run_of_cell(connection, cell)}/cells/{cell}")
+
+
+@router.get("/runs/{run}/cells/{cell}")
+def cell_page(
+    request: Request, farm: Farm, run: int, cell: int, attempt: int | None = None, log: bool = False
+) -> Response:
+    found = detail(farm, run, cell)
+    report = read_run(farm, run).report
+    rows = tuple(row for row in report.rows if any(one.id == cell for one in row.cells))
+    changes = [one for row in rows for one in row.changes if cell in (one.before_cell, one.after_cell)]
+    chosen = _chosen(found, attempt)
+    file = chosen.observation.log if chosen and chosen.observation else None
+    stored = file is not None and farm.files.has(file.sha256)
+    text = None
+    if chosen and file and stored and (log or file.size <= LARGE_LOG):
+        text = _excerpt(farm.files.path(file.sha256), chosen.finding.message if chosen.finding else None)
+    return render(
+        request,
+        "cell.html",
+        report=report,
+        row=report.model_copy(update={"rows": rows}),
+        detail=found,
+        chosen=chosen,
+        file=file,
+        stored=stored,
+        log=text,
+        changes=[
+            (one, differences(*(_side(farm, found, side) for side in (one.before_cell, one.after_cell))))
+            for one in changes
+        ],
+        link=f"/runs/{run}/cells/{{}}".format,
+    )
+
+
+@router.get("/runs/{run}/cells/{cell}/log")
+def whole_log(farm: Farm, run: int, cell: int, attempt: int | None = None) -> Response:
+    chosen = _chosen(detail(farm, run, cell), attempt)
+    file = chosen.observation.log if chosen and chosen.observation else None
+    if file is None or not farm.files.has(file.sha256):
+        raise NotFoundError("this attempt left no log, or it has been pruned. Rerun the cell for a new one.")
+    shown = "inline" if file.size <= LARGE_LOG else "attachment"
+    path, name = farm.files.path(file.sha256), f"cell-{cell}.log"
+    return Download(path, media_type="text/plain", filename=name, content_disposition_type=shown)
+
+
+def _chosen(found: CellDetail, attempt: int | None) -> AttemptDetail | None:
+    if attempt is None:
+        return found.telling
+    for one in found.attempts:
+        if one.id == attempt:
+            return one
+    raise NotFoundError(f"cell {found.cell.id} has no attempt {attempt}. Its page lists those that it has.")
+
+
+def _side(farm: Coordinator, own: CellDetail, cell: int) -> CellDetail:
+    return own if cell == own.cell.id else detail(farm, own.run, cell)
+
+
+@lru_cache(maxsize=32)
+def _excerpt(path: Path, cause: str | None) -> str:
+    """A stored file is named by its content, so the answer never gets old."""
+    return excerpt(path, cause, LOG_BYTES)

@@ -1,0 +1,91 @@
+"""What breaks, and what mends, between two versions, across all jobs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fastapi import APIRouter, Request, Response
+
+from farm.judge.changes import change_between
+from farm.records.history import Result
+from farm.records.verdicts import ChangeType
+from farm.store import history, overview
+from farm_web.pages.rendering import FarmWithHistory, Words, render
+from farm_web.pages.versions import in_order
+
+router = APIRouter()
+
+
+class Outcome(StrEnum):
+    """In the order of the page."""
+
+    BREAKS = "Breaks"
+    FIXED = "Fixed"
+    DIFFERS = "Fails differently"
+    OTHER_HOSTS = "Differs, but ran on different hosts or drivers"
+    UNKNOWN = "Not tested on both"
+    FAILS = "Fails on both"
+    WORKS = "Works on both"
+
+
+_OF_CHANGE = {
+    ChangeType.REGRESSED: Outcome.BREAKS,
+    ChangeType.FIXED: Outcome.FIXED,
+    ChangeType.CHANGED: Outcome.DIFFERS,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """The rows of one job that share a story. The first of them stands for all."""
+
+    before: Result | None
+    after: Result | None
+    rows: list[Result]
+
+    @property
+    def cause(self) -> str | None:
+        findings = [side.finding for side in (self.after, self.before) if side]
+        return next(filter(None, (one.message or one.reason for one in findings)), None)
+
+
+@router.get("/compare")
+def compare_page(request: Request, farm: FarmWithHistory, old: Words = "", new: Words = "") -> Response:
+    with farm.database.read() as connection:
+        known = in_order(history.known_versions(connection))
+        newest = [*known.nightlies, *known.releases][-2:] or [""]
+        old, new = old or newest[0], new or newest[-1]
+        before, after = history.results_on(connection, old), history.results_on(connection, new)
+        silent = set(overview.job_names(connection)) - {result.job for result in (*before, *after)}
+    outcomes = compare(before, after)
+    return render(
+        request,
+        "compare.html",
+        known=known,
+        old=old,
+        new=new,
+        outcomes=outcomes,
+        rows={outcome: sum(len(entry.rows) for entry in own) for outcome, own in outcomes.items()},
+        silent=sorted(silent),
+    )
+
+
+def compare(before: Sequence[Result], after: Sequence[Result]) -> dict[Outcome, list[Entry]]:
+    """Pure. Takes every result on each version."""
+    olds, news = ({(result.job, result.row): result for result in side} for side in (before, after))
+    stories: dict[Outcome, dict[object, Entry]] = defaultdict(dict)
+    for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
+        old, new = olds.get(key), news.get(key)
+        story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
+        entries = stories[_outcome(old, new)]
+        entries.setdefault((story, row.virtual), Entry(old, new, [])).rows.append(row)
+    return {outcome: list(stories[outcome].values()) for outcome in Outcome}
+
+
+def _outcome(old: Result | None, new: Result | None) -> Outcome:
+    if not (old and new and old.finding.verdict.tested and new.finding.verdict.tested):
+        return Outcome.UNKNOWN
+    if change := change_between(old.finding, new.finding):
+        return _OF_CHANGE[change] if old.lane == new.lane else Outcome.OTHER_HOSTS
+    return Outcome.WORKS if new.finding.verdict.good else Outcome.FAILS

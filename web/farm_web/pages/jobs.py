@@ -1,0 +1,126 @@
+"""All jobs against versions, and one job over all its runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request, Response
+
+from farm.coordinator.operations.nightly import list_nights
+from farm.coordinator.operations.results import list_runs
+from farm.records.errors import NotFoundError
+from farm.records.history import Count, Result
+from farm.records.report import Cell, RowReport, RunHeader, RunReport
+from farm.records.verdicts import Verdict
+from farm.report.grid import VERDICT_LOOKS, Look, split_label
+from farm.store import history, overview
+from farm_web.pages.home import RUNS_PER_PAGE, Before
+from farm_web.pages.rendering import FarmWithHistory, PageNumber, Words, paged, render
+from farm_web.pages.versions import in_order
+
+router = APIRouter()
+
+_JOBS_PER_PAGE = 40
+_ROWS_PER_PAGE = 20
+_COLUMNS = 36
+_NIGHTS = 14
+_NEWS = 10
+_WORST_FIRST = (Verdict.FAIL, Verdict.FLAKY, Verdict.PASS, Verdict.COMPILES, Verdict.UNTESTABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """All the rows of a job on one version."""
+
+    look: Look
+    cell: int
+    label: str
+    part: int | None
+    """How many rows have the verdict shown, unless all do."""
+
+
+@router.get("/jobs")
+def all_jobs(
+    request: Request, farm: FarmWithHistory, name: Words = "", nightlies: bool = False, page: PageNumber = 1
+) -> Response:
+    with farm.database.read() as connection:
+        names = [job for job in overview.job_names(connection) if name.casefold() in job.casefold()]
+        jobs = paged(names, page, _JOBS_PER_PAGE)
+        known = in_order(history.known_versions(connection))
+        versions = (known.nightlies if nightlies else known.releases)[-_COLUMNS:]
+        counts = history.count_results(connection, jobs.items, versions)
+    by_point = defaultdict(list)
+    for count in counts:
+        by_point[count.job, count.version].append(count)
+    tiles = {point: _tile(own) for point, own in by_point.items()}
+    looks = {tile.look for tile in tiles.values()}
+    return render(
+        request,
+        "jobs.html",
+        jobs=jobs,
+        headings=[(label, *split_label(label)) for label in versions],
+        tiles=tiles,
+        legend=[look for look in VERDICT_LOOKS.values() if look in looks],
+        virtual={count.job for count in counts if count.virtual},
+        name=name,
+        nightlies=nightlies,
+    )
+
+
+@router.get("/history")
+def job_history(
+    request: Request, farm: FarmWithHistory, job: Words, page: PageNumber = 1, before: Before = None
+) -> Response:
+    runs = list_runs(farm, RUNS_PER_PAGE + 1, job, before)
+    latest = runs if before is None else list_runs(farm, 1, job)
+    nights = list_nights(farm, _NIGHTS, job)
+    if not latest:
+        raise NotFoundError(f'no job named "{job}" has run here yet. The page of jobs lists those that have.')
+    with farm.database.read() as connection:
+        known = in_order(history.known_versions(connection, job))
+        versions = [*known.releases[-_COLUMNS:], *known.nightlies[-_NIGHTS:]]
+        rows = paged(history.rows_of_job(connection, job, versions), page, _ROWS_PER_PAGE)
+        results = history.results_of_job(connection, job, rows.items, versions)
+        news = history.latest_news(connection, _NEWS, job)
+    return render(
+        request,
+        "history.html",
+        merged=_as_one_run(latest[0], rows.items, versions, results),
+        rows=rows,
+        news=news,
+        nights=nights,
+        runs=runs,
+        most=RUNS_PER_PAGE,
+    )
+
+
+def _tile(counts: Sequence[Count]) -> Tile:
+    ordered = sorted(counts, key=lambda count: _WORST_FIRST.index(count.verdict))
+    rows: Counter[Verdict] = Counter()
+    for count in ordered:
+        rows[count.verdict] += count.rows
+    worst = ordered[0]
+    told = ", ".join(f"{one.rows} {one.verdict}{' (virtual)' * one.virtual}" for one in ordered)
+    part = rows[worst.verdict] if len(rows) > 1 else None
+    return Tile(VERDICT_LOOKS[worst.verdict], worst.cell, f"{worst.version}: {told}", part)
+
+
+def _as_one_run(
+    header: RunHeader, rows: Sequence[str], versions: Sequence[str], results: Sequence[Result]
+) -> RunReport:
+    """It marks no changes: only a run confirms one, and on one kind of host."""
+    by_row = defaultdict(list)
+    for result in sorted(results, key=lambda result: versions.index(result.version)):
+        by_row[result.row].append(result)
+    return RunReport(
+        **header.model_dump(include=set(RunHeader.model_fields)),
+        across="openvino",
+        columns=tuple(versions),
+        rows=tuple(
+            RowReport(axes=own[0].axes, cells=tuple(map(_cell, own))) for row in rows if (own := by_row[row])
+        ),
+    )
+
+
+def _cell(result: Result) -> Cell:
+    return Cell(**vars(result.finding), id=result.cell, version=result.version, virtual=result.virtual)

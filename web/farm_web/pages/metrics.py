@@ -1,0 +1,60 @@
+"""Prometheus metrics. They are read from the store at each scrape, so a restart loses nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations.lab import lab_status
+from farm.coordinator.operations.nightly import list_watches
+from farm.records.lab import State
+from farm.records.nightly import NightStatus
+from farm.records.runs import RunState
+from farm.records.verdicts import ChangeType
+from farm.store import overview
+from farm_web.pages.rendering import FarmWithHistory
+
+router = APIRouter()
+
+
+@router.get("/metrics")
+def metrics(farm: FarmWithHistory) -> Response:
+    registry = CollectorRegistry()
+    registry.register(_Gauges(farm))
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass(frozen=True)
+class _Gauges(Collector):
+    farm: Coordinator
+
+    def collect(self) -> Iterator[Metric]:
+        with self.farm.database.read() as connection:
+            runs, changes = overview.count_runs(connection), overview.count_news(connection)
+        lab = lab_status(self.farm)
+        devices = [one for worker in lab.workers for one in worker.devices]
+        attempts = {
+            "queued": sum(one.attempts for one in lab.queue),
+            "running": sum(len(one.running) for one in devices),
+        }
+        workers = Counter[str](worker.state for worker in lab.workers)
+        nights = Counter[str](watch.last.status for watch in list_watches(self.farm) if watch.last)
+        yield _gauge("runs", "Stored runs.", "state", RunState, runs)
+        yield _gauge("attempts", "Attempts that have not ended.", "state", attempts, attempts)
+        yield _gauge("changes", "Distinct changes found so far.", "type", ChangeType, changes)
+        yield _gauge("workers", "Workers that have joined.", "state", State, workers)
+        yield _gauge("devices", "Their devices.", "state", State, Counter[str](one.state for one in devices))
+        yield _gauge("watched_jobs", "Nightly jobs, by their latest night.", "status", NightStatus, nights)
+
+
+def _gauge(name: str, meaning: str, label: str, values: Iterable[str], counts: Mapping[str, int]) -> Metric:
+    """Zeros are included, since an alert cannot tell a missing series from a failed scrape."""
+    gauge = GaugeMetricFamily(f"farm_{name}", meaning, labels=[label])
+    for value in values:
+        gauge.add_metric([str(value)], counts.get(value, 0))
+    return gauge

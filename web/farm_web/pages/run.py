@@ -1,0 +1,83 @@
+"""A run: its answer, its matrix and its failures."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from farm.coordinator.operations.runs import progress
+from farm.plan.origins import choose_cell
+from farm.records.errors import InputError
+from farm.records.report import Cell, RowReport, RunReport
+from farm.records.triage import ReduceGoal, WorkaroundsGoal
+from farm.records.verdicts import Verdict
+from farm.store import nightly, runs
+from farm_web.pages.probes import searches
+from farm_web.pages.readings import read_run
+from farm_web.pages.rendering import Farm, PageNumber, paged, render
+
+router = APIRouter()
+
+CELLS_PER_PAGE = 900
+
+
+@dataclass(frozen=True)
+class Filters:
+    """They choose whole rows: a cell means little without its neighbours."""
+
+    device: str = ""
+    verdict: str = ""
+    changing: bool = False
+
+    def admit(self, row: RowReport) -> bool:
+        return (
+            self.device in ("", row.axes.get("device"))
+            and (not self.verdict or any(cell.verdict == self.verdict for cell in row.cells))
+            and (not self.changing or bool(row.changes))
+        )
+
+
+@router.get("/runs/{run}")
+def run_page(
+    request: Request, farm: Farm, run: int, filters: Annotated[Filters, Depends()], page: PageNumber = 1
+) -> Response:
+    reading = read_run(farm, run)
+    report, matrix, goal = reading.report, farm.run(run).matrix, farm.run(run).goal
+    size = max(1, CELLS_PER_PAGE // max(1, len(report.columns)))
+    rows = paged([row for row in report.rows if filters.admit(row)], page, size)
+    shown = report.model_copy(update={"rows": tuple(rows.items)})
+    with farm.database.read() as connection:
+        job = runs.load_job(connection, run)
+        watched = nightly.find_watch(connection, report.job) is not None
+    verdicts = {cell.verdict for row in report.rows for cell in row.cells}
+    failing = _to_triage(report)
+    return render(
+        request,
+        "run.html",
+        report=report,
+        told=reading.told,
+        shown=shown,
+        rows=rows,
+        filters=filters,
+        devices=list(dict.fromkeys(row.axes["device"] for row in matrix.rows)),
+        verdicts=[
+            one for one in Verdict if one in verdicts or one == filters.verdict or not report.state.ended
+        ],
+        faulted=Verdict.ERROR in verdicts,
+        progress=None if report.state.ended else progress(farm, run),
+        searches=searches(shown, matrix) if report.kind == "bisect" else (),
+        job=job,
+        origin=goal.origin if isinstance(goal, WorkaroundsGoal | ReduceGoal) else None,
+        failing=failing,
+        reducible=failing is not None and all(one.repro.kind == "model" for one in job.variants),
+        watched=watched,
+        link=f"/runs/{run}/cells/{{}}".format,
+    )
+
+
+def _to_triage(report: RunReport) -> Cell | None:
+    """The cell that a search for workarounds or a reduction would start from, if there is one."""
+    try:
+        return choose_cell(report, None)[1]
+    except InputError:
+        return None

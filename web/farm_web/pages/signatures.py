@@ -1,0 +1,35 @@
+"""Where a failure has been seen, and the search for one by its text."""
+
+from fastapi import APIRouter, Request, Response
+
+from farm.coordinator.operations.triage import match
+from farm.records.matches import Pasted
+from farm.report.text import one_line
+from farm.store import history, overview
+from farm_web.pages.rendering import FarmWithHistory, Words, render
+from farm_web.pages.versions import in_order
+
+router = APIRouter()
+
+_MOST = 50
+
+
+@router.get("/signatures/{signature}")
+def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> Response:
+    signature = one_line(signature, 100)
+    with farm.database.read() as connection:
+        trails = history.trails_of(connection, signature, _MOST)
+        first = history.first_sighting(connection, signature)
+        versions = in_order(history.versions_with(connection, signature))
+    values = {"signature": signature, "trails": trails, "first": first, "versions": versions, "most": _MOST}
+    return render(request, "signature.html", 200 if first else 404, **values)
+
+
+@router.get("/search")
+def search_page(request: Request, farm: FarmWithHistory, q: Words = "") -> Response:
+    words = one_line(q)
+    matches = match(farm, Pasted(text=q)).matches if words else ()
+    with farm.database.read() as connection:
+        trails = history.search_trails(connection, words, _MOST) if words else []
+        jobs = [job for job in overview.job_names(connection) if words and words.casefold() in job.casefold()]
+    return render(request, "search.html", q=q, trails=trails, jobs=jobs[:_MOST], matches=matches, most=_MOST)

@@ -1,0 +1,122 @@
+"""The form that submits a job with its files."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations.runs import submit
+from farm.job.load import load_job, repro_key
+from farm.records.errors import FarmError, InputError
+from farm.records.job import MOST_TEXT, Overrides
+from farm.records.runs import BisectGoal, MatrixGoal
+from farm.records.submission import Submission
+from farm.report.text import one_line, plain
+from farm_web.pages.rendering import Farm, render
+
+router = APIRouter()
+
+_TYPED = "job.yaml"
+_LONGEST_PART, _LONGEST_PATH = 255, 1000
+_LINES_AROUND = 6
+
+
+class Draft(BaseModel):
+    text: str = ""
+    files: list[UploadFile] = []
+    openvino: str = ""
+    device: str = ""
+    goal: Literal["matrix", "bisect"] = "matrix"
+    fresh: bool = False
+
+
+@router.get("/submit")
+def form(request: Request) -> Response:
+    return render(request, "submit.html", draft=Draft(), mistake=None, lines=[])
+
+
+@router.post("/submit")
+def submit_job(request: Request, farm: Farm, draft: Annotated[Draft, Form()]) -> Response:
+    with tempfile.TemporaryDirectory(prefix="farm-submit-") as temporary:
+        job_file = None
+        try:
+            job_file = _lay_out(Path(temporary), draft)
+            return RedirectResponse(f"/runs/{_start(farm, job_file, draft)}", 303)
+        except FarmError as mistake:
+            line = mistake.place.line if mistake.place else None
+            lines = _around(job_file, line) if job_file and line else []
+            return render(
+                request, "submit.html", mistake.http_status, draft=draft, mistake=mistake, lines=lines
+            )
+
+
+def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
+    overrides = Overrides(openvino=draft.openvino.strip() or None, device=draft.device.strip() or None)
+    loaded = load_job(job_file, overrides, confined=True)
+    for sha256, path in loaded.paths.items():
+        farm.files.add(path, sha256)
+    goal = BisectGoal() if draft.goal == "bisect" else MatrixGoal()
+    return submit(farm, Submission(job=loaded.job, goal=goal, fresh=draft.fresh)).run
+
+
+def _lay_out(folder: Path, draft: Draft) -> Path:
+    """Saves what was sent, and gives the file that is the job."""
+    uploads = [upload for upload in draft.files if upload.filename]
+    names = [_safe(upload.filename or "") for upload in uploads]
+    # A chosen folder arrives with its own name before each file's.
+    top = os.path.commonpath([name.parent for name in names] or ["."])
+    names = [name.relative_to(top) for name in names]
+    for name, upload in zip(names, uploads, strict=True):
+        try:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("xb") as stream:
+                shutil.copyfileobj(upload.file, stream)
+        except (FileExistsError, NotADirectoryError):
+            raise InputError(f'the name "{name}" is taken twice. Rename one of the files.') from None
+    if not draft.text.strip():
+        return folder / _the_job(names)
+    if (folder / _TYPED).exists():
+        raise InputError(f"there is both a typed job and a {_TYPED} among the files. Remove one of them.")
+    (folder / _TYPED).write_text(draft.text.replace("\r\n", "\n"), encoding="utf-8")
+    return folder / _TYPED
+
+
+def _safe(name: str) -> PurePosixPath:
+    parts = name.encode(errors="replace").split(b"/")
+    fits = len(name) <= _LONGEST_PATH and all(len(part) <= _LONGEST_PART for part in parts)
+    if not fits or plain(name) != name or any(part in (b"", b".", b"..") for part in parts):
+        raise InputError(f'"{one_line(name, 80)}" is not a plain name for a file. Rename it.')
+    return PurePosixPath(name)
+
+
+def _the_job(names: Sequence[PurePosixPath]) -> PurePosixPath:
+    at_top = [name for name in names if len(name.parts) == 1]
+    for candidates in (
+        [name for name in at_top if name.name == _TYPED],
+        [name for name in at_top if name.suffix.lower() in (".yaml", ".yml")],
+        [name for name in at_top if repro_key(Path(name)) == "script"],
+        [name for name in at_top if repro_key(Path(name)) and name.suffix.lower() != ".bin"],
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            raise InputError(
+                f'both "{candidates[0]}" and "{candidates[1]}" could be the job. Type a job that names one.'
+            )
+    raise InputError("there is no job here. Type one, or choose a job file, a script or a model.")
+
+
+def _around(job_file: Path, line: int) -> list[tuple[int, str]]:
+    """Numbered lines. A bare model or script has none that a mistake could be on."""
+    if repro_key(job_file):
+        return []
+    with job_file.open(encoding="utf-8-sig", errors="replace") as stream:
+        numbered = list(enumerate(stream.read(MOST_TEXT).split("\n"), start=1))
+    return numbered[max(0, line - 1 - _LINES_AROUND) : line + _LINES_AROUND]
