@@ -1,6 +1,7 @@
 """Starts a process under a keeper, holds it to its limits, and says how it ended."""
 
 import contextlib
+import io
 import marshal
 import os
 import select
@@ -147,7 +148,7 @@ class Kept:
             end.close()
 
 
-def _readable(sources: Sequence["select.FileDescriptorLike"], seconds: float) -> list[int]:
+def _readable(sources: Sequence[socket.socket | io.FileIO], seconds: float) -> list[int]:
     poll = select.poll()
     for source in sources:
         poll.register(source, select.POLLIN)
@@ -199,7 +200,7 @@ def supervise(kept: Kept, limits: Limits, log: Log, stop: Event) -> Outcome:
     began = time.monotonic()
     gauge = _Gauge(kept, limits.memory, log.path.parent)
     broken: Ending | None = None
-    sources: list[select.FileDescriptorLike] = [kept.control, kept.output]
+    sources: list[socket.socket | io.FileIO] = [kept.control, kept.output]
     trickling = False
     while kept.answer is None and not kept.gone and broken is None:
         # Unbuffered output comes a few bytes at a time: let it gather rather than wake for each.

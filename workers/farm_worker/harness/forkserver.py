@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import array
 import atexit
+import contextlib
 import ctypes
 import gc
 import importlib
 import os
-import signal
 import socket
 import sys
 from typing import Sequence
@@ -33,7 +33,6 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
     gc.enable()
     _refuse_threads()
     server = socket.socket(fileno=descriptor)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     server.send(b"ready")
     while True:
         descriptors = _receive(server)
@@ -41,10 +40,13 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
             os._exit(0)
         if os.fork() == 0:
             server.close()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             return _become_attempt(*descriptors[:2])
         for one in descriptors:
             os.close(one)
+        # Ignoring SIGCHLD would reap them too, but lose their CPU time from the worker's account.
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
 
 
 def _preload(name: str) -> None:
