@@ -11,7 +11,7 @@ from urllib.parse import quote
 from farm.records.hosts import Device
 from farm_worker.stopping import check
 
-_RETRY_SECONDS = 0.005
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.025
 
 
 def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
@@ -48,10 +48,12 @@ def _queue_for(folder: Path, kind: str, count: int, mode: int, stop: Event) -> i
 
 
 def _lock_any(paths: Sequence[Path], mode: int, stop: Event) -> int:
+    pause = _FIRST_PAUSE
     while True:
         for path in paths:
             descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o444)
             if try_lock(descriptor, mode):
                 return descriptor
             os.close(descriptor)
-        check(stop, after=_RETRY_SECONDS)
+        check(stop, after=pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
