@@ -1,0 +1,1 @@
+from tests.support.nightlies import nightlies, receiver  # noqa: F401
