@@ -76,8 +76,8 @@ class Dispatcher:
         until = now() + coordinator.fleet.lease
         sent = []
         with coordinator.database.write() as connection:
-            for one in assignments:
-                host_key = attempts.add_host(connection, one.host)
+            host_keys = attempts.add_hosts(connection, [one.host for one in assignments])
+            for one, host_key in zip(assignments, host_keys, strict=True):
                 if queue.mark_sent(
                     connection, one.attempt.attempt, one.host.name, one.device, host_key, until
                 ):

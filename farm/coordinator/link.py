@@ -37,7 +37,9 @@ class WorkerLink:
         with coordinator.database.write() as connection:
             stored = attempts.load_attempts(connection, [attempt]).get(attempt)
             until = now() + coordinator.fleet.lease
-            if stored is None or not queue.mark_running(connection, attempt, self._worker, until, again=again):
+            if stored is None or not queue.mark_running(
+                connection, attempt, self._worker, until, again=again
+            ):
                 return None
             setup = cells.load_setup(connection, stored.setup_key)
             return Work(

@@ -30,10 +30,24 @@ def record(
         if stored is None or stored.state not in expected or stored.worker != worker:
             return False
         setup = cells.load_setup(connection, stored.setup_key)
+    return conclude(coordinator, stored, setup, observation, expected=expected, to=to)
+
+
+def conclude(
+    coordinator: "Coordinator",
+    stored: attempts.StoredAttempt,
+    setup: Setup,
+    observation: Observation,
+    *,
+    expected: Collection[AttemptState],
+    to: AttemptState = AttemptState.DONE,
+) -> bool:
+    """As `record`, for a caller that has loaded the attempt and seen whose it is."""
+    attempt, worker = stored.id, stored.worker
     finding = judge(coordinator.files, coordinator.run(stored.run), setup, observation)
     if finding is None:
         fault = "the attempt's log did not arrive"
-        return record(coordinator, attempt, Observation(fault=fault), worker=worker, expected=expected, to=to)
+        return conclude(coordinator, stored, setup, Observation(fault=fault), expected=expected, to=to)
     reusable = _reusable(setup, observation, finding)
     with coordinator.database.write() as connection:
         ended = attempts.end_attempt(

@@ -42,6 +42,12 @@ class Hello(Record):
 
 
 class Claim(Record):
+    attempt: int
+    again: bool = False
+    """An earlier claim may have been granted, and only its reply lost."""
+
+
+class Grant(Record):
     work: Work | None
 
 

@@ -133,10 +133,11 @@ def forget_faults(connection: Connection, run: int) -> None:
             connection.execute(delete(links).where(links.c.cell_id == cell, links.c.attempt_id.in_(faults)))
 
 
-def add_host(connection: Connection, host: Host) -> str:
-    key = host.digest()
-    insert_missing(connection, hosts, [{"key": key, "host": host.model_dump_json()}])
-    return key
+def add_hosts(connection: Connection, new: Sequence[Host]) -> list[str]:
+    """Returns their keys."""
+    rows = [{"key": host.digest(), "host": host.model_dump_json()} for host in new]
+    insert_missing(connection, hosts, rows)
+    return [row["key"] for row in rows]
 
 
 def load_host(connection: Connection, key: str) -> Host:

@@ -1,5 +1,7 @@
 """Finds out who is calling."""
 
+import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -25,21 +27,19 @@ _UNKNOWN = "this token is unknown or revoked. `farm token create` on the coordin
 
 
 class Credentials:
-    """Lives on the event loop, so it needs no locks."""
+    """Used only from the event loop."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._valid: dict[str, Token] = {}
-        self._read_at = -_REMEMBERED_SECONDS
+        self._read_at = -math.inf
+        self._reading = asyncio.Lock()
         self._failures: Counter[str] = Counter()
         self._counted_since = 0.0
 
     async def of_token(self, secret: str) -> Token:
         hashed = tokens.hash_of(secret)
-        if hashed not in self._valid or time.monotonic() - self._read_at >= _REMEMBERED_SECONDS:
-            began = time.monotonic()
-            self._valid = await self._read(tokens.valid_tokens)
-            self._read_at = began
+        await self._refresh(time.monotonic() - (_REMEMBERED_SECONDS if hashed in self._valid else 0))
         if token := self._valid.get(hashed):
             return token
         raise UnknownCallerError(_UNKNOWN)
@@ -67,6 +67,15 @@ class Credentials:
 
     async def log_out(self, secret: str) -> None:
         await self._write(lambda connection: tokens.end_login(connection, secret))
+
+    async def _refresh(self, since: float) -> None:
+        """One query serves all the requests that wait for it."""
+        if self._read_at < since:
+            async with self._reading:
+                if self._read_at < since:
+                    began = time.monotonic()
+                    self._valid = await self._read(tokens.valid_tokens)
+                    self._read_at = began
 
     async def _read(self, query: Callable[[Connection], T]) -> T:
         def read() -> T:

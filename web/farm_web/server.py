@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from contextlib import suppress
 from ipaddress import ip_address
 
@@ -44,6 +45,8 @@ def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=2,
     )
+    # A thread gives up the GIL at every query, and by default then waits 5 ms for it behind a busy one.
+    sys.setswitchinterval(0.0005)
     coordinator.start()
     keep_schedule(coordinator)
     keep_history(coordinator)

@@ -1,23 +1,27 @@
-"""The workers' routes. They are private, and so busy that they go without FastAPI's reading of parameters."""
+"""The workers' routes. They are private."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
+from starlette.routing import Route
 
 from farm.coordinator.lab.desk import Desk
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.files import File, Sha256
-from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, Checkup, Heartbeat, Hello, Result
+from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, Checkup, Claim, Heartbeat, Hello, Result
 from farm_web import files
 
 router = APIRouter(include_in_schema=False)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
+
+_THREADS = 4
+"""For each kind of message, so that none holds up heartbeats. More would starve the dispatcher of the GIL."""
 
 
 def _desk(request: Request) -> Desk:
@@ -25,39 +29,32 @@ def _desk(request: Request) -> Desk:
     return Desk(request.app.state.coordinator, request.state.caller.name, session, protocol)
 
 
-def _json(answer: Record) -> Response:
-    return Response(answer.model_dump_json(), media_type="application/json")
-
-
 def _message(kind: type[Record], handle: Callable[[Desk, Any], Record]) -> Endpoint:
+    threads = CapacityLimiter(_THREADS)
+
     async def endpoint(request: Request) -> Response:
         desk = _desk(request)  # First, as a message of another protocol would only be called malformed.
         try:
             message = kind.model_validate_json(await request.body())
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from error
-        return _json(await run_in_threadpool(handle, desk, message))
+        answer = await to_thread.run_sync(handle, desk, message, limiter=threads)
+        return Response(answer.model_dump_json(), media_type="application/json")
 
     return endpoint
 
 
-def _claim(*, again: bool) -> Endpoint:
-    async def endpoint(request: Request) -> Response:
-        return _json(await run_in_threadpool(_desk(request).claim, request.path_params["id"], again=again))
-
-    return endpoint
-
-
-for path, endpoint in {
-    "/results": _message(Result, Desk.hand_in),
-    "/attempts/{id:int}/claim": _claim(again=False),
-    "/heartbeat": _message(Heartbeat, Desk.heartbeat),
-    "/attempts/{id:int}/claim-again": _claim(again=True),
-    "/hello": _message(Hello, Desk.hello),
-    "/goodbye": _message(Heartbeat, Desk.goodbye),
-    "/checkups": _message(Checkup, Desk.checkup),
-}.items():
-    router.add_route(WORKER_API + path, endpoint, methods=["POST"], include_in_schema=False)
+def message_routes() -> list[Route]:
+    """Plain routes, to go before all others: FastAPI's matching would cost more than a heartbeat does."""
+    endpoints = {
+        "/heartbeat": _message(Heartbeat, Desk.heartbeat),
+        "/claims": _message(Claim, Desk.claim),
+        "/results": _message(Result, Desk.hand_in),
+        "/hello": _message(Hello, Desk.hello),
+        "/goodbye": _message(Heartbeat, Desk.goodbye),
+        "/checkups": _message(Checkup, Desk.checkup),
+    }
+    return [Route(WORKER_API + path, one, methods=["POST"]) for path, one in endpoints.items()]
 
 
 @router.get(WORKER_API + "/attempts/{attempt}/files/{sha256}")

@@ -8,11 +8,11 @@ from farm.coordinator.lab import health
 from farm.coordinator.lab.fleet import LabFleet
 from farm.coordinator.lab.members import Member
 from farm.coordinator.link import WorkerLink
-from farm.coordinator.recording import record
+from farm.coordinator.recording import conclude
 from farm.records.access import ConflictError, ForbiddenError
 from farm.records.hosts import Device
 from farm.records.lab import Closure, State
-from farm.records.messages import Checkup, Claim, Heartbeat, Hello, Orders, Receipt, Result, Welcome
+from farm.records.messages import Checkup, Claim, Grant, Heartbeat, Hello, Orders, Receipt, Result, Welcome
 from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION
 from farm.records.runs import AttemptState
@@ -70,9 +70,9 @@ class Desk:
         logger.info("%s left.", self._name)
         return Orders()
 
-    def claim(self, attempt: int, *, again: bool = False) -> Claim:
+    def claim(self, claim: Claim) -> Grant:
         self._member()
-        return Claim(work=WorkerLink(self._coordinator, self._name).claim(attempt, again=again))
+        return Grant(work=WorkerLink(self._coordinator, self._name).claim(claim.attempt, again=claim.again))
 
     def allow_download(self, attempt: int, sha256: str) -> None:
         stored, setup = self._own(attempt)
@@ -92,23 +92,23 @@ class Desk:
     def hand_in(self, result: Result) -> Receipt:
         """A result that is stale or doubled is acknowledged like any other, and changes nothing."""
         member = self._member()
-        with self._coordinator.database.read() as connection:
-            stored = attempts.load_attempts(connection, [result.attempt]).get(result.attempt)
-        if not stored or (stored.worker, stored.setup_key) != (self._name, result.setup_key):
+        try:
+            stored, setup = self._own(result.attempt)
+        except ForbiddenError:
             return Receipt()
-        if stored.state not in _UNFINISHED:
+        if stored.state not in _UNFINISHED or stored.setup_key != result.setup_key:
             return Receipt()
         observation = self._with_files(result)
         member.note(observation.fault)
         device = next((one for one in member.host.devices if one.id == stored.device), None)
         if device and device.exclusive:
-            diagnosis = self._examine(member, device, stored, result)
+            diagnosis = self._examine(member, device, stored, setup, result)
             if diagnosis.next:
                 return Receipt(check=diagnosis.next)
             if diagnosis.complaint:
                 fault = f"{device.name} on {self._name} was sick after this attempt: {diagnosis.complaint}"
                 observation = observation.model_copy(update={"fault": fault})
-        record(self._coordinator, stored.id, observation, worker=self._name, expected=_UNFINISHED)
+        conclude(self._coordinator, stored, setup, observation, expected=_UNFINISHED)
         return Receipt()
 
     def checkup(self, checkup: Checkup) -> Receipt:
@@ -170,11 +170,9 @@ class Desk:
         return Observation(fault="the attempt's files did not arrive")
 
     def _examine(
-        self, member: Member, device: Device, stored: StoredAttempt, result: Result
+        self, member: Member, device: Device, stored: StoredAttempt, setup: Setup, result: Result
     ) -> health.Diagnosis:
         """The attempt stays open meanwhile, so nothing else is sent to the device."""
-        with self._coordinator.database.read() as connection:
-            setup = cells.load_setup(connection, stored.setup_key)
         if not health.is_alarming(result.observation):
             if proof := health.proven_by(setup, result.observation):
                 member.proven[device.id] = proof

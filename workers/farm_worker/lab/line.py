@@ -18,6 +18,7 @@ from farm.records.messages import (
     SESSION_HEADER,
     Checkup,
     Claim,
+    Grant,
     Heartbeat,
     Hello,
     Orders,
@@ -58,10 +59,9 @@ class Line:
 
     def claim(self, attempt: int) -> Work | None:
         try:
-            return self._post(f"/attempts/{attempt}/claim", None, Claim).work
+            return self._post("/claims", Claim(attempt=attempt), Grant).work
         except LabError:
-            # It may have been granted, and only the reply lost.
-            return self._insist(lambda: self._post(f"/attempts/{attempt}/claim-again", None, Claim).work)
+            return self._insist(lambda: self._post("/claims", Claim(attempt=attempt, again=True), Grant).work)
 
     def download(self, attempt: int, sha256: str, to: Path) -> None:
         self._insist(lambda: self._client.download(f"{WORKER_API}/attempts/{attempt}/files/{sha256}", to))
@@ -76,8 +76,8 @@ class Line:
     def checkup(self, checkup: Checkup) -> Receipt:
         return self._insist(lambda: self._post("/checkups", checkup, Receipt))
 
-    def _post(self, path: str, body: Record | None, answer: type[A]) -> A:
-        text = body.model_dump_json() if body else None
+    def _post(self, path: str, body: Record, answer: type[A]) -> A:
+        text = body.model_dump_json()
         return answer.model_validate_json(self._client.call("POST", WORKER_API + path, text))
 
     def _insist(self, call: Callable[[], T], seconds: float = _PATIENT_SECONDS, *, loudly: bool = False) -> T:
