@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from farm.cli import bisect, doctor, drivers, lab, machine, new, nightly, results, running, tokens
+from farm.cli import bisect, doctor, drivers, lab, machine, new, nightly, results, running, tokens, triage
 from farm.cli.output import say
 
 INTERRUPTED = 130
@@ -49,6 +49,9 @@ for command in (
     running.rerun,
     running.resume,
     running.cancel,
+    triage.workarounds,
+    triage.reduce,
+    triage.match,
     new.new,
     machine.devices,
     doctor.doctor,

@@ -10,6 +10,7 @@ from farm.records.job import Job
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal, Goal, NightlyGoal
 from farm.records.submission import Submission
+from farm.records.triage import ReduceGoal, WorkaroundsGoal
 from farm.store import runs
 
 
@@ -19,6 +20,8 @@ def freeze_job(coordinator: Coordinator, submission: Submission, *, lenient: boo
     goal = submission.goal
     if isinstance(goal, NightlyGoal):
         raise InputError("a night cannot be submitted. `farm nightly run` starts one.")
+    if isinstance(goal, WorkaroundsGoal | ReduceGoal):
+        raise InputError(f"this search starts from a run, not from a job. `farm {goal.kind}` starts one.")
     matrix = freeze(job, coordinator.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
     if isinstance(goal, BisectGoal):
         matrix = widen(coordinator, matrix, goal)

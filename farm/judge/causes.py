@@ -71,6 +71,15 @@ def causes_in(text: str, known: KnownLines = _BUILT_IN) -> list[str]:
     return list(dict.fromkeys(cause for cause in found if cause))
 
 
+def outer_lines(text: str) -> set[str]:
+    """The lines of a log's errors that only lead up to a deeper cause."""
+    outer: set[str] = set()
+    for block in _error_blocks(_lines(text))[-_MOST_CAUSES:]:
+        if cause := exception_cause(block):
+            outer.update(block[: block.rfind(cause)].split("\n")[:-1])
+    return outer
+
+
 def without_prefix(line: str) -> str:
     """A log line less its level, time and exception type."""
     return _PREFIX.sub("", line.strip()).strip()

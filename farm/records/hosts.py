@@ -13,6 +13,11 @@ class DeviceKind(StrEnum):
     DGPU = "dgpu"
     NPU = "npu"
 
+    @property
+    def plugin(self) -> str:
+        """OpenVINO's name for such a device."""
+        return "GPU" if self in (DeviceKind.IGPU, DeviceKind.DGPU) else self.upper()
+
 
 class Driver(Record):
     name: str

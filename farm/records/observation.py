@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from farm.records.base import Record
 from farm.records.files import File, RelativePath
+from farm.records.graph import Graph
 from farm.records.setup import Layer
 from farm.records.timing import Pair, Timing
 
@@ -129,6 +130,8 @@ class Observation(Record):
     """What the GPU kernel compiler said of the last build that failed."""
     witness: Witness = Witness()
     outputs: tuple[Output, ...] = ()
+    graph: Graph | None = None
+    """For a cut repro: the whole model, or only the size of the part that it left."""
     memory_samples: tuple[int, ...] = ()
     """For `check: leak`: resident bytes after each repetition."""
     timing: Timing | None = None

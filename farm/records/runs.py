@@ -9,6 +9,7 @@ from pydantic import Field
 
 from farm.records.base import Record
 from farm.records.matrix import Matrix
+from farm.records.triage import ReduceGoal, Reduction, Tried, Workaround, WorkaroundsGoal
 from farm.records.verdicts import ControlFailure, Finding
 
 
@@ -102,7 +103,9 @@ class NightlyGoal(Record):
     """For each row, the column of the last build that it was tested on."""
 
 
-Goal = Annotated[MatrixGoal | BisectGoal | NightlyGoal, Field(discriminator="kind")]
+Goal = Annotated[
+    MatrixGoal | BisectGoal | NightlyGoal | WorkaroundsGoal | ReduceGoal, Field(discriminator="kind")
+]
 """What a run is for, with its options. Each kind has one plan."""
 
 
@@ -126,3 +129,7 @@ class Summary(Record):
     """Whole sentences."""
     failed_prepare: int | None = None
     """The cell whose log says why `prepare` failed."""
+    workarounds: tuple[Workaround, ...] = ()
+    tried: tuple[Tried, ...] = ()
+    """The changes that were not confirmed as workarounds."""
+    reduction: Reduction | None = None

@@ -8,6 +8,7 @@ from pydantic import Field
 from farm.records.base import Record
 from farm.records.builds import Environment
 from farm.records.files import File, RelativePath
+from farm.records.graph import Cut
 from farm.records.hosts import Target
 
 
@@ -98,12 +99,30 @@ class PrepareRepro(Record):
     script: RelativePath
 
 
+class CutRepro(Record):
+    """Leaves a part of a model as the CUT artifacts. With no cut, describes it: see `Observation.graph`."""
+
+    kind: Literal["cut"] = "cut"
+    model: RelativePath
+    cut: Cut | None = None
+    needs_inputs: bool = True
+    """False if the part will only be compiled, so that it is of use even when no inputs can be had."""
+
+
 Repro = Annotated[
-    ModelRepro | ScriptRepro | CommandRepro | TorchRepro | ControlRepro | ReferenceRepro | PrepareRepro,
+    ModelRepro
+    | ScriptRepro
+    | CommandRepro
+    | TorchRepro
+    | ControlRepro
+    | ReferenceRepro
+    | PrepareRepro
+    | CutRepro,
     Field(discriminator="kind"),
 ]
 
 REFERENCE = "farm-reference.npz"
+CUT = CUT_MODEL, CUT_WEIGHTS, CUT_INPUTS = "farm-cut.xml", "farm-cut.bin", "farm-cut.npz"
 
 
 class Baseline(Record):

@@ -30,6 +30,7 @@ def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
     if fail_on is FailOn.FAILURE and any(c.verdict.bad and c.version == report.columns[-1] for c in cells):
         return GATE_MET
     answered = any(cell.verdict.tested for cell in cells) and all(cell.verdict != "error" for cell in cells)
+    answered = answered and all(one.verdict != "error" for one in report.tried)
     return FINISHED if answered and report.state == "done" else NO_ANSWER
 
 

@@ -19,6 +19,7 @@ from farm.report.phrases import (
     row_label,
 )
 from farm.report.statements import Statement, Topic
+from farm.report.triage import findings
 
 __all__ = ["answer", "compare_link", "row_label", "statements", "tell_change"]
 
@@ -32,6 +33,7 @@ def statements(report: RunReport) -> list[Statement]:
     namer = Namer(report)
     return [
         *incompleteness(report),
+        *findings(report),
         *_changes(report, namer),
         *_standings(report, namer),
         *caveats(report, namer),

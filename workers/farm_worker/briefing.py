@@ -9,7 +9,16 @@ from pathlib import Path
 from farm.records.base import Record
 from farm.records.files import File, describe_file
 from farm.records.observation import Observation
-from farm.records.setup import REFERENCE, Check, CommandRepro, PrepareRepro, ReferenceRepro, Setup
+from farm.records.setup import (
+    CUT,
+    REFERENCE,
+    Check,
+    CommandRepro,
+    CutRepro,
+    PrepareRepro,
+    ReferenceRepro,
+    Setup,
+)
 from farm_worker.devices.access import Access
 from farm_worker.harness.request import Request
 from farm_worker.testimony import observation_from, read_journals
@@ -82,6 +91,9 @@ def debrief(setup: Setup, scratch: Path) -> Debriefing:
         path = scratch / "out" / REFERENCE
         if _is_real(path, scratch) and path.is_file():
             artifacts = {REFERENCE: path}
+    elif isinstance(setup.repro, CutRepro):
+        paths = [scratch / "out" / name for name in CUT]
+        artifacts = {path.name: path for path in paths if _is_real(path, scratch) and path.is_file()}
     elif isinstance(setup.repro, PrepareRepro) and _is_real(scratch / "work", scratch):
         artifacts = _written(scratch / "work", setup.files)
         if len(artifacts) > MOST_PREPARED_FILES:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from farm.records.base import Record
+from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
 from farm.records.setup import Check, CommandRepro, Layer, Setup
@@ -46,6 +47,7 @@ class Testimony(Record):
     raised: Raised | None = None
     compiler_log: str = ""
     outputs: tuple[Output, ...] = ()
+    graph: Graph | None = None
     memory_samples: tuple[int, ...] = ()
     timing: Timing | None = None
     version: str | None = None
@@ -101,6 +103,7 @@ def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observatio
         compiler_log=_last([process.compiler_log or None for process in processes]) or "",
         witness=witness,
         outputs=main.outputs,
+        graph=main.graph,
         memory_samples=samples,
         timing=_last([process.timing for process in processes]),
     )

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.matching import workarounds_for
 from farm.coordinator.operations import operation
 from farm.coordinator.reporting import read_detail, read_details, read_report
 from farm.records.formats import Format
@@ -60,7 +61,7 @@ def rendered(coordinator: Coordinator, run: int, format: Format) -> str:
         case Format.MARKDOWN:
             from farm.report.markdown import render_markdown
 
-            return render_markdown(found, _details(coordinator, found))
+            return render_markdown(found, _details(coordinator, found), _workarounds(coordinator, found))
         case Format.JUNIT:
             from farm.report.junit import render_junit
 
@@ -77,6 +78,15 @@ def _details(coordinator: Coordinator, found: RunReport) -> dict[int, CellDetail
     frozen = coordinator.run(found.run)
     with coordinator.database.read() as connection:
         return {one.cell.id: one for one in read_details(connection, frozen, _most_telling(found))}
+
+
+def _workarounds(coordinator: Coordinator, found: RunReport) -> list[str]:
+    """Those that other runs confirmed. A run's own are part of its answer."""
+    from farm.report.triage import tell_workaround
+
+    with coordinator.database.read() as connection:
+        known = [] if found.workarounds else workarounds_for(connection, found.job, found.run)
+    return [tell_workaround(one) for one in known]
 
 
 def _most_telling(found: RunReport) -> list[int]:

@@ -76,6 +76,10 @@ def _run_repro(request: Request, journal: Journal) -> None:
         from .reference import run_reference
 
         run_reference(watch)
+    elif kind == "cut":
+        from .cutting import run_cut
+
+        run_cut(watch)
     elif kind == "torch":
         from .torch_module import run_torch
 

@@ -1,0 +1,167 @@
+"""Commands that go from a failure to an answer."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from farm.cli import options
+from farm.cli.output import JsonFlag, print_json, say
+
+if TYPE_CHECKING:
+    from farm.cli.session import Farm
+    from farm.records.matches import Match
+
+StartCell = Annotated[
+    int | None,
+    typer.Option("--cell", metavar="CELL", help="Where to start. Default: the newest failing cell."),
+]
+
+
+def workarounds(run: options.RunId, cell: StartCell = None, json: JsonFlag = False) -> None:
+    """Find the changes that avoid a run's failure."""
+    from farm.cli.following import Presentation, see_through
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import triage
+
+    with open_farm() as farm:
+        see_through(farm, farm.ask(triage.workarounds, run, cell).run, Presentation(json=json))
+
+
+def reduce(
+    run: options.RunId,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", file_okay=False, help="A new or empty folder.")
+    ],
+    cell: StartCell = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The time of all attempts together. Default: 10m.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Cut a failing model down to the least that fails in the same way.
+
+    If RUN is itself a reduction, go on with it and write its result.
+    """
+    from farm.cli.following import Presentation, follow, present
+    from farm.cli.session import open_farm
+    from farm.records.triage import Stop
+    from farm.report.gates import NO_ANSWER, exit_code
+
+    _check_folder(output)
+    with open_farm() as farm:
+        run = _reduction_of(farm, run, cell, budget)
+        try:
+            follow(farm, run)
+        except KeyboardInterrupt:
+            _write_folder(farm, run, output)
+            say(f"`farm reduce {run} -o {output}` goes on, and writes the result.")
+            raise
+        report = present(farm, run, Presentation(json=json))
+        _write_folder(farm, run, output)
+    answered = report.reduction and report.reduction.stop is not Stop.ERROR
+    raise typer.Exit(exit_code(report, None) if answered else NO_ANSWER)
+
+
+def match(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A log or a bug report; - reads stdin.")],
+    json: JsonFlag = False,
+) -> None:
+    """Find the stored jobs that have the failure of a log or a bug report."""
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations import triage
+    from farm.records.matches import Pasted
+
+    pasted = Pasted(text=_read_pasted(file))
+    with open_farm() as farm:
+        found = farm.ask(triage.match, pasted)
+    if json:
+        print_json(found)
+    else:
+        print("\n\n".join(map(_told, found.matches)) or "No stored job has this failure.")
+
+
+def _reduction_of(farm: "Farm", run: int, cell: int | None, budget: str | None) -> int:
+    from farm.coordinator.operations import results, runs, triage
+    from farm.job.values import seconds
+    from farm.records.errors import InputError
+    from farm.records.triage import REDUCE_SECONDS
+
+    try:
+        allowed = REDUCE_SECONDS if budget is None else seconds(budget)
+    except ValueError as error:
+        raise InputError(f"--budget: {str(error).replace('a timeout', 'it')}") from None
+    if cell is None and budget is None and farm.ask(results.report, run).kind == "reduce":
+        return farm.ask(runs.resume, run).run
+    return farm.ask(triage.reduce, run, cell, allowed).run
+
+
+def _check_folder(folder: Path) -> None:
+    """Only an earlier reduction's files may be replaced: the original is often a `model.xml` too."""
+    from farm.records.errors import InputError
+    from farm.report.reduced import MARK
+
+    job = folder / "job.yaml"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        free = not any(folder.iterdir()) or (job.is_file() and job.read_bytes().startswith(MARK.encode()))
+    except OSError as error:
+        raise InputError(f"-o: cannot use {folder}: {error.strerror}.") from None
+    if not free:
+        raise InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
+
+
+def _write_folder(farm: "Farm", run: int, folder: Path) -> None:
+    from farm.coordinator.operations import triage
+    from farm.report.reduced import NAMES
+
+    found = farm.ask(triage.reduced, run)
+    if found is None:
+        say(f"There is no reduced model, so nothing was written to {folder}.")
+        return
+    for name, text in found.texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    for stale in NAMES.values():
+        (folder / stale).unlink(missing_ok=True)
+    for name, file in found.files.items():
+        farm.fetch_file(file.sha256, folder / name)
+    say(f"Wrote {', '.join([*found.files, *found.texts])} to {folder}.")
+
+
+def _read_pasted(path: Path) -> str:
+    from farm.records.errors import InputError, Place
+    from farm.records.matches import MOST_PASTED
+
+    place = Place(file=str(path))
+    try:
+        source = sys.stdin.fileno() if path == Path("-") else path
+        with open(source, encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(MOST_PASTED + 1)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", place) from None
+    if len(text) > MOST_PASTED:
+        raise InputError(
+            f"a log may hold {MOST_PASTED >> 20} MiB at most. Keep the part with the error.", place
+        )
+    if "\0" in text[:100]:
+        raise InputError("this is not UTF-8 text. Save the log as UTF-8.", place)
+    return text
+
+
+def _told(found: "Match") -> str:
+    from farm.report.phrases import at_column
+    from farm.report.sentences import tell_change
+    from farm.report.text import one_line
+    from farm.report.triage import tell_workaround
+
+    unquoted = {"message": None}
+    lines = [
+        found.message,
+        *(tell_change(one.axes, one.model_copy(update=unquoted), found.across) for one in found.changes),
+    ]
+    if not any(one.type == "fixed" and one.before_cell == found.cell for one in found.changes):
+        lines.append(f"Last seen {at_column(found.across, found.version)}; this run shows no fix after that.")
+    lines += map(tell_workaround, found.workarounds)
+    title = f"{found.job}, run {found.run}" + (f" ({found.issue})" if found.issue else "")
+    return "\n  ".join(map(one_line, [title, *lines]))

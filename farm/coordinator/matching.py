@@ -1,0 +1,58 @@
+"""Answers "have we seen this?" from the store."""
+
+from sqlalchemy import Connection
+
+from farm.coordinator.reporting import read_report
+from farm.judge.matching import matching
+from farm.records.matches import Match, Matches, RowChange
+from farm.records.triage import Workaround
+from farm.report.text import plain
+from farm.store import runs, triage
+from farm.store.triage import Sighting
+
+_MOST_MATCHES = 20
+_SEARCHES = ("workarounds", "reduce")
+
+
+def find_matches(connection: Connection, text: str) -> Matches:
+    likeness = matching(plain("\n".join(text.splitlines())), triage.known_failures(connection))
+
+    def merit(one: Sighting) -> tuple[int, bool, bool, int]:
+        # A later run of one cell must not hide the run that found the fix.
+        return likeness[one.signature], one.fixed, one.kind not in _SEARCHES, one.run
+
+    best: dict[str, Sighting] = {}
+    for sighting in sorted(triage.sightings(connection, likeness), key=merit, reverse=True):
+        best.setdefault(sighting.job, sighting)
+    return Matches(matches=tuple(_match(connection, one) for one in list(best.values())[:_MOST_MATCHES]))
+
+
+def workarounds_for(connection: Connection, job: str, run: int) -> list[Workaround]:
+    """Those confirmed for the very setups that fail in this run: jobs that share a name may be unrelated."""
+    known = triage.known_workarounds(connection, job)
+    failing = triage.failing_setups(connection, run) if known else set()
+    return [one for origin, found in known.items() if origin.setup in failing for one in found]
+
+
+def _match(connection: Connection, sighting: Sighting) -> Match:
+    report, signature = read_report(connection, runs.load_run(connection, sighting.run)), sighting.signature
+    failing = [cell for row in report.rows for cell in row.cells if cell.signature == signature]
+    cell = max(failing, key=lambda one: report.columns.index(one.version))
+    known = triage.known_workarounds(connection, report.job)
+    return Match(
+        job=report.job,
+        run=report.run,
+        issue=report.issue,
+        message=cell.message or "",
+        signature=signature,
+        cell=cell.id,
+        version=cell.version,
+        across=report.across,
+        changes=tuple(
+            RowChange(**dict(change), axes=row.axes)
+            for row in report.rows
+            for change in row.changes
+            if signature in (change.before_signature, change.after_signature)
+        ),
+        workarounds=next((found for origin, found in known.items() if origin.signature == signature), ()),
+    )

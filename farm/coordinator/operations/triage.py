@@ -1,0 +1,140 @@
+"""From a failure to an answer: workarounds, a smaller model, and the jobs that had it before."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.matching import find_matches
+from farm.coordinator.operations import operation
+from farm.coordinator.reporting import read_detail, read_report
+from farm.coordinator.submitting import start_run
+from farm.job.targets import Placement
+from farm.plan.origins import choose_cell, nearest_good
+from farm.plan.speed import untimed
+from farm.plan.workarounds import matrix_around
+from farm.records.errors import InputError
+from farm.records.hosts import Target
+from farm.records.job import MOST_SECONDS, Job
+from farm.records.matches import Matches, Pasted
+from farm.records.matrix import Column, Matrix, Row
+from farm.records.setup import ModelRepro, Setup
+from farm.records.submission import Accepted
+from farm.records.triage import REDUCE_SECONDS, Folder, Origin, ReduceGoal, WorkaroundsGoal
+from farm.records.verdicts import Verdict
+from farm.store import cells, runs
+
+
+@dataclass(frozen=True, slots=True)
+class _Start:
+    origin: Origin
+    job: Job
+    matrix: Matrix
+    row: Row
+    column: Column
+    setup: Setup
+    """Without what `prepare` and the reference add, which the new run finds again."""
+    contrast: Column | None
+    precision: str | None
+
+
+@operation("POST", "/matches")
+def match(coordinator: Coordinator, pasted: Pasted) -> Matches:
+    """The stored jobs that have the failure of a log or a bug report, best first."""
+    with coordinator.database.read() as connection:
+        return find_matches(connection, pasted.text)
+
+
+@operation("POST", "/runs/{run}/workarounds")
+def workarounds(coordinator: Coordinator, run: int, cell: int | None = None) -> Accepted:
+    """Starts a search for changes that avoid a cell's failure. The default cell is the newest that fails."""
+    start = _start(coordinator, run, cell)
+    row = Row(axes=start.row.axes, setup=start.setup)
+    matrix, column = matrix_around(start.matrix, row, start.column.label, _other_targets(coordinator, start))
+    goal = WorkaroundsGoal(origin=start.origin, column=column, precision=start.precision)
+    return Accepted(run=start_run(coordinator, start.job, matrix, goal))
+
+
+@operation("POST", "/runs/{run}/reduce")
+def reduce(
+    coordinator: Coordinator,
+    run: int,
+    cell: int | None = None,
+    seconds: Annotated[float, Field(gt=0, le=MOST_SECONDS)] = REDUCE_SECONDS,
+) -> Accepted:
+    """Starts to cut a failing cell's model down. The default cell is the newest that fails."""
+    start = _start(coordinator, run, cell)
+    if not isinstance(start.setup.repro, ModelRepro):
+        raise InputError(
+            f"cell {start.origin.cell} runs a {start.setup.repro.kind} repro, and only a model can be cut. "
+            "Save its model with `ov.save_model`, and submit that as a job's `model`."
+        )
+    row = start.row.model_copy(update={"setup": untimed(start.row.setup)})
+    matrix = start.matrix.model_copy(update={"rows": (row,), "columns": (start.column,)})
+    goal = ReduceGoal(origin=start.origin, seconds=seconds, contrast=start.contrast)
+    return Accepted(run=start_run(coordinator, start.job, matrix, goal))
+
+
+@operation("GET", "/runs/{run}/reduced")
+def reduced(coordinator: Coordinator, run: int) -> Folder | None:
+    """A reduction's best model so far, with what runs it. None if it has none yet."""
+    from farm.report.reduced import folder_for
+
+    frozen = coordinator.run(run)
+    with coordinator.database.read() as connection:
+        reduction = runs.load_summary(connection, run).reduction
+        if reduction is None:
+            return None
+        detail, job = read_detail(connection, frozen, reduction.cell), runs.load_job(connection, run)
+    assert isinstance(frozen.goal, ReduceGoal)
+    return folder_for(detail, job, coordinator.run(frozen.goal.origin.run).matrix)
+
+
+def _start(coordinator: Coordinator, run: int, wanted: int | None) -> _Start:
+    old = coordinator.run(run)
+    with coordinator.database.read() as connection:
+        shown, cell = choose_cell(read_report(connection, old), wanted)
+        stored = {one.id: one for one in cells.load_cells(connection, run) if one.point}
+        telling = read_detail(connection, old, cell.id).telling
+        job = runs.load_job(connection, run)
+    points = {id: one.point for id, one in stored.items() if one.point}
+    row, column = old.matrix.rows[points[cell.id][0]], old.matrix.columns[points[cell.id][1]]
+    setup, key, good = row.setup_at(column), stored[cell.id].setup_key, nearest_good(shown, cell)
+    assert setup is not None and key is not None
+    flaky = cell.verdict is Verdict.FLAKY
+    return _Start(
+        Origin(run=run, cell=cell.id, setup=key, signature=cell.signature, flaky=flaky),
+        job,
+        old.matrix,
+        row,
+        column,
+        untimed(setup),
+        contrast=old.matrix.columns[points[good.id][1]] if good else None,
+        precision=telling.observation.witness.precision if telling and telling.observation else None,
+    )
+
+
+def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
+    """The device's other drivers, each real device that is online, and the job's virtual GPUs."""
+    own = start.setup.target
+    named = {row.setup.target.device for row in start.matrix.rows if row.setup.target.virtual}
+    hosts = [
+        host
+        for host in coordinator.fleet.hosts(named)
+        if host.online
+        and (host.allows_network or not start.job.network)
+        and (host.allows_indexes or not start.job.indexes)
+    ]
+    offers = [(host, device) for host in hosts for device in host.devices]
+    drivers = {
+        target: None
+        for host, device in offers
+        if (device.name, host.kind) == (own.device, own.host_kind)
+        for target in host.targets(device)
+        if target != own
+    }
+    names = {device.name for _, device in offers if device.name in named or not device.virtual} - {own.device}
+    wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": ()})
+    devices = Placement(wish, hosts, lenient=False).targets()
+    return [*drivers, *(targets[0] for targets in devices.values())]

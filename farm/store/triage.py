@@ -1,0 +1,68 @@
+"""What earlier runs know about a failure."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from farm.records.runs import Role, Summary
+from farm.records.triage import Origin, Workaround, WorkaroundsGoal
+from farm.records.verdicts import ChangeType, Finding, Verdict
+from farm.store.cells import parse_finding
+from farm.store.database import batches
+from farm.store.tables import cells, changes, runs
+
+_MOST_SEARCHES = 200
+_FAILING = (
+    cells.c.signature.is_not(None),
+    cells.c.role == Role.MATRIX,
+    cells.c.verdict.in_([Verdict.FAIL, Verdict.FLAKY]),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A run that has a signature."""
+
+    job: str
+    run: int
+    kind: str
+    signature: str
+    fixed: bool
+
+
+def known_failures(connection: Connection) -> list[Finding]:
+    """One for each signature."""
+    newest = select(func.max(cells.c.id)).where(*_FAILING).group_by(cells.c.signature)
+    found = connection.scalars(select(cells.c.finding).where(cells.c.id.in_(newest)))
+    return [parse_finding(text) for text in found]
+
+
+def sightings(connection: Connection, signatures: Collection[str]) -> list[Sighting]:
+    fix = (changes.c.before_cell == cells.c.id) & (changes.c.run_id == cells.c.run_id)
+    query = (
+        select(runs.c.name, runs.c.id, runs.c.kind, cells.c.signature, func.count(changes.c.type))
+        .select_from(cells.join(runs).outerjoin(changes, fix & (changes.c.type == ChangeType.FIXED)))
+        .where(*_FAILING)
+        .group_by(runs.c.name, runs.c.id, runs.c.kind, cells.c.signature)
+    )
+    return [
+        Sighting(job, run, kind, signature, fixes > 0)
+        for batch in batches(list(signatures))
+        for job, run, kind, signature, fixes in connection.execute(query.where(cells.c.signature.in_(batch)))
+    ]
+
+
+def failing_setups(connection: Connection, run: int) -> set[str]:
+    return set(connection.scalars(select(cells.c.setup_key).where(cells.c.run_id == run, *_FAILING)))
+
+
+def known_workarounds(connection: Connection, job: str) -> dict[Origin, tuple[Workaround, ...]]:
+    """Of the latest search that found any for each failing setup, newest first."""
+    query = select(runs.c.goal, runs.c.summary).where(runs.c.name == job, runs.c.kind == "workarounds")
+    found: dict[str, tuple[Origin, tuple[Workaround, ...]]] = {}
+    for goal, summary in connection.execute(query.order_by(runs.c.id.desc()).limit(_MOST_SEARCHES)):
+        if workarounds := Summary.model_validate_json(summary).workarounds:
+            origin = WorkaroundsGoal.model_validate_json(goal).origin
+            found.setdefault(origin.setup, (origin, workarounds))
+    return dict(found.values())
