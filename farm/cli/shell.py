@@ -1,12 +1,10 @@
 """`farm rerun --shell`: a cell's files and environment on this machine, to try things by hand."""
 
-from contextlib import closing
-
 from farm.cli.session import Farm
 from farm.records.errors import InputError
 from farm.records.report import CellDetail
+from farm_worker import shell
 from farm_worker.host import describe_host
-from farm_worker.worker import Worker
 
 
 def open_shell(farm: Farm, detail: CellDetail) -> int:
@@ -18,7 +16,6 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
     for device in host.devices:
         for target in host.targets(device):
             if (target.device, target.driver) == (wanted.device, wanted.driver):
-                with closing(Worker(farm.settings, host, link=None)) as worker:
-                    return worker.shell(setup, device.id, farm.fetch_file)
+                return shell.open_shell(farm.settings, host, setup, device.id, farm.fetch_file)
     driver = f" with driver {wanted.driver.version}" if wanted.driver else ""
     raise InputError(f"this machine has no {wanted.device}{driver}. Run the command on {detail.cell.host}.")

@@ -5,7 +5,7 @@ from farm.judge.failures import caused_by, failure_in
 from farm.judge.lines import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.records.hosts import DeviceKind
 from farm.records.matrix import Bug, Criteria
-from farm.records.observation import Observation, Stage
+from farm.records.observation import Ending, Observation, Stage
 from farm.records.setup import Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
 from farm.records.verdicts import Finding, Kind, Verdict
 
@@ -82,6 +82,8 @@ def _notes(setup: Setup, observation: Observation) -> tuple[str, ...]:
         notes.append("torch ran part of the model eagerly, without OpenVINO")
     elif fallback and fallback.error and not observation.raised:
         notes.append("torch swallowed the error and ran the model eagerly, without OpenVINO")
+    if observation.ending is Ending.MEMORY and setup.memory is None:
+        notes.append("the limit was one slot's share of the host's memory; `memory` sets another")
     if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
         notes.append("the device was pinned by environment variables; its use could not be witnessed")
     return tuple(notes)

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from tests.support.command import FARM, farm, farm_json, verdicts
+from tests.support.command import FARM, farm, farm_json, verdicts, write_job
 from tests.support.services import wait_until
 from tests.support.truth import JOBS
 
@@ -24,14 +24,6 @@ x = ops.parameter([2], np.float32)
 compiled = ov.Core().compile_model(ov.Model([ops.{op}(x)], [x]), "{device}")
 out = compiled([np.array([-1, 4], np.float32)])[0]
 """
-
-
-def write_job(folder, text, script=None):
-    if script is not None:
-        (folder / "repro.py").write_text(script)
-        text += "\nscript: repro.py"
-    (folder / "job.yaml").write_text(text)
-    return folder / "job.yaml"
 
 
 def only_cell(report):

@@ -20,3 +20,11 @@ def farm_json(*args, **options):
 
 def verdicts(report):
     return [[cell["verdict"] for cell in row["cells"]] for row in report["rows"]]
+
+
+def write_job(folder, text, script=None):
+    if script is not None:
+        (folder / "repro.py").write_text(script)
+        text += "\nscript: repro.py"
+    (folder / "job.yaml").write_text(text)
+    return folder / "job.yaml"

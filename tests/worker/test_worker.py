@@ -85,6 +85,7 @@ def test_a_disk_that_fills_up_is_the_labs_fault(settings, tmp_path, pytestconfig
     program = f"""if True:
         from pathlib import Path
         from farm.records.settings import Settings
+        from farm_worker.shell import open_shell
         from tests.support.workers import Bench
         settings = Settings(home={str(settings.home)!r}, cache={str(small)!r})
         with Bench(settings, Path({str(tmp_path / "bench")!r}), sandboxed=False) as bench:
@@ -152,7 +153,7 @@ def test_a_shell_has_the_cells_files_and_variables_and_names_the_command(
         settings = Settings(home={str(settings.home)!r}, cache={str(cache)!r})
         with Bench(settings, Path({str(tmp_path)!r}), sandboxed={sandboxed}) as bench:
             setup = bench.setup("import os; print(os.environ['WORD'])", env={{"WORD": "it's $here"}})
-            raise SystemExit(bench.worker.shell(setup, "cpu", lambda *file: bench.fetch(0, *file)))
+            raise SystemExit(open_shell(settings, bench.host, setup, "cpu", lambda *f: bench.fetch(0, *f)))
     """
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(

@@ -15,12 +15,15 @@ from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.sandbox import sandbox_problem
 
+SMALLEST_SHARE = 2 * 2**30
+"""Of memory, for each slot. With less, ordinary repros would fail on the default limit."""
+
 
 def describe_host(
     settings: Settings, *, name: str | None = None, virtual: Collection[str] | None = None
 ) -> Host:
     """`virtual` names the virtual GPUs to try and list; None is all of them."""
-    system, processor = os.uname(), describe_processor()
+    system, processor, memory = os.uname(), describe_processor(), usable_memory()
     cpu = Device(id=CPU_ID, name="cpu", kind=DeviceKind.CPU, title=processor.title)
     return Host(
         name=name or system.nodename,
@@ -29,8 +32,8 @@ def describe_host(
         isa=processor.isa,
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
         pythons=tuple(find_pythons(settings)),
-        slots=usable_cores(),
-        memory=usable_memory(),
+        slots=max(1, min(usable_cores(), memory // SMALLEST_SHARE)),
+        memory=memory,
         devices=(cpu, *physical_devices(settings), *_virtual_devices(settings, virtual)),
         sandboxed=sandbox_problem(settings) is None,
     )

@@ -6,30 +6,37 @@ import shlex
 import shutil
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from threading import Event
 
 from farm.records.errors import InputError
+from farm.records.hosts import Host
 from farm.records.protocol import Work
+from farm.records.settings import Settings
 from farm.records.setup import Setup
 from farm_worker.attempt import find_device
 from farm_worker.devices.access import access_to
+from farm_worker.environments import Environments
 from farm_worker.faults import refusal
 from farm_worker.files import Fetch
 from farm_worker.locks import take_turn
 from farm_worker.scratch import kill_residents
-from farm_worker.stage import Site, Staged, stage
+from farm_worker.stage import Staged, open_site, stage
 
 
-def open_shell(site: Site, setup: Setup, device_id: str, fetch: Fetch) -> int:
-    if problem := refusal(setup, site.host):
+def open_shell(settings: Settings, host: Host, setup: Setup, device_id: str, fetch: Fetch) -> int:
+    """Returns the shell's exit code."""
+    if problem := refusal(setup, host):
         raise InputError(problem)
-    device, never = find_device(site.host, device_id), Event()
+    site = open_site(settings, host, Environments(settings))
+    device, never = find_device(host, device_id), Event()
     access = access_to(site.settings, device_id, setup.target)
     work = Work(attempt=0, run=0, ordinal=0, device=device_id, setup=setup)
     # A person can sit in a shell for hours: it holds a physical device, but takes no slot from runs.
     turn = take_turn(site.settings.cache / "locks", device, 1, alone=False, stop=never)
     with (
+        closing(site.yard),
+        closing(site.environments),
         site.environments.use(setup.environment, fetch, never) as installed,
         stage(site, work, installed, access, fetch, never, lend=False) as staged,
         turn if device.exclusive else nullcontext(),

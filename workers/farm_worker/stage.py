@@ -43,6 +43,12 @@ class Site:
         return sandbox_command(self.settings, view) if self.host.sandboxed else []
 
 
+def open_site(settings: Settings, host: Host, environments: Environments) -> Site:
+    """The caller closes its yard."""
+    yard = Yard(settings.cache / "scratch")
+    return Site(settings, host, yard, FileCache(settings.cache / "files", incoming=yard.path), environments)
+
+
 @dataclass(frozen=True)
 class Staged:
     scratch: Path

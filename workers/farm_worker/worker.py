@@ -11,15 +11,13 @@ from farm.records.hosts import Host
 from farm.records.observation import Observation
 from farm.records.protocol import Link, Work
 from farm.records.settings import Settings
-from farm.records.setup import Setup
 from farm_worker.attempt import Attempt
 from farm_worker.environments import Environments, Unavailable
 from farm_worker.faults import full_disk
-from farm_worker.files import Fetch, FileCache
 from farm_worker.forkserver import ForkServers
 from farm_worker.pairing import observe_pairs
-from farm_worker.scratch import Yard, sweep
-from farm_worker.stage import Site
+from farm_worker.scratch import sweep
+from farm_worker.stage import Site, open_site
 
 _CLOSING_SECONDS = 1
 
@@ -54,12 +52,6 @@ class Worker:
     def running(self) -> frozenset[int]:
         with self._changed:
             return frozenset(self._stops)
-
-    def shell(self, setup: Setup, device_id: str, fetch: Fetch) -> int:
-        """An interactive shell in the place of the repro. Returns its exit code."""
-        from farm_worker.shell import open_shell
-
-        return open_shell(self._open()[0], setup, device_id, fetch)
 
     def sweep(self) -> None:
         """Kills the orphans and removes the scratch folders of workers that died."""
@@ -121,8 +113,6 @@ class Worker:
         """Put off until needed, so that a run whose results are all reused touches no disk."""
         with self._changed:
             if self._opened is None:
-                yard = Yard(self._settings.cache / "scratch")
-                files = FileCache(self._settings.cache / "files", incoming=yard.path)
-                site = Site(self._settings, self._host, yard, files, self.environments)
+                site = open_site(self._settings, self._host, self.environments)
                 self._opened = site, ForkServers(site)
             return self._opened
