@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from farm.cli import options
-from farm.cli.output import JsonFlag
+from farm.cli.output import JsonFlag, say
+from farm.cli.presentation import Presentation
 
 
 def bisect(
@@ -28,13 +29,13 @@ def bisect(
     json: JsonFlag = False,
 ) -> None:
     """Find the exact build in which a job regressed or was fixed, running as few as it can."""
-    from farm.cli.following import Presentation, submit_job
-    from farm.cli.session import open_farm
+    from farm.cli.submitting import submit_job
     from farm.records.job import Overrides
     from farm.records.runs import BisectGoal
 
     overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
     goal = BisectGoal(nightly=nightly, parallel=parallel)
     how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
-    with open_farm() as farm:
-        submit_job(farm, job, overrides, goal, how, fresh=fresh, dry_run=dry_run)
+    submit_job(job, overrides, goal, how, fresh=fresh, dry_run=dry_run)
+    if dry_run:
+        say("A bisect runs only as many of these cells as it needs.")

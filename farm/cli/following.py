@@ -1,57 +1,28 @@
-"""Sees a run through: starts it, shows its progress, and presents what it found."""
+"""Sees a run through: shows its progress, and presents what it found."""
 
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TextIO
 
 import typer
 
-from farm.cli.output import console, print_json, print_table, say
+from farm.cli.output import console, print_json, say
+from farm.cli.presentation import Presentation
 from farm.cli.session import Farm
 from farm.coordinator.operations import results, runs
-from farm.job.load import load_job
-from farm.records.errors import InputError, NotFoundError
+from farm.records.errors import NotFoundError
 from farm.records.formats import Format
-from farm.records.job import Overrides
 from farm.records.report import CellDetail, Progress, RunReport
-from farm.records.runs import Goal
-from farm.records.submission import Preview, Submission
-from farm.report.gates import FailOn, exit_code
+from farm.report.gates import exit_code
 from farm.report.text import plain
 
 _POLL_SECONDS = 0.4
 _LINE_SECONDS = 10
 """Between progress lines, where there is no terminal to redraw."""
-
-
-@dataclass(frozen=True)
-class Presentation:
-    json: bool = False
-    html: Path | None = None
-    fail_on: FailOn | None = None
-    detach: bool = False
-
-
-def submit_job(
-    farm: Farm, path: Path, overrides: Overrides, goal: Goal, how: Presentation, *, fresh: bool, dry_run: bool
-) -> None:
-    loaded = load_job(path, overrides, confined=farm.settings.url is not None)
-    submission = Submission(job=loaded.job, goal=goal, fresh=fresh)
-    if dry_run:
-        _print_preview(farm.ask(runs.preview, submission), how)
-        return
-    if how.html and not how.html.absolute().parent.is_dir():
-        raise InputError(f"--html: there is no folder {how.html.parent}.")
-    farm.send_files(loaded.paths)
-    accepted = farm.ask(runs.submit, submission)
-    for warning in accepted.warnings:
-        say(warning)
-    see_through(farm, accepted.run, how)
 
 
 def see_through(farm: Farm, run: int, how: Presentation) -> None:
@@ -170,18 +141,3 @@ def _detach(farm: Farm, run: int, how: Presentation) -> None:
         print_json(farm.ask(results.report, run))
     else:
         print(f"Run {run} has started. `farm resume {run}` follows it; `farm report {run}` shows it so far.")
-
-
-def _print_preview(preview: Preview, how: Presentation) -> None:
-    for warning in preview.warnings:
-        say(warning)
-    if how.json:
-        print_json(preview)
-        return
-    cells = len(preview.rows) * len(preview.columns)
-    shape = f"{len(preview.rows)} × {len(preview.columns)}"
-    console().print(plain(f"{preview.job}: {cells} cell{'s' * (cells != 1)} ({shape}). Nothing was run.\n"))
-    console().print(plain(f"{preview.across}: {', '.join(preview.columns)}"))
-    console().print(plain(f"files: {', '.join(preview.files) or 'none'}\n"))
-    axes = list(dict.fromkeys(axis for row in preview.rows for axis in row))
-    print_table(axes, ([row.get(axis) for axis in axes] for row in preview.rows))

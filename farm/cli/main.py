@@ -1,6 +1,8 @@
 """The `farm` command: its subcommands, and the one place where errors become exit codes."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -67,6 +69,9 @@ app.add_typer(tokens.app, name="token")
 
 
 def main() -> None:
+    # A short command spends most of its time on imports, which leave the collector nothing to find.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="farm")

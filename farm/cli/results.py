@@ -7,6 +7,7 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table
+from farm.cli.presentation import Presentation
 from farm.records.formats import Format
 
 
@@ -52,7 +53,7 @@ def report(
     json: JsonFlag = False,
 ) -> None:
     """Show a run's matrix and its changes."""
-    from farm.cli.following import Presentation, present
+    from farm.cli.following import present
     from farm.cli.session import open_farm
     from farm.coordinator.operations import results
     from farm.report.gates import exit_code

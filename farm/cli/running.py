@@ -6,6 +6,7 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json
+from farm.cli.presentation import Presentation
 
 
 def submit(
@@ -22,15 +23,13 @@ def submit(
     json: JsonFlag = False,
 ) -> None:
     """Run a job's matrix and show what regressed or was fixed."""
-    from farm.cli.following import Presentation, submit_job
-    from farm.cli.session import open_farm
+    from farm.cli.submitting import submit_job
     from farm.records.job import Overrides
     from farm.records.runs import MatrixGoal
 
     overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
     how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
-    with open_farm() as farm:
-        submit_job(farm, job, overrides, MatrixGoal(), how, fresh=fresh, dry_run=dry_run)
+    submit_job(job, overrides, MatrixGoal(), how, fresh=fresh, dry_run=dry_run)
 
 
 def resume(
@@ -42,7 +41,7 @@ def resume(
     unless_ended: Annotated[bool, typer.Option("--unless-ended", hidden=True)] = False,
 ) -> None:
     """Go on with a run that was interrupted, or follow one."""
-    from farm.cli.following import Presentation, see_through
+    from farm.cli.following import see_through
     from farm.cli.session import open_farm
     from farm.coordinator.operations import runs
 
@@ -61,7 +60,7 @@ def rerun(
     json: JsonFlag = False,
 ) -> None:
     """Run one cell again, as a new run."""
-    from farm.cli.following import Presentation, see_through
+    from farm.cli.following import see_through
     from farm.cli.session import open_farm
     from farm.coordinator.operations import results, runs
 

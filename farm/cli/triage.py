@@ -8,6 +8,7 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
+from farm.cli.presentation import Presentation
 
 if TYPE_CHECKING:
     from farm.cli.session import Farm
@@ -21,7 +22,7 @@ StartCell = Annotated[
 
 def workarounds(run: options.RunId, cell: StartCell = None, json: JsonFlag = False) -> None:
     """Find the changes that avoid a run's failure."""
-    from farm.cli.following import Presentation, see_through
+    from farm.cli.following import see_through
     from farm.cli.session import open_farm
     from farm.coordinator.operations import triage
 
@@ -44,7 +45,7 @@ def reduce(
 
     If RUN is itself a reduction, go on with it and write its result.
     """
-    from farm.cli.following import Presentation, follow, present
+    from farm.cli.following import follow, present
     from farm.cli.session import open_farm
     from farm.records.triage import Stop
     from farm.report.gates import NO_ANSWER, exit_code

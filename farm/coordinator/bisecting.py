@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from packaging.version import Version
 
-from farm.coordinator.coordinator import Coordinator
+from farm.job.catalogue import Catalogue
 from farm.plan.lines import line_of, with_next_releases, with_nightlies
 from farm.records.builds import Build
 from farm.records.errors import InputError, LabError
@@ -12,7 +12,7 @@ from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal
 
 
-def widen(coordinator: Coordinator, matrix: Matrix, goal: BisectGoal) -> Matrix:
+def widen(catalogue: Catalogue, matrix: Matrix, goal: BisectGoal) -> Matrix:
     if goal.nightly and matrix.across != "openvino":
         raise InputError(
             f"--nightly narrows along OpenVINO's versions, but this job's columns are {matrix.across}. "
@@ -23,19 +23,19 @@ def widen(coordinator: Coordinator, matrix: Matrix, goal: BisectGoal) -> Matrix:
     if line_of(matrix, nightly=True):
         # The job's own nightlies may have come from the package index, and need no other.
         with suppress(LabError):
-            return with_nightlies(matrix, _nightlies(coordinator), to_newest=goal.nightly)
+            return with_nightlies(matrix, _nightlies(catalogue), to_newest=goal.nightly)
         return matrix
-    return with_nightlies(matrix, _nightlies(coordinator), to_newest=True) if goal.nightly else matrix
+    return with_nightlies(matrix, _nightlies(catalogue), to_newest=True) if goal.nightly else matrix
 
 
-def _nightlies(coordinator: Coordinator) -> list[Build]:
+def _nightlies(catalogue: Catalogue) -> list[Build]:
     """The nightly index keeps only recent ones. For older releases the package index has a few dev builds."""
-    builds = list(coordinator.catalogue.nightlies())
+    builds = list(catalogue.nightlies())
     covered = {Version(build.version).release for build in builds}
     with suppress(LabError):
         builds += [
             build
-            for build in coordinator.catalogue.previews()
+            for build in catalogue.previews()
             if (version := Version(build.version)).is_devrelease and version.release not in covered
         ]
     return sorted(builds, key=lambda build: Version(build.version))

@@ -24,6 +24,7 @@ from farm.store.ownership import Ownership
 
 if TYPE_CHECKING:
     from farm.catalogue.indexes import IndexCatalogue
+    from farm.coordinator.freezing import Freezer
 
 logger = logging.getLogger("farm")
 
@@ -77,6 +78,12 @@ class Coordinator:
         from farm.catalogue.indexes import IndexCatalogue
 
         return IndexCatalogue(self.settings)
+
+    @cached_property
+    def freezer(self) -> "Freezer":
+        from farm.coordinator.freezing import Freezer
+
+        return Freezer(self.settings.home, self.catalogue, self.fleet.hosts)
 
     def start(self) -> None:
         if not self._threads:

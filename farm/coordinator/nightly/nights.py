@@ -1,10 +1,12 @@
 """A night begins by starting a run on the new build, and closes by turning that run into a digest."""
 
+from datetime import timedelta
+
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly.cron import next_time
 from farm.coordinator.nightly.turns import turn
 from farm.coordinator.reporting import read_report
-from farm.coordinator.submitting import freeze_job, start_run
+from farm.coordinator.submitting import start_run
 from farm.plan.nights import conclude, is_new, lay_out
 from farm.records.errors import FarmError, LabError
 from farm.records.nightly import Digest, NightStatus
@@ -15,15 +17,19 @@ from farm.store.nightly import StoredWatch
 from farm.store.tables import now
 
 
-def begin(coordinator: Coordinator, job: str) -> Digest:
-    """The job's night that is under way, or else a new one. With nothing to run, it has ended already."""
+def begin(coordinator: Coordinator, job: str, *, retry_after: timedelta = timedelta(0)) -> Digest:
+    """The job's night that is under way, or else a new one. With nothing to run, it has ended already.
+
+    A build that the lab failed to test is not tried again until `retry_after` has passed.
+    """
     with turn(coordinator, "nights"):
         with coordinator.database.read() as connection:
             watch = nightly.load_watch(connection, job)
             last = next(iter(nightly.list_nights(connection, 1, job)), None)
         if last and last.status is NightStatus.RUNNING:
             return last
-        digest = _start(coordinator, watch)
+        resting = last if last and last.run and now() - last.started < retry_after else None
+        digest = _start(coordinator, watch, resting)
         with coordinator.database.write() as connection:
             # From now, not from when it was due: any number of missed nights is caught up once.
             nightly.save_due(connection, job, next_time(watch.at, now()))
@@ -54,7 +60,7 @@ def close(coordinator: Coordinator, night: int) -> Digest:
         return digest
 
 
-def _start(coordinator: Coordinator, watch: StoredWatch) -> Digest:
+def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None) -> Digest:
     job, catalogue = watch.job, coordinator.catalogue
     build, run, notes = None, None, []
     try:
@@ -63,8 +69,10 @@ def _start(coordinator: Coordinator, watch: StoredWatch) -> Digest:
             raise LabError("The nightly index lists no build. FARM_NIGHTLY_INDEX sets where it is.")
         if is_new(builds[-1], watch.standing):
             build = builds[-1].version
+            if resting and resting.build == build:
+                return resting
             # Leniently, so that one device that is gone does not stop the rows on the others.
-            matrix = freeze_job(coordinator, Submission(job=job), lenient=True)
+            matrix = coordinator.freezer.matrix(Submission(job=job), lenient=True)
             run = start_run(coordinator, job, *lay_out(matrix, builds, watch.standing))
             status = NightStatus.RUNNING
         else:

@@ -40,7 +40,7 @@ def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool =
         )
         matrix = _cut(filled.model_copy(update={"criteria": old.criteria}), axes, *ends) or matrix
     goal = BisectGoal(nightly=nightly)
-    started = start_run(coordinator, job, widen(coordinator, matrix, goal), goal)
+    started = start_run(coordinator, job, widen(coordinator.catalogue, matrix, goal), goal)
     return Accepted(run=started, warnings=tuple(coordinator.catalogue.warnings))
 
 

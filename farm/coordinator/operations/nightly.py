@@ -11,7 +11,6 @@ from farm.coordinator.nightly.notifying import deliver
 from farm.coordinator.nightly.turns import turn
 from farm.coordinator.operations import operation
 from farm.coordinator.operations.runs import cancel
-from farm.coordinator.submitting import freeze_job
 from farm.job.selectors import NONE
 from farm.records.errors import InputError
 from farm.records.job import Job
@@ -33,7 +32,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
         raise InputError(f"{missing[0]} is not stored here, or no longer. Use `farm nightly add`.")
     # Mistakes should show now and not at night, but the nightly index need not be up for that.
     unversioned = Submission(job=job.model_copy(update={"openvino": (NONE,)}))
-    targets = [row.setup.target for row in freeze_job(coordinator, unversioned, lenient=True).rows]
+    targets = [row.setup.target for row in coordinator.freezer.matrix(unversioned, lenient=True).rows]
     with coordinator.database.read() as connection:
         old = nightly.find_watch(connection, job.name)
     if old and not _same_repro(old.job, job):

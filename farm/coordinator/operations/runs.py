@@ -4,7 +4,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
 from farm.coordinator.recording import judge_again
 from farm.coordinator.reporting import read_detail
-from farm.coordinator.submitting import freeze_job, start_run
+from farm.coordinator.submitting import start_run
 from farm.judge.attempts import RULES_VERSION
 from farm.records.errors import InputError
 from farm.records.matrix import Matrix
@@ -20,22 +20,13 @@ _MOST_NAMED = 8
 @operation("POST", "/previews")
 def preview(coordinator: Coordinator, submission: Submission) -> Preview:
     """The rows and columns that a job means today. Runs nothing."""
-    matrix = freeze_job(coordinator, submission, lenient=True)
-    absent = {row.setup.target.device for row in matrix.rows if not row.setup.target.host_kind}
-    return Preview(
-        job=submission.job.name,
-        across=matrix.across,
-        columns=tuple(column.label for column in matrix.columns),
-        rows=tuple(row.axes for row in matrix.rows),
-        files={name: file.size for name, file in submission.job.files.items()},
-        warnings=(*coordinator.catalogue.warnings, *(f"This farm has no {name}." for name in sorted(absent))),
-    )
+    return coordinator.freezer.preview(submission)
 
 
 @operation("POST", "/runs")
 def submit(coordinator: Coordinator, submission: Submission) -> Accepted:
     """Starts a run of a job whose files have been sent."""
-    matrix = freeze_job(coordinator, submission)
+    matrix = coordinator.freezer.matrix(submission)
     run = start_run(coordinator, submission.job, matrix, submission.goal, fresh=submission.fresh)
     return Accepted(run=run, warnings=tuple(coordinator.catalogue.warnings))
 

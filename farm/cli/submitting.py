@@ -1,0 +1,68 @@
+"""What `submit` and `bisect` share: from a job file to a run, or to a preview of one."""
+
+from pathlib import Path
+
+from farm.cli.output import console, print_json, print_table, say
+from farm.cli.presentation import Presentation
+from farm.cli.session import open_farm
+from farm.job.load import load_job
+from farm.records.errors import InputError
+from farm.records.job import Overrides
+from farm.records.runs import Goal
+from farm.records.settings import Settings, read_settings
+from farm.records.submission import Preview, Submission
+from farm.report.text import plain
+
+
+def submit_job(
+    path: Path, overrides: Overrides, goal: Goal, how: Presentation, *, fresh: bool, dry_run: bool
+) -> None:
+    settings = read_settings()
+    loaded = load_job(path, overrides, confined=settings.url is not None)
+    submission = Submission(job=loaded.job, goal=goal, fresh=fresh)
+    if dry_run:
+        _print_preview(_preview(settings, submission), how)
+        return
+    if how.html and not how.html.absolute().parent.is_dir():
+        raise InputError(f"--html: there is no folder {how.html.parent}.")
+    from farm.cli.following import see_through
+    from farm.coordinator.operations import runs
+
+    with open_farm() as farm:
+        farm.send_files(loaded.paths)
+        accepted = farm.ask(runs.submit, submission)
+        for warning in accepted.warnings:
+            say(warning)
+        see_through(farm, accepted.run, how)
+
+
+def _preview(settings: Settings, submission: Submission) -> Preview:
+    if settings.url:
+        from farm.coordinator.operations import runs
+
+        with open_farm() as farm:
+            return farm.ask(runs.preview, submission)
+    # Importing the store would double the time that a dry run takes.
+    from farm.catalogue.indexes import IndexCatalogue
+    from farm.coordinator.freezing import Freezer
+    from farm_worker.host import describe_host
+
+    freezer = Freezer(
+        settings.home, IndexCatalogue(settings), lambda virtual: [describe_host(settings, virtual=virtual)]
+    )
+    return freezer.preview(submission)
+
+
+def _print_preview(preview: Preview, how: Presentation) -> None:
+    for warning in preview.warnings:
+        say(warning)
+    if how.json:
+        print_json(preview)
+        return
+    cells = len(preview.rows) * len(preview.columns)
+    shape = f"{len(preview.rows)} × {len(preview.columns)}"
+    console().print(plain(f"{preview.job}: {cells} cell{'s' * (cells != 1)} ({shape}). Nothing was run.\n"))
+    console().print(plain(f"{preview.across}: {', '.join(preview.columns)}"))
+    console().print(plain(f"files: {', '.join(preview.files) or 'none'}\n"))
+    axes = list(dict.fromkeys(axis for row in preview.rows for axis in row))
+    print_table(axes, ([row.get(axis) for axis in axes] for row in preview.rows))

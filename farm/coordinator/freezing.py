@@ -1,0 +1,49 @@
+"""What a submission means today, on this farm. It needs no database, so a dry run opens none."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from farm.catalogue.indexes import IndexCatalogue
+from farm.coordinator.bisecting import widen
+from farm.job.freeze import freeze, virtual_devices
+from farm.judge.lines import KNOWN_LINES, parse_known_lines
+from farm.records.errors import InputError
+from farm.records.hosts import Host
+from farm.records.matrix import Matrix
+from farm.records.runs import BisectGoal, MatrixGoal
+from farm.records.submission import Preview, Submission
+
+
+@dataclass(frozen=True)
+class Freezer:
+    home: Path
+    catalogue: IndexCatalogue
+    hosts: Callable[[Collection[str] | None], Sequence[Host]]
+    """As `Fleet.hosts`."""
+
+    def matrix(self, submission: Submission, *, lenient: bool = False) -> Matrix:
+        job, goal = submission.job, submission.goal
+        if not isinstance(goal, MatrixGoal | BisectGoal):
+            raise InputError(f"a {goal.kind} run cannot be submitted. `farm {goal.kind}` starts one.")
+        hosts = self.hosts(virtual_devices(job))
+        matrix = freeze(job, self.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
+        if isinstance(goal, BisectGoal):
+            matrix = widen(self.catalogue, matrix, goal)
+        path = self.home / KNOWN_LINES
+        if not path.exists():
+            return matrix
+        lines = parse_known_lines(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+        return matrix.model_copy(update={"criteria": matrix.criteria.model_copy(update={"lines": lines})})
+
+    def preview(self, submission: Submission) -> Preview:
+        matrix = self.matrix(submission, lenient=True)
+        absent = {row.setup.target.device for row in matrix.rows if not row.setup.target.host_kind}
+        return Preview(
+            job=submission.job.name,
+            across=matrix.across,
+            columns=tuple(column.label for column in matrix.columns),
+            rows=tuple(row.axes for row in matrix.rows),
+            files={name: file.size for name, file in submission.job.files.items()},
+            warnings=(*self.catalogue.warnings, *(f"This farm has no {name}." for name in sorted(absent))),
+        )
