@@ -57,12 +57,12 @@ def load_watch(connection: Connection, name: str) -> StoredWatch:
 
 
 def list_watches(connection: Connection) -> list[Watch]:
-    query = select(watches.c.name, watches.c.issue, watches.c.schedule, watches.c.due).order_by(
-        watches.c.name
-    )
+    w = watches.c
+    latest = select(nights.c.digest).where(nights.c.watch == w.name).order_by(nights.c.id.desc()).limit(1)
+    query = select(w.name, w.issue, w.schedule, w.due, latest.scalar_subquery()).order_by(w.name)
     return [
-        Watch(job=name, issue=issue, at=at, due=due, last=next(iter(list_nights(connection, 1, name)), None))
-        for name, issue, at, due in connection.execute(query).all()
+        Watch(job=name, issue=issue, at=at, due=due, last=Digest.model_validate_json(last) if last else None)
+        for name, issue, at, due, last in connection.execute(query).all()
     ]
 
 

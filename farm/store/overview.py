@@ -43,4 +43,4 @@ def count_news(connection: Connection) -> dict[str, int]:
 
 
 def _count_by(connection: Connection, column: Column[str]) -> dict[str, int]:
-    return dict(connection.execute(select(column, func.count()).group_by(column)).tuples().all())
+    return {row[0]: row[1] for row in connection.execute(select(column, func.count()).group_by(column))}

@@ -110,7 +110,7 @@ cells = Table(
     Column("host", Text),
     required("finding", Text),
     Index("ix_cells_run", "run_id", "key", unique=True),
-    partial_index("ix_cells_signature", "signature", where="signature IS NOT NULL"),
+    partial_index("ix_cells_signature", "signature", "role", "verdict", "id", where="signature IS NOT NULL"),
 )
 
 QUEUED = "state = 'queued'"

@@ -78,7 +78,8 @@ def running_cells(connection: Connection) -> dict[tuple[str, str], list[RunningC
         .join(cells, cells.c.id == busy.c.cell_id)
     )
     found = defaultdict(list)
-    for row in connection.execute(query.order_by(busy.c.id)):
+    # Sorted here: asked for this order, SQLite would read every attempt that was ever made.
+    for row in sorted(connection.execute(query), key=lambda row: row.id):
         cell = RunningCell(
             run=row.run_id, job=row.name, cell=row.cell_id, version=row.version, attempt=row.id
         )
@@ -90,7 +91,8 @@ def backlog(connection: Connection) -> list[Backlog]:
     """Queued attempts by run and target, the highest priority first."""
     a = attempts.c
     counted = select(a.run_id, func.count().label("attempts"), func.min(a.setup_key).label("setup_key"))
-    queued = counted.where(text(QUEUED)).group_by(a.run_id, a.lane).subquery()
+    # The lane comes first, which keeps the database on the queue's index.
+    queued = counted.where(text(QUEUED)).group_by(a.lane, a.run_id).subquery()
     query = select(queued, runs.c.name, runs.c.priority).join(runs, runs.c.id == queued.c.run_id)
     return [
         Backlog(

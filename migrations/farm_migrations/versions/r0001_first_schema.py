@@ -123,7 +123,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_cells_signature",
         "cells",
-        ["signature"],
+        ["signature", "role", "verdict", "id"],
         unique=False,
         sqlite_where=sa.text("signature IS NOT NULL"),
         postgresql_where=sa.text("signature IS NOT NULL"),
