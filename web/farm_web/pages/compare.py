@@ -24,9 +24,9 @@ class Outcome(StrEnum):
     FIXED = "Fixed"
     DIFFERS = "Fails differently"
     OTHER_HOSTS = "Differs, but ran on different hosts or drivers"
-    UNKNOWN = "Not tested on both"
+    UNKNOWN = "Untested on one or both"
     FAILS = "Fails on both"
-    WORKS = "Works on both"
+    WORKS = "Passes or compiles on both"
 
 
 _OF_CHANGE = {

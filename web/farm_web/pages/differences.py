@@ -31,6 +31,6 @@ def _circumstances(detail: CellDetail) -> dict[str, str]:
     if attempt and (host := attempt.host):
         found |= {"host": host.name, "kernel": host.kernel, "instruction set": host.isa}
     if attempt and (seen := attempt.observation):
-        found |= {"Python": seen.python, "effective precision": seen.witness.precision}
+        found["Python"] = seen.python
         found |= {f"package {name}": version for name, version in seen.packages.items()}
     return {what: value for what, value in found.items() if value}

@@ -16,7 +16,7 @@ from farm_web.pages.rendering import Farm, FarmWithHistory, PageNumber, paged, r
 router = APIRouter()
 
 RUNS_PER_PAGE = 30
-_NEWS = 20
+_NEWS = 15
 _IN_A_PANEL = 8
 _NIGHTS_PER_PAGE = 25
 _WORST_FIRST = (

@@ -12,6 +12,7 @@ from farm_web.pages.versions import in_order
 router = APIRouter()
 
 _MOST = 50
+_FEW = 5
 
 
 @router.get("/signatures/{signature}")
@@ -28,8 +29,10 @@ def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> R
 @router.get("/search")
 def search_page(request: Request, farm: FarmWithHistory, q: Words = "") -> Response:
     words = one_line(q)
-    matches = match(farm, Pasted(text=q)).matches if words else ()
     with farm.database.read() as connection:
         trails = history.search_trails(connection, words, _MOST) if words else []
         jobs = [job for job in overview.job_names(connection) if words and words.casefold() in job.casefold()]
+    # Words that many different failures hold name none of them, and matching them all would be slow.
+    particular = words and len({trail.last.signature for trail in trails}) <= _FEW
+    matches = match(farm, Pasted(text=q)).matches if particular else ()
     return render(request, "search.html", q=q, trails=trails, jobs=jobs[:_MOST], matches=matches, most=_MOST)

@@ -1,0 +1,134 @@
+"""The pages that span runs, on both databases."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from farm.coordinator.operations.runs import resume
+from farm.records.runs import RunState
+from farm.store import runs
+from tests.support.pages import tiles, words
+from tests.support.records import CPU, VIRTUAL
+
+ATOM = {"": "http://www.w3.org/2005/Atom"}
+COMPARE = "/compare?old=2024.0.0&new=2024.1.0"
+
+
+@pytest.fixture
+def database_url(either_database):
+    return either_database
+
+
+def titles(response):
+    return [one.text for one in ElementTree.fromstring(response.content).iterfind("entry/title", ATOM)]
+
+
+def test_a_change_is_news_once_however_often_it_is_found(client, store):
+    store("relu", "px")
+    store("relu", "pxp")
+    store("int8", ({"device": "virtual-arc-a770"}, "xc"), target=VIRTUAL)
+    assert titles(client.get("/feed.atom")) == [
+        "int8: Fixed in 2024.1.0 (virtual GPU)",
+        "relu: Fixed in 2024.2.0",
+        "relu: Regressed in 2024.1.0",
+    ]
+    assert len(titles(client.get("/feed.atom?job=relu"))) == 2
+    home = words(client.get("/"))
+    assert home.count("relu Regressed in 2024.1.0 on cpu") == 1
+    assert 'farm_changes{type="fixed"} 2.0' in client.get("/metrics").text
+
+
+def test_a_jobs_history_keeps_the_latest_result_that_says_something(client, store):
+    store("relu", "xpppf ")
+    store("relu", "p eupx")
+    assert tiles(client.get("/history?job=relu")) == [
+        "2024.0.0: pass",
+        "2024.1.0: pass",
+        "2024.2.0: pass",
+        "2024.3.0: pass",
+        "2024.4.0: flaky",
+        "2024.5.0: fail",
+    ]
+
+
+def test_results_of_an_earlier_repro_never_read_as_a_change(client, store):
+    store("relu", "p ")
+    store("relu", " x", shape="1,3")
+    assert tiles(client.get("/history?job=relu")) == ["2024.1.0: fail"]
+    assert "0 rows Breaks 0 rows Fixed 1 row Untested on one or both" in words(client.get(COMPARE))
+
+
+def test_an_old_run_that_ends_again_does_not_hide_a_newer_one(farm, client, store):
+    old = store("relu", "xx")
+    store("relu", " p")
+    client.get("/")
+    resume(farm, old)
+    with farm.database.write() as connection:
+        runs.move_run(connection, old, RunState.DONE, expected=runs.UNFINISHED)
+    assert tiles(client.get("/history?job=relu")) == ["2024.0.0: fail", "2024.1.0: pass"]
+
+
+def test_the_grid_shows_each_jobs_worst_row_and_leads_to_its_cell(client, store):
+    store("b", ({"device": "cpu", "variant": "1"}, "ppu"), ({"device": "cpu", "variant": "2"}, "pxe"))
+    store("a", "pp", versions=["2024.10.0", "2026.6.0.dev20261201"])
+    grid = client.get("/jobs")
+    assert tiles(grid) == ["2024.10.0: 1 pass", "2024.0.0: 2 pass", "2024.1.0: 1 fail, 1 pass", "2024.2.0: 1 untestable"]  # fmt: skip
+    assert "2024 2.0 2024 10.0" in words(grid)
+    assert tiles(client.get("/jobs?nightlies=1&name=A")) == ["2026.6.0.dev20261201: 1 pass"]
+    assert "2024.1.0 on cpu (variant 2)" in words(client.get("/cells/5"))
+
+
+def test_a_comparison_calls_only_like_with_like_a_break(client, store):
+    for name, row in {
+        "breaks": "px",
+        "mends": "xp",
+        "shifts": "xy",
+        "stays": "xx",
+        "gap": "pu",
+        "ok": "pp",
+    }.items():
+        store(name, row)
+    store("moved", "p ")
+    store("moved", " x", target=CPU.model_copy(update={"host_kind": "another"}))
+    store("elsewhere", "  p")
+    sections = words(client.get(COMPARE))
+    for expected in (
+        "Breaks 1 row ✓→✗ breaks on cpu Kernel does not compile",
+        "Fixed 1 row ✗→✓ mends",
+        "Fails differently 1 row ✗→✗ shifts on cpu Shapes are inconsistent",
+        "different hosts or drivers 1 row ✓→✗ moved",
+        "Untested on one or both 1 row ✓→· gap",
+        "Fails on both 1 row ✗→✗ stays",
+        "1 job with no result on either version: elsewhere",
+    ):
+        assert expected in sections
+
+
+def test_a_signature_shows_where_it_was_seen_first_and_last(client, store):
+    store("relu", "pxp")
+    store("other", "yyy")
+    store("conv", "ppx")
+    store("relu", "pxp")
+    page = words(client.get("/signatures/9f2c41d0"))
+    assert "First seen just now, in run 1 of relu Last seen just now, in run 4 of relu" in page
+    assert "2, the first 2024.1.0 and the last 2024.2.0" in page
+    assert "conv fails in 2024.2.0 on cpu" in page
+    assert "other" not in page
+    assert "search for its text" in words(client.get("/signatures/%00"), 404)
+
+
+def test_search_finds_plain_text_and_the_same_failure_in_a_traceback(client, store):
+    store("relu", "px", failure={"message": "Node with name 'Add_5' has 100% unsupported scalar inputs"})
+    store("conv", "py")
+
+    def found(text):
+        return words(client.get("/search", params={"q": text}))
+
+    assert "relu fails in 2024.1.0" in found("0% UNSUPPORTED")
+    assert "conv fails" in found("77aa01bc")
+    assert "No finished run has failed like this" in found("h_s")
+    pasted = found(
+        "Traceback (most recent call last):\nRuntimeError: Node with name 'x' has 7% unsupported scalar inputs"
+    )
+    assert "Jobs that fail the same way ✗ relu" in pasted
+    assert "Regressed in 2024.1.0" in pasted

@@ -1,0 +1,58 @@
+import pytest
+
+from farm.store import runs
+from tests.support.pages import words
+
+JOB = "name: hello\nopenvino: none\nscript: code/repro.py\n"
+
+
+def send(client, files, **fields):
+    return client.post("/submit", data=fields, files=[("files", pair) for pair in files.items()] or None)
+
+
+@pytest.mark.parametrize(
+    ("files", "fields"),
+    [
+        ({"case/job.yaml": JOB, "case/code/repro.py": "pass"}, {}),
+        ({"case/notes.txt": "", "case/code/repro.py": "pass"}, {"text": JOB}),
+        ({"hello.py": "pass"}, {"openvino": "none"}),
+    ],
+)
+def test_a_job_may_be_a_folder_typed_text_or_a_bare_script(farm, client, files, fields):
+    assert words(send(client, files, **fields)).startswith("hello Matrix run 1")
+    with farm.database.read() as connection:
+        [file] = runs.load_job(connection, 1).files.values()
+    assert farm.files.text(file) == "pass"
+
+
+def test_a_model_may_be_larger_than_any_other_request(client):
+    files = {"job.yaml": "command: cat big\nopenvino: none\nfiles: [big]", "big": bytes(17 << 20)}
+    assert "run 1" in words(send(client, files))
+
+
+def test_a_mistake_is_shown_on_its_line_and_the_text_is_kept(client):
+    response = send(client, {}, text="command: 'true'\r\nopenvino: none\r\ndevise: cpu\r\n")
+    assert 'job.yaml:3: unknown key "devise". Did you mean "device"?' in words(response, 422)
+    assert "<mark>  3  devise: cpu</mark>" in response.text
+    assert "devise: cpu\n</textarea>" in response.text
+
+
+@pytest.mark.parametrize(
+    ("files", "text", "told"),
+    [
+        ({}, "", "there is no job here"),
+        ({"a.py": "", "b.py": ""}, "", "could be the job"),
+        ({"../a.py": ""}, "", "not a plain name"),
+        ({"/tmp/a.py": ""}, "", "not a plain name"),
+        ({"a" * 300: ""}, "", "not a plain name"),
+        ({"a": "", "a/b/c": ""}, "", "taken twice"),
+        ({"job.yaml": JOB}, JOB, "both a typed job"),
+        ({}, "script: /etc/hostname", "job.yaml:1"),
+        ({}, "script: ../../etc/hostname", "job.yaml:1"),
+    ],
+)
+def test_what_is_unclear_or_outside_the_upload_is_refused(client, files, text, told):
+    page = words(send(client, files, text=text), 422)
+    assert told in page
+    assert "farm-submit-" not in page
+    assert client.get("/runs/1").status_code == 404
