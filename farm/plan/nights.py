@@ -42,7 +42,8 @@ def conclude(begun: Digest, matrix: Matrix, report: RunReport, standing: Standin
     changes: list[RowChange] = []
     results: list[RowResult] = []
     notes = list(begun.notes)
-    for key, axes in {_key(one.axes): one.axes for one in (*matrix.rows, *standing.last_results)}.items():
+    expected = [row.axes for row in matrix.rows] + [last.axes for last in standing.last_results]
+    for key, axes in {_key(axes): axes for axes in expected}.items():
         row, old = reported.get(key), last_results.get(key)
         if report.state is RunState.CANCELLED:
             results.append(RowResult(axes=axes, verdict=Verdict.CANCELLED, message="the run was cancelled"))

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from datetime import timedelta
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly import nights
@@ -13,6 +14,8 @@ logger = logging.getLogger("farm")
 
 _TICK_SECONDS = 1
 _RETRY_SECONDS = 60
+_RETRY_BUILD = timedelta(hours=1)
+"""Or a job that looks for a build every minute would make a run every minute while a device is offline."""
 
 
 def keep_schedule(coordinator: Coordinator) -> None:
@@ -39,4 +42,4 @@ def _tend(coordinator: Coordinator) -> None:
             nights.close(coordinator, digest.night)
     for job in due:
         with coordinator.guarded():
-            nights.begin(coordinator, job)
+            nights.begin(coordinator, job, retry_after=_RETRY_BUILD)
