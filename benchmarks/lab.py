@@ -136,9 +136,7 @@ def idle(lab: Lab, _: Postgres, given) -> None:
     gaps = [
         1000 * (start - earlier - seconds) for (earlier, _), (start, seconds) in pairwise(sorted(moments))
     ]
-    print(
-        f"from one cell's process to the next: median {statistics.median(gaps):.0f} ms, least {min(gaps):.0f} ms"
-    )
+    print(f"between two cells: median {statistics.median(gaps):.0f} ms, least {min(gaps):.0f} ms")
 
 
 def stream(lab: Lab, _: Postgres, given) -> None:

@@ -30,7 +30,7 @@ def record(
         if stored is None or stored.state not in expected or stored.worker != worker:
             return False
         setup = cells.load_setup(connection, stored.setup_key)
-    return conclude(coordinator, stored, setup, observation, expected=expected, to=to)
+    return conclude(coordinator, stored, setup, observation, expected=expected, to=to) is not None
 
 
 def conclude(
@@ -41,8 +41,8 @@ def conclude(
     *,
     expected: Collection[AttemptState],
     to: AttemptState = AttemptState.DONE,
-) -> bool:
-    """As `record`, for a caller that has loaded the attempt and seen whose it is."""
+) -> Finding | None:
+    """As `record`, for a caller that has loaded the attempt and seen whose it is. Gives what was stored."""
     attempt, worker = stored.id, stored.worker
     finding = judge(coordinator.files, coordinator.run(stored.run), setup, observation)
     if finding is None:
@@ -57,7 +57,7 @@ def conclude(
             attempts.save_finding(connection, stored.cell, attempt, finding)
     coordinator.dispatcher.wake()
     coordinator.planner.wake(stored.run)
-    return ended
+    return finding if ended else None
 
 
 def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Finding | None:

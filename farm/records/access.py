@@ -8,6 +8,7 @@ from farm.records.errors import InputError, Place
 
 API = "/api/v1"
 WORKER_API = "/api/worker"
+LARGEST_FILE = 64 * 2**30
 
 
 class TokenRole(StrEnum):

@@ -66,6 +66,7 @@ class Lab(ExitStack):
 
     def __init__(self, folder: Path, *options, address="127.0.0.1", prefix=(), **variables):
         super().__init__()
+        folder.mkdir(exist_ok=True)
         self.folder, self.prefix = folder, prefix
         self.redis = self.add(Redis(folder, address, prefix))
         variables["FARM_BROKER_URL"] = self.redis.url

@@ -20,7 +20,6 @@ from farm_web import errors
 from farm_web.auth import LOGIN_COOKIE, Credentials
 from farm_web.policy import READS, Site
 
-LARGEST_FILE = 64 * 2**30
 LARGEST_BODY = 16 * 2**20
 _LARGEST_LOGIN = 16 * 2**10
 

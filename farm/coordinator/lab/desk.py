@@ -17,6 +17,7 @@ from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION
 from farm.records.runs import AttemptState
 from farm.records.setup import Setup
+from farm.records.verdicts import Verdict
 from farm.store import attempts, cells, queue, runs, workers
 from farm.store.attempts import StoredAttempt
 from farm.store.tables import now
@@ -99,7 +100,6 @@ class Desk:
         if stored.state not in _UNFINISHED or stored.setup_key != result.setup_key:
             return Receipt()
         observation = self._with_files(result)
-        member.note(observation.fault)
         device = next((one for one in member.host.devices if one.id == stored.device), None)
         if device and device.exclusive:
             diagnosis = self._examine(member, device, stored, setup, result)
@@ -108,7 +108,8 @@ class Desk:
             if diagnosis.complaint:
                 fault = f"{device.name} on {self._name} was sick after this attempt: {diagnosis.complaint}"
                 observation = observation.model_copy(update={"fault": fault})
-        conclude(self._coordinator, stored, setup, observation, expected=_UNFINISHED)
+        if finding := conclude(self._coordinator, stored, setup, observation, expected=_UNFINISHED):
+            member.note(finding.reason if finding.verdict is Verdict.ERROR else None)
         return Receipt()
 
     def checkup(self, checkup: Checkup) -> Receipt:

@@ -83,7 +83,8 @@ class LabFleet:
 
     def tend(self) -> None:
         with self._coordinator.database.read() as connection:
-            under_way = queue.under_way(connection)
+            # A `farm submit` on this machine may be running attempts of its own in the same database.
+            under_way = [one for one in queue.under_way(connection) if one.run in self._coordinator.driven]
             self.closures = workers.load_closures(connection)
         self.under_way = frozenset(one.attempt for one in under_way)
         members = dict(self.members)
