@@ -8,6 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from farm.records.access import (
+    LARGEST_FILE,
     WORKER_API,
     ForbiddenError,
     Token,
