@@ -44,6 +44,8 @@ class Statement:
     cell: int | None = None
     """The cell that shows it best."""
     link: str | None = None
+    code: bool = False
+    """The cause is a line to copy, so it must stay whole."""
     change: Change | None = None
     """The one that it tells, on the first of its rows."""
 
@@ -55,7 +57,7 @@ class Statement:
         return "" if (self.lead + self.rest).endswith((".", "?", "!")) else "."
 
     def __str__(self) -> str:
-        quoted = one_line(self.cause, CAUSE_LENGTH) if self.cause else self.link or ""
+        quoted = one_line(self.cause, None if self.code else CAUSE_LENGTH) if self.cause else self.link or ""
         return one_line(f"{self.lead}{self.rest}{self.ending} {quoted}")
 
 

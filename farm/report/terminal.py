@@ -180,11 +180,14 @@ def _band(grid: Grid, header: _Header, band: range, margin: int) -> Iterator[Tex
 
 def _sentence(statement: Statement, console: Console) -> Iterator[Text]:
     style = _STYLES.get(statement.topic, "")
-    text = Text(str(statement))
+    code = one_line(statement.cause or "") if statement.code else ""
+    text = Text(str(statement).removesuffix(code))
     text.stylize(style, 0, len(one_line(statement.lead)))
     lines = [text] if statement.link else text.wrap(console, min(console.width, 110) - 2, overflow="fold")
     for number, line in enumerate(lines):
         yield Text.assemble(("  " if number else f"{_BULLETS.get(statement.topic, '-')} ", style), line)
+    if code:
+        yield Text(f"    {code}")
 
 
 def _log_hints(report: RunReport, told: Sequence[Statement]) -> Iterator[Text]:

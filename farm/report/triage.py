@@ -20,7 +20,7 @@ def findings(report: RunReport) -> Iterator[Statement]:
     if report.reduction:
         yield from _reduction(report.reduction, report)
     for one in report.workarounds:
-        yield Statement(Topic.WORKING, f"Workaround: {one.change}", _evidence(one), one.code)
+        yield Statement(Topic.WORKING, f"Workaround: {one.change}", _evidence(one), one.code, code=True)
     if report.tried and not report.workarounds and report.state.ended:
         yield Statement(Topic.FAILING, "No workaround was confirmed")
     yield from _rejected(report.tried, report)
