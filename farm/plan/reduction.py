@@ -101,22 +101,34 @@ class _Search:
         inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
         fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
         setup = self._setup.model_copy(update=fields | dict.fromkeys(("folder", "shape", "expect")))
-        answer = self._ask(setup, self._attempts)
-        if not self._same(answer.finding) or answer.cell is None:
-            self._why_not = _told(answer)
-            return False
-        # A weak signature fits any failure of its kind, mere rounding too. The same bug has the same fix.
-        contrast = self._goal.contrast
-        if self._failure.weak and contrast and self._ask(self._at(contrast, setup)).finding.verdict.bad:
-            self._why_not = f"it fails with {contrast.label} too"
-            return False
-        self._best = _Part(setup, answer.cell, seen.graph.operations)
-        return True
+        if cell := self._cell_that_shows_it(setup):
+            self._best = _Part(setup, cell, seen.graph.operations)
+        return cell is not None
+
+    def _cell_that_shows_it(self, setup: Setup) -> int | None:
+        # NaN shows without a reference, which can take many releases to make.
+        checks = () if self._failure.kind is Kind.NAN else setup.checks
+        quick = setup.model_copy(update={"checks": checks})
+        answer = self._ask(quick, self._attempts)
+        if self._same(answer.finding):
+            # A weak signature fits any failure of its kind, mere rounding too. The same bug has the same fix.
+            contrast = self._goal.contrast if self._failure.weak else None
+            other = self._ask(self._at(contrast, quick)).finding.verdict if contrast else None
+            if contrast and other and other.bad:
+                self._why_not = f"it fails with {contrast.label} too"
+                return None
+            if not (other and other.good):
+                answer = self._ask(setup, self._attempts)
+        self._why_not = _told(answer)
+        return answer.cell if self._same(answer.finding) else None
 
     def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
-        self._board.probe(part.setup, CONFIRMATIONS)
-        alike = sum(map(self._same, findings_of(self._board, part.cell)))
-        facts: dict[str, object] = {"confirmed": alike >= CONFIRMATIONS}
+        answer = self._board.probe(part.setup, CONFIRMATIONS)
+        alike = sum(map(self._same, findings_of(self._board, answer.cell)))
+        facts: dict[str, object] = {
+            "confirmed": alike >= CONFIRMATIONS,
+            "cell": answer.cell if alike else part.cell,
+        }
         if contrast := self._goal.contrast:
             other = self._board.probe(self._at(contrast, part.setup), self._attempts)
             if other.finding.verdict.good:
