@@ -1,5 +1,6 @@
 """Serves the app on a socket until the process is told to stop."""
 
+import gc
 import logging
 import socket
 import sys
@@ -47,6 +48,7 @@ def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
     )
     # A thread gives up the GIL at every query, and by default then waits 5 ms for it behind a busy one.
     sys.setswitchinterval(0.0005)
+    gc.freeze()  # Or each full collection walks all that was imported, and some page waits for it.
     coordinator.start()
     keep_schedule(coordinator)
     keep_history(coordinator)

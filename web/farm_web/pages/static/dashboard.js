@@ -114,5 +114,6 @@ document.addEventListener("keydown", (event) => {
 });
 
 showCause(document);
+all(".jobs .scroller").forEach((grid) => (grid.scrollLeft = grid.scrollWidth)); // To the newest versions.
 all("[data-fetch]").forEach(fetchLater);
 if (secondsOf(document)) setTimeout(refresh, secondsOf(document) * 1000, secondsOf(document));
