@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from farm.cli.output import say
 from farm.coordinator.operations import Operation, P, R
 from farm.records.settings import Settings, read_settings
 
@@ -43,8 +44,20 @@ class LocalFarm:
         self._coordinator.files.copy(sha256, to)
 
     def drive(self, run: int) -> None:
-        if self._coordinator.drive(run):
+        if run not in self._coordinator.driven and self._coordinator.drive(run):
+            _warn_once_without_sandbox(self.settings)
             self._coordinator.start()
+
+
+def _warn_once_without_sandbox(settings: Settings) -> None:
+    from farm_worker.sandbox import sandbox_problem
+
+    warned = settings.home / "warned-of-no-sandbox"
+    if not (problem := sandbox_problem(settings)):
+        warned.unlink(missing_ok=True)
+    elif not warned.exists():
+        say(f"Repros run without a sandbox here, with all your rights: {problem}. See `farm doctor`.")
+        warned.touch()
 
 
 @contextmanager

@@ -36,6 +36,8 @@ class Device(Record):
     kind: DeviceKind
     virtual: bool = False
     title: str = ""
+    chip: str = ""
+    """A physical GPU's PCI id. Different chips are sold under one name, and a row must not mix them."""
     drivers: tuple[Driver, ...] = ()
     """The drivers that work with it; none for the CPU."""
 
@@ -51,6 +53,7 @@ class Target(Record):
     device: str
     kind: DeviceKind
     virtual: bool = False
+    chip: str = ""
     host_kind: str
     driver: Driver | None = None
 
@@ -90,6 +93,7 @@ class Host(Record):
                 device=device.name,
                 kind=device.kind,
                 virtual=device.virtual,
+                chip=device.chip,
                 host_kind=self.kind,
                 driver=driver,
             )

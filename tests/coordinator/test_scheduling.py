@@ -55,6 +55,10 @@ def test_a_row_stays_on_its_kind_of_host():
     assert placed([Station(host(kernel="7"))], [waiting(1)]) == []
 
 
+def test_a_row_stays_on_one_of_the_chips_that_share_a_name():
+    assert placed([Station(host())], [waiting(1, ARC.model_copy(update={"chip": "5690"}))]) == []
+
+
 def test_a_closed_device_gets_nothing():
     assert placed([Station(host(), closed=frozenset({ARC.id}))], [waiting(1, ARC)]) == []
 

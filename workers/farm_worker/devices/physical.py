@@ -70,7 +70,9 @@ def _gpu(settings: Settings, card: Card, cards: Sequence[Card], retry: bool) -> 
         return None
     name, title = name_gpu(card.pci_id, [*(gpu.name for gpu in seen.values()), pci_title(card.pci_id)])
     kind = DeviceKind.IGPU if next(iter(seen.values())).integrated else DeviceKind.DGPU
-    return Device(id=card.pci, name=name, kind=kind, title=title, drivers=tuple(seen))
+    return Device(
+        id=card.pci, name=name, kind=kind, title=title, chip=f"{card.pci_id:04x}", drivers=tuple(seen)
+    )
 
 
 def _npu(settings: Settings, card: Card) -> Device | None:

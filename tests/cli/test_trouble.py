@@ -1,0 +1,56 @@
+"""What a user sees when the machine lets farm down."""
+
+import os
+import shlex
+import subprocess
+
+from tests.support.command import FARM, farm, farm_json, verdicts, write_job
+from tests.support.indexes import serve_index, use_only
+
+
+def in_namespace(script, *mounts):
+    """A shell script with mounts of its own, since permissions mean nothing to root."""
+    command = ["bwrap", "--dev-bind", "/", "/", *map(str, mounts), "sh", "-c", script]
+    environment = os.environ | {"FARM_SANDBOX": "off"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def test_a_full_disk_gets_a_clear_error_and_loses_nothing(settings, tmp_path):
+    job, home, command = write_job(tmp_path, "openvino: none", "pass"), settings.home, shlex.join(FARM)
+    home.mkdir()
+    script = f"""
+        {command} submit {job} >/dev/null
+        cat /dev/zero >{home}/filler 2>/dev/null
+        {command} submit {job} --fresh; echo "exit code $?" >&2
+        rm {home}/filler
+        {command} report 1
+    """
+    done = in_namespace(script, "--size", 8 * 2**20, "--tmpfs", home)
+    assert "exit code 3" in done.stderr
+    assert "disk is full" in done.stderr or "No space left" in done.stderr, done.stderr
+    assert "✓ pass" in done.stdout
+
+
+def test_a_read_only_home_gets_a_clear_error_and_loses_nothing(settings, tmp_path):
+    job = write_job(tmp_path, "openvino: none", "pass")
+    farm("submit", job)
+    done = in_namespace(f"{shlex.join(FARM)} submit {job}", "--ro-bind", settings.home, settings.home)
+    assert (done.returncode, "Read-only file system" in done.stderr) == (3, True)
+    assert verdicts(farm_json("report", 1)) == [["pass"]]
+
+
+def test_an_index_that_is_down_gets_a_clear_error_and_starts_no_run(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("FARM_CACHE", str(tmp_path / "cache"))
+    with serve_index(tmp_path / "index") as index:
+        use_only(monkeypatch, index.url)
+        index.status = 503
+        assert "503" in farm("submit", write_job(tmp_path, "", "pass"), code=3).stderr
+    assert farm_json("runs") == {"runs": []}
+
+
+def test_running_without_a_sandbox_is_said_once(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("FARM_SANDBOX", "off")
+    job = write_job(tmp_path, "openvino: none", "pass")
+    assert ["without a sandbox" in farm("submit", job).stderr for _ in range(2)] == [True, False]
