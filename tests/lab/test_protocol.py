@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import threading
+from contextlib import suppress
 
 import pytest
 
 from farm.coordinator.operations import lab as operations
 from farm.coordinator.operations import runs
 from farm.records.access import ConflictError, ForbiddenError
+from farm.records.errors import FarmError
 from farm.records.hosts import Device, DeviceKind, Host
 from farm.records.lab import State
 from farm.records.messages import Heartbeat, Result
@@ -25,18 +28,25 @@ CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 
 
 class Puppet(line.Line):
-    """A worker with a device of its own kind, so that tests can share a lab."""
+    """A worker that renews no lease. It has a device of its own name, so that tests can share a lab."""
 
     def __init__(self, lab, name, device, token=None):
         self.lab, self.name, self.token = lab, name, token or lab.token(name)
         super().__init__(lab.settings.model_copy(update={"url": lab.server.url, "token": self.token}))
         devices = (CPU, CPU.model_copy(update={"id": device, "name": device}))
         self.welcome = self.hello(Host(name="any", kernel="6", isa="avx2", python="3.11", devices=devices))
-        self.heartbeat(Heartbeat())
+        self.beat = Heartbeat()
+        self.heartbeat(self.beat)
+        lab.callback(self.closed.set)
+        threading.Thread(target=self._stay_online, daemon=True).start()
+
+    def _stay_online(self):
+        while not self.closed.wait(self.welcome.heartbeat_seconds):
+            with suppress(FarmError):
+                self.heartbeat(self.beat)
 
     def take(self):
         def claimed():
-            self.heartbeat(Heartbeat())
             with self.lab.database.read() as connection:
                 sent = [one for one in queue.under_way(connection, self.name) if one.state == "sent"]
             return sent and self.claim(sent[0].attempt)
@@ -99,12 +109,14 @@ def test_a_worker_reaches_only_its_own_attempts_and_their_files(lab, tmp_path):
 
 
 def test_a_worker_that_faults_on_everything_is_rested_and_spoils_no_cell(lab):
-    broken, run = Puppet(lab, "broken", "five"), submit(lab, "five", cells=6)
-    sound = Puppet(lab, "sound", "five")
-    for _ in range(4):
+    broken, sound = Puppet(lab, "broken", "five"), Puppet(lab, "sound", "five")
+    run = submit(lab, "five", cells=6)
+    for _ in range(5):
         broken.finish(broken.take(), Observation(fault="No space left on device"))
-    assert (lab.status("broken").state, "No space" in lab.status("broken").reason) == (State.RESTING, True)
-    broken.heartbeat(Heartbeat(trouble="its disk is full"))
+        if (status := lab.status("broken")).state is State.RESTING:
+            break
+    assert "lab faults in a row. The last: No space" in status.reason
+    broken.beat = Heartbeat(trouble="its disk is full")
     for _ in range(6):
         sound.finish(sound.take(), PASSED)
     assert {(cell.verdict, cell.host) for cell in cells_of(lab, run)} == {("pass", "sound")}

@@ -5,17 +5,16 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import Operation
 from farm.coordinator.routes import Route, all_operations, route_of
 from farm.records.access import API
+from farm.records.errors import InputError
 from farm_web.errors import PROBLEMS
-
-# FastAPI silences this about its own aliases, but records build their validators later, on first use.
-warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 
 health_router = APIRouter(include_in_schema=False)
 
@@ -29,6 +28,8 @@ def health(request: Request) -> dict[str, bool]:
 
 
 def operations_router(coordinator: Coordinator) -> APIRouter:
+    # FastAPI silences this about its own aliases, but records build their validators later, on first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     router = APIRouter(prefix=API, responses=PROBLEMS)
     for operation in all_operations():
         route = route_of(operation)
@@ -39,9 +40,18 @@ def operations_router(coordinator: Coordinator) -> APIRouter:
             name=operation.function.__name__,
             description=operation.function.__doc__,
             response_model=route.signature.return_annotation,
+            dependencies=[Depends(_check_json)] if route.in_body else [],
             tags=["public" if operation.public else "private"],
         )
     return router
+
+
+async def _check_json(request: Request) -> None:
+    """FastAPI's parser lets half a surrogate pair through, which could then be neither stored nor shown."""
+    try:
+        from_json(await request.body() or b"null")
+    except ValueError as error:
+        raise InputError(f"the body is not valid JSON: {error}") from error
 
 
 def _endpoint(

@@ -8,12 +8,12 @@ from typing import Any
 import httpx
 from pydantic import ValidationError
 
-from farm.records.access import Problem
+from farm.records.access import LARGEST_FILE, Problem, TooLargeError
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.settings import Settings
 
 _CHUNK = 1 << 20
-_ERRORS = {kind.http_status: kind for kind in (InputError, *InputError.__subclasses__())}
+_ERRORS: dict[int, type[InputError]] = {kind.http_status: kind for kind in InputError.__subclasses__()}
 
 
 class Client:
@@ -48,12 +48,15 @@ class Client:
             return response.read()
 
     def upload(self, path: str, source: Path) -> None:
+        size = source.stat().st_size
+        if size > LARGEST_FILE:  # The coordinator's refusal would be read only once all was sent.
+            raise TooLargeError(f"{source.name} is over the limit of {LARGEST_FILE >> 30} GiB for a file.")
         with source.open("rb") as stream:
-            size = {"Content-Length": str(source.stat().st_size)}
+            chunks = iter(lambda: stream.read(_CHUNK), b"")
             with self._request(
-                "PUT", path, content=iter(lambda: stream.read(_CHUNK), b""), headers=size
-            ) as r:
-                r.read()
+                "PUT", path, content=chunks, headers={"Content-Length": str(size)}
+            ) as response:
+                response.read()
 
     def download(self, path: str, to: Path) -> None:
         with self._request("GET", path) as response, to.open("wb") as stream:
