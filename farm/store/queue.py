@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, text, update
+from sqlalchemy import Connection, bindparam, func, insert, select, text, update
 
 from farm.records.runs import AttemptState, Queued, Run, UnderWay
 from farm.store.attempts import add_links
@@ -15,6 +15,27 @@ from farm.store.tables import QUEUED, UNDER_WAY, attempts, now, setups
 
 _OPEN = [state for state in AttemptState if state.open]
 _IN_ORDER = (attempts.c.rank, attempts.c.turn, attempts.c.id)
+
+# These run for every attempt, and building a statement costs more than running it.
+_a = attempts.c
+_HEAD = (
+    select(_a.id, _a.run_id, _a.lane, _a.setup_key, _a.environment, _a.rank, _a.avoid)
+    # `+ 0` keeps the database on the lane's index, whose cost does not grow with the queue.
+    .where(text(QUEUED), _a.lane == bindparam("lane"), (_a.run_id + 0).in_(bindparam("runs", expanding=True)))
+    .order_by(*_IN_ORDER)
+    .limit(bindparam("limit"))
+)
+_UNDER_WAY = select(_a.id, _a.run_id, _a.cell_id, _a.state, _a.worker, _a.device, _a.lease_until).where(
+    text(UNDER_WAY)
+)
+_WAITING = (
+    select(_a.id)
+    .where(_a.run_id == bindparam("run"), _a.state == AttemptState.QUEUED)
+    .limit(bindparam("limit"))
+)
+_SIBLINGS = _WAITING.where(_a.environment == bindparam("environment"), _a.ordinal == 0)
+_MOVE = update(attempts).where(_a.id == bindparam("attempt"), _a.state == bindparam("expected"))
+_MOVE_OWN = _MOVE.where(_a.worker == bindparam("owner"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,20 +80,12 @@ def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
 
 
 def head_of(connection: Connection, lane: str, runs: Collection[int], limit: int) -> list[Queued]:
-    a = attempts.c
-    # `+ 0` keeps the database on the lane's index, whose cost does not grow with the queue.
-    query = select(a.id, a.run_id, a.lane, a.setup_key, a.environment, a.rank, a.avoid).where(
-        text(QUEUED), a.lane == lane, (a.run_id + 0).in_(runs)
-    )
-    return [Queued(*row) for row in connection.execute(query.order_by(*_IN_ORDER).limit(limit))]
+    found = connection.execute(_HEAD, {"lane": lane, "runs": list(runs), "limit": limit})
+    return [Queued(*row) for row in found.all()]
 
 
 def under_way(connection: Connection, worker: str | None = None) -> list[UnderWay]:
-    a = attempts.c
-    query = select(a.id, a.run_id, a.cell_id, a.state, a.worker, a.device, a.lease_until).where(
-        text(UNDER_WAY)
-    )
-    found = connection.execute(query if worker is None else query.where(a.worker == worker))
+    found = connection.execute(_UNDER_WAY if worker is None else _UNDER_WAY.where(_a.worker == worker)).all()
     return [UnderWay(id, run, cell, AttemptState(state), *rest) for id, run, cell, state, *rest in found]
 
 
@@ -80,16 +93,19 @@ def mark_sent(
     connection: Connection, attempt: int, worker: str, device: str, host_key: str, until: datetime
 ) -> bool:
     sent = {"worker": worker, "device": device, "host_key": host_key, "lease_until": until}
-    return _move(connection, [attempt], AttemptState.SENT, [AttemptState.QUEUED], **sent) == 1
+    move = {"attempt": attempt, "expected": AttemptState.QUEUED, "state": AttemptState.SENT}
+    return connection.execute(_MOVE, move | sent).rowcount == 1
 
 
 def mark_running(
     connection: Connection, attempt: int, worker: str, until: datetime, *, again: bool = False
 ) -> bool:
     expected = [AttemptState.SENT, AttemptState.RUNNING] if again else [AttemptState.SENT]
-    mine = attempts.c.worker == worker
+    move = {"attempt": attempt, "owner": worker, "state": AttemptState.RUNNING}
     started = {"started": now(), "lease_until": until}
-    return _move(connection, [attempt], AttemptState.RUNNING, expected, mine, **started) == 1
+    return any(
+        connection.execute(_MOVE_OWN, {**move, **started, "expected": one}).rowcount for one in expected
+    )
 
 
 def requeue(connection: Connection, ids: Sequence[int], expected: Collection[AttemptState]) -> None:
@@ -114,15 +130,12 @@ def count_attempts(connection: Connection, run: int) -> dict[AttemptState, int]:
 
 
 def has_queued(connection: Connection, run: int) -> bool:
-    query = select(attempts.c.id).where(attempts.c.run_id == run, attempts.c.state == AttemptState.QUEUED)
-    return connection.scalar(query.limit(1)) is not None
+    return connection.scalar(_WAITING, {"run": run, "limit": 1}) is not None
 
 
 def count_siblings(connection: Connection, run: int, environment: str, most: int) -> int:
     """The run's first attempts that wait for this environment."""
-    a = attempts.c
-    query = select(a.id).where(a.run_id == run, a.state == AttemptState.QUEUED, a.environment == environment)
-    return len(connection.scalars(query.where(a.ordinal == 0).limit(most)).all())
+    return len(connection.execute(_SIBLINGS, {"run": run, "environment": environment, "limit": most}).all())
 
 
 def _head_turn(connection: Connection, lane: str, rank: int) -> int:
@@ -135,10 +148,9 @@ def _move(
     ids: Sequence[int],
     to: AttemptState,
     expected: Collection[AttemptState],
-    *only: Any,
     **values: Any,
 ) -> int:
-    statement = update(attempts).where(attempts.c.state.in_(expected), *only).values(state=to, **values)
+    statement = update(attempts).where(attempts.c.state.in_(expected)).values(state=to, **values)
     return sum(
         connection.execute(statement.where(attempts.c.id.in_(batch))).rowcount for batch in batches(ids)
     )

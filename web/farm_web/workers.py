@@ -1,7 +1,7 @@
 """The workers' routes. They are private."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
@@ -18,10 +18,11 @@ from farm_web import files
 
 router = APIRouter(include_in_schema=False)
 
+M = TypeVar("M", bound=Record)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _THREADS = 4
-"""For each kind of message, so that none holds up heartbeats. More would starve the dispatcher of the GIL."""
+"""For each kind of message. More would starve the dispatcher of the GIL."""
 
 
 def _desk(request: Request) -> Desk:
@@ -29,25 +30,37 @@ def _desk(request: Request) -> Desk:
     return Desk(request.app.state.coordinator, request.state.caller.name, session, protocol)
 
 
-def _message(kind: type[Record], handle: Callable[[Desk, Any], Record]) -> Endpoint:
+async def _read(request: Request, kind: type[M]) -> M:
+    try:
+        return kind.model_validate_json(await request.body())
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+
+
+def _reply(answer: Record) -> Response:
+    return Response(answer.model_dump_json(), media_type="application/json")
+
+
+def _message(kind: type[M], handle: Callable[[Desk, M], Record]) -> Endpoint:
     threads = CapacityLimiter(_THREADS)
 
     async def endpoint(request: Request) -> Response:
         desk = _desk(request)  # First, as a message of another protocol would only be called malformed.
-        try:
-            message = kind.model_validate_json(await request.body())
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from error
-        answer = await to_thread.run_sync(handle, desk, message, limiter=threads)
-        return Response(answer.model_dump_json(), media_type="application/json")
+        return _reply(await to_thread.run_sync(handle, desk, await _read(request, kind), limiter=threads))
 
     return endpoint
+
+
+async def _heartbeat(request: Request) -> Response:
+    desk = _desk(request)
+    orders = desk.heartbeat(await _read(request, Heartbeat))
+    return _reply(await to_thread.run_sync(desk.confirm, orders) if orders.stop else orders)
 
 
 def message_routes() -> list[Route]:
     """Plain routes, to go before all others: FastAPI's matching would cost more than a heartbeat does."""
     endpoints = {
-        "/heartbeat": _message(Heartbeat, Desk.heartbeat),
+        "/heartbeat": _heartbeat,
         "/claims": _message(Claim, Desk.claim),
         "/results": _message(Result, Desk.hand_in),
         "/hello": _message(Hello, Desk.hello),

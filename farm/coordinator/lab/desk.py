@@ -57,9 +57,17 @@ class Desk:
         )
 
     def heartbeat(self, beat: Heartbeat) -> Orders:
+        """Needs no database, so it can be answered at once. `stop` holds what `confirm` has yet to check."""
         member = self._member()
         member.hear(beat)
-        return Orders(stop=self._ended(beat.holding - self._fleet.under_way), check=self._due(member))
+        return Orders(stop=tuple(beat.holding - self._fleet.under_way), check=self._due(member))
+
+    def confirm(self, orders: Orders) -> Orders:
+        """Spares attempts that have only just begun. A lost one is stopped, as its device is reassigned."""
+        with self._coordinator.database.read() as connection:
+            found = attempts.load_attempts(connection, orders.stop)
+        stop = tuple(id for id in orders.stop if id not in found or not found[id].state.open)
+        return orders.model_copy(update={"stop": stop})
 
     def goodbye(self, beat: Heartbeat) -> Orders:
         member = self._member()
@@ -141,14 +149,6 @@ class Desk:
             if stored is None or stored.worker != self._name:
                 raise ForbiddenError(f"attempt {attempt} was not given to {self._name}.")
             return stored, cells.load_setup(connection, stored.setup_key)
-
-    def _ended(self, ids: frozenset[int]) -> tuple[int, ...]:
-        """A lost attempt counts as ended, because its device has been given to another."""
-        if not ids:
-            return ()
-        with self._coordinator.database.read() as connection:
-            found = attempts.load_attempts(connection, list(ids))
-        return tuple(ids - {one.id for one in found.values() if one.state.open})
 
     def _quarantines(self) -> dict[str, Closure]:
         return {
