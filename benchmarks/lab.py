@@ -126,7 +126,7 @@ def load(lab: Lab, postgres: Postgres, given) -> None:
 
 
 def idle(lab: Lab, _: Postgres, given) -> None:
-    joined(lab.worker("one", "--device", "cpu", "--slots", "1"))
+    joined(lab.worker("one", "--device", "cpu", "--slots", "1", FARM_CACHE=lab.folder / "cache"))
     run = lab.submit(job_of(given.cells or 100, "date +%s.%N"))
     details = [lab.remote.ask(results.detail, run, row.cells[0].id) for row in lab.report(run).rows]
     moments = []

@@ -58,6 +58,7 @@ class Chaos:
                 name,
                 *("--device", "cpu,gpu", "--slots", "1"),
                 farm=PRETENDER,
+                FARM_CACHE=lab.folder / f"cache-{name}",  # Those who share a cache share its locks.
                 PRETEND_CARD=lab.folder / f"card-{name}",
                 FARM_URL=f"http://127.0.0.1:{http.port}",
                 FARM_BROKER_URL=lab.redis.url.replace(f":{lab.redis.port}/", f":{broker.port}/"),

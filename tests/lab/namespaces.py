@@ -101,7 +101,7 @@ def run_cases(folder: Path, versions: dict[Path, str]) -> list[str]:
         for number, gpu in enumerate(GPUS, 2):
             machine = add_machine(stack, gpu)
             plug_in(machine, hub, number)
-            joined(lab.worker(gpu, "--device", f"cpu,{gpu}", "--slots", "1", prefix=inside(machine)))
+            joined(lab.worker(gpu, "--device", f"cpu,{gpu}", prefix=inside(machine)))
         print(lab.farm("devices").stdout, flush=True)
         return [f"{case.name}: {one}" for case in versions for one in check_case(lab, case, versions[case])]
 
