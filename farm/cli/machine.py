@@ -1,10 +1,13 @@
 """Commands about the farm's machines."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from farm.cli.output import JsonFlag, print_json, print_table
+
+if TYPE_CHECKING:
+    from farm.records.files import Pruned
 
 
 def devices(json: JsonFlag = False) -> None:
@@ -42,16 +45,37 @@ def clean(
     everything: Annotated[
         bool, typer.Option("--all", help="Remove every environment that is not in use.")
     ] = False,
+    older_than: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=36_500,
+            metavar="DAYS",
+            help="Also prune the logs and files of runs that ended so long ago.",
+        ),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Free disk space in this machine's cache. Results stay."""
-    from farm_worker.environments import Environments
+    """Free disk space in this machine's cache. Verdicts stay."""
     from rich.filesize import decimal
 
+    from farm.records.files import Pruned
     from farm.records.settings import read_settings
+    from farm_worker.environments import Environments
 
-    freed = Environments(read_settings()).clean(everything)
+    pruned = Pruned(files=0, freed=0) if older_than is None else _prune(older_than)
+    freed = pruned.freed + Environments(read_settings()).clean(everything)
     if json:
-        print_json({"freed": freed})
-    else:
-        print(f"Freed {decimal(freed)}.")
+        print_json({"freed": freed, "pruned": pruned.files})
+        return
+    if older_than is not None:
+        print(f"Pruned {pruned.files:,} stored file{'s' * (pruned.files != 1)}.")
+    print(f"Freed {decimal(freed)}.")
+
+
+def _prune(days: int) -> "Pruned":
+    from farm.cli.session import open_farm
+    from farm.coordinator.operations.pruning import prune
+
+    with open_farm() as farm:
+        return farm.ask(prune, days)

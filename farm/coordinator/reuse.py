@@ -37,9 +37,11 @@ def _usable(
         seen = stored.observation
         if seen is None or seen.version != OBSERVATION_VERSION:
             continue
-        finding = judge(files, run, setup, seen)
-        kept = all(files.has(file.sha256) for file in seen.artifacts.values())
-        if finding and kept and finding.verdict is not Verdict.ERROR:
-            newest[stored.ordinal] = (stored.id, finding)
+        kept = all(files.renew(file.sha256) for file in seen.files)
+        # One whose files were pruned cannot stand in, but it can still show that the setup is flaky.
+        finding = judge(files, run, setup, seen) or attempts.load_finding(connection, stored.cell, stored.id)
+        if finding and finding.verdict is not Verdict.ERROR:
             verdicts.add(finding.verdict)
+            if kept:
+                newest[stored.ordinal] = (stored.id, finding)
     return newest if len(verdicts) == 1 else {}

@@ -9,13 +9,17 @@ from farm.records.runs import Goal
 from farm.store import runs
 
 
-def start_run(coordinator: Coordinator, job: Job, matrix: Matrix, goal: Goal, *, fresh: bool = False) -> int:
-    """Stores the run. A serving coordinator drives it at once; any other keeps it for its caller to drive."""
+def require_files(coordinator: Coordinator, job: Job) -> None:
     for name, file in job.files.items():
-        if not coordinator.files.has(file.sha256):
+        if not coordinator.files.renew(file.sha256):
             raise InputError(
                 f"{name} is not stored here, or no longer. Submit the job again with `farm submit`."
             )
+
+
+def start_run(coordinator: Coordinator, job: Job, matrix: Matrix, goal: Goal, *, fresh: bool = False) -> int:
+    """Stores the run. A serving coordinator drives it at once; any other keeps it for its caller to drive."""
+    require_files(coordinator, job)
     with coordinator.database.write() as connection:
         run = runs.add_run(connection, job, matrix, goal, fresh=fresh, rules=RULES_VERSION)
         coordinator.reserve(run)

@@ -25,6 +25,12 @@ class File(Record):
     executable: bool = False
 
 
+class Pruned(Record):
+    files: int
+    freed: int
+    """Bytes."""
+
+
 def describe_file(path: Path) -> File:
     with path.open("rb") as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """A job with everything frozen: what `latest`, ranges and `gpu` meant when it was submitted."""
 
 from farm.records.base import Record
-from farm.records.builds import Build
+from farm.records.builds import Build, Wheel
 from farm.records.hosts import Target
 from farm.records.setup import Setup
 
@@ -78,3 +78,9 @@ class Matrix(Record):
     """Where reference outputs are made."""
     releases: tuple[Build, ...] = ()
     """Every OpenVINO release at submission, oldest first: references do not depend on the job's range."""
+
+    def wheels(self) -> list[Wheel]:
+        """Of every OpenVINO build that a run of it may install."""
+        setups = [row.setup for row in self.rows] + ([self.prepare] if self.prepare else [])
+        builds = [column.openvino for column in self.columns] + [one.environment.openvino for one in setups]
+        return [wheel for build in (*builds, *self.releases) if build for wheel in build.wheels]

@@ -147,3 +147,7 @@ class Observation(Record):
     seconds: float = 0
     peak_memory: int = 0
     sandboxed: bool = False
+
+    @property
+    def files(self) -> list[File]:
+        return [*([self.log] if self.log else []), *self.artifacts.values()]

@@ -100,6 +100,13 @@ def add_links(connection: Connection, new: Sequence[tuple[int, int, Finding | No
         connection.execute(insert(links), rows)
 
 
+def load_finding(connection: Connection, cell: int, attempt: int) -> Finding | None:
+    text = connection.scalar(
+        select(links.c.finding).where(links.c.cell_id == cell, links.c.attempt_id == attempt)
+    )
+    return parse_finding(text) if text else None
+
+
 def save_finding(connection: Connection, cell: int, attempt: int, finding: Finding) -> None:
     link = (links.c.cell_id == cell, links.c.attempt_id == attempt)
     connection.execute(update(links).where(*link).values(finding=_text(finding)))

@@ -4,15 +4,19 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from farm.records.errors import InputError, NotFoundError
-from farm.records.files import File
+from farm.records.files import File, Pruned
 
 _CHUNK = 1 << 20
+_INCOMING = "incoming-"
+_ABANDONED_SECONDS = 3600
+"""A transfer that has written nothing for this long has lost its process."""
 
 
 class Incoming:
@@ -44,6 +48,14 @@ class Files:
     def has(self, sha256: str) -> bool:
         return self.path(sha256).is_file()
 
+    def renew(self, sha256: str) -> bool:
+        """Like `has`, for a file that is about to be needed: a pruning under way then spares it."""
+        try:
+            os.utime(self.path(sha256))
+        except FileNotFoundError:
+            return False
+        return True
+
     def text(self, file: File | None) -> str | None:
         """A log's text: empty if there was none, None if it has been pruned."""
         if file is None:
@@ -67,7 +79,7 @@ class Files:
     @contextmanager
     def receive(self, sha256: str | None = None) -> Iterator[Incoming]:
         """Keeps what is written only if the block ends well and the hash, if given, is right."""
-        with tempfile.NamedTemporaryFile(dir=self.root, prefix="incoming-") as stream:
+        with tempfile.NamedTemporaryFile(dir=self.root, prefix=_INCOMING) as stream:
             incoming = Incoming(stream)
             yield incoming
             if sha256 not in (None, incoming.file.sha256):
@@ -81,3 +93,25 @@ class Files:
                 os.link(stream.name, path)
             except FileExistsError:
                 path.touch()  # Pruning goes by age.
+
+    def hashes(self) -> Iterator[str]:
+        for folder in self.root.glob("??"):
+            yield from os.listdir(folder)
+
+    def prune(self, hashes: Iterable[str], before: float) -> Pruned:
+        """Removes those of the files that were last written or renewed before a time, and dead transfers."""
+        sizes = [
+            *_remove_older(map(self.path, hashes), before),
+            *_remove_older(self.root.glob(f"{_INCOMING}*"), time.time() - _ABANDONED_SECONDS),
+        ]
+        return Pruned(files=len(sizes), freed=sum(sizes))
+
+
+def _remove_older(paths: Iterable[Path], before: float) -> Iterator[int]:
+    """Gives the size of each file that it removes."""
+    for path in paths:
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            if status.st_mtime < before:
+                path.unlink()
+                yield status.st_size

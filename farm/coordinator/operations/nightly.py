@@ -28,7 +28,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     """Runs a job, whose files have been sent, on each new nightly. It replaces any job of the same name."""
     due = next_time(at, now())
     job = _on_nightlies(job)
-    if missing := [name for name, file in job.files.items() if not coordinator.files.has(file.sha256)]:
+    if missing := [name for name, file in job.files.items() if not coordinator.files.renew(file.sha256)]:
         raise InputError(f"{missing[0]} is not stored here, or no longer. Use `farm nightly add`.")
     # Mistakes should show now and not at night, but the nightly index need not be up for that.
     unversioned = Submission(job=job.model_copy(update={"openvino": (NONE,)}))

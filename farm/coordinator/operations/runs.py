@@ -4,7 +4,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
 from farm.coordinator.recording import judge_again
 from farm.coordinator.reporting import read_detail
-from farm.coordinator.submitting import start_run
+from farm.coordinator.submitting import require_files, start_run
 from farm.judge.attempts import RULES_VERSION
 from farm.records.errors import InputError
 from farm.records.matrix import Matrix
@@ -93,6 +93,9 @@ def cancel(coordinator: Coordinator, run: int) -> RunHeader:
 def resume(coordinator: Coordinator, run: int) -> Accepted:
     """Goes on with a run that was interrupted or cancelled, or that lab faults left incomplete."""
     frozen = coordinator.run(run)
+    with coordinator.database.read() as connection:
+        if runs.load_header(connection, run).state is RunState.CANCELLED:
+            require_files(coordinator, runs.load_job(connection, run))
     coordinator.reserve(run)
     with coordinator.database.write() as connection:
         if runs.move_run(connection, run, RunState.RUNNING, expected=(RunState.DONE, RunState.CANCELLED)):

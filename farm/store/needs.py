@@ -1,0 +1,40 @@
+"""Which stored files are still needed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection, func, or_, select, text
+
+from farm.records.job import Job
+from farm.records.nightly import Standing
+from farm.records.observation import Observation
+from farm.store.runs import load_job, load_run
+from farm.store.tables import UNDER_WAY, attempts, cells, links, runs, watches
+
+
+def needed_files(connection: Connection, since: datetime) -> Iterator[str]:
+    """The hashes, with repeats, that belong to a watched job or to a run that had not ended by then."""
+    for job, standing in connection.execute(select(watches.c.job, watches.c.standing)).all():
+        yield from (file.sha256 for file in Job.model_validate_json(job).files.values())
+        builds = [result.build for result in Standing.model_validate_json(standing).last_results]
+        yield from (wheel.sha256 for build in builds for wheel in build.wheels if wheel.sha256)
+    recent = select(runs.c.id).where(or_(runs.c.finished.is_(None), runs.c.finished >= since))
+    for run in connection.scalars(recent).all():
+        yield from (file.sha256 for file in load_job(connection, run).files.values())
+        yield from (wheel.sha256 for wheel in load_run(connection, run).matrix.wheels() if wheel.sha256)
+        yield from (file.sha256 for seen in _observations(connection, run) for file in seen.files)
+
+
+def earliest_start(connection: Connection) -> datetime | None:
+    """Of the attempts under way. Their files arrive before the observation that names them."""
+    return connection.scalar(select(func.min(attempts.c.started)).where(text(UNDER_WAY)))
+
+
+def _observations(connection: Connection, run: int) -> Iterator[Observation]:
+    """Through the links, so that the attempts which it reused are among them."""
+    query = (
+        select(attempts.c.observation)
+        .select_from(cells.join(links).join(attempts, attempts.c.id == links.c.attempt_id))
+        .where(cells.c.run_id == run, attempts.c.observation.is_not(None))
+    )
+    return map(Observation.model_validate_json, connection.scalars(query.execution_options(yield_per=500)))
