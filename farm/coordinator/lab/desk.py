@@ -7,6 +7,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.lab import health
 from farm.coordinator.lab.fleet import LabFleet
 from farm.coordinator.lab.members import Member
+from farm.coordinator.lab.wheels import store_local_wheel
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.recording import conclude
 from farm.records.access import ConflictError, ForbiddenError
@@ -91,7 +92,9 @@ class Desk:
         with self._coordinator.database.read() as connection:
             files = runs.load_job(connection, stored.run).files
         going = stored.state is AttemptState.RUNNING or stored.run in self._coordinator.driven
-        if not (going and any(name.endswith(".whl") and f.sha256 == sha256 for name, f in files.items())):
+        sent = any(name.endswith(".whl") and f.sha256 == sha256 for name, f in files.items())
+        matrix = self._coordinator.run(stored.run).matrix
+        if not (going and (sent or store_local_wheel(self._coordinator.files, matrix, sha256))):
             raise ForbiddenError(f"attempt {attempt} is over, or has no file {sha256[:12]}.")
 
     def allow_upload(self, attempt: int) -> None:
