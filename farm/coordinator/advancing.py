@@ -16,7 +16,7 @@ from farm.records.setup import Setup
 from farm.records.verdicts import Verdict
 from farm.store import attempts, cells, queue, runs
 from farm.store.cells import StoredCell, StoredChange
-from farm.store.database import Database
+from farm.store.database import Database, batches
 from farm.store.files import Files
 from farm.store.queue import Needed
 
@@ -93,12 +93,12 @@ def _save(
     tallies: Mapping[str, Tally],
 ) -> dict[str, StoredCell]:
     """The cells that the plan wants, as they are now stored."""
-    setups = {key: (want.setup.digest(), want.setup) for key, want in decision.wants.items() if want.setup}
-    cells.add_setups(connection, list(setups.values()))
-    wanted = {
-        key: _cell(run, key, want, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES))
-        for key, want in decision.wants.items()
-    }
+    wanted: dict[str, StoredCell] = {}
+    for batch in batches(list(decision.wants.items())):
+        setups = {key: (setup.digest(), setup) for key, want in batch if (setup := want.setup)}
+        cells.add_setups(connection, list(setups.values()))
+        for key, want in batch:
+            wanted[key] = _cell(run, key, want, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES))
     cells.update_cells(connection, [cell for key, cell in wanted.items() if stored.get(key, cell) != cell])
     for key, id in cells.add_cells(
         connection, run.id, [c for key, c in wanted.items() if key not in stored]

@@ -17,7 +17,7 @@ from farm.plan.references import Reference, expecting, find_reference
 from farm.plan.speed import is_timed, time_row, untimed
 from farm.records.builds import Environment
 from farm.records.hosts import Target
-from farm.records.matrix import Matrix
+from farm.records.matrix import Column, Matrix, Row
 from farm.records.runs import Role, Summary
 from farm.records.setup import Check, ModelRepro, Setup, TorchRepro
 from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict
@@ -38,6 +38,12 @@ class _Ready:
 
     setup: Setup
     disputed: bool = False
+
+    def at(self, row: Row, column: Column) -> Setup:
+        """Of a cell that can run."""
+        setup = row.model_copy(update={"setup": self.setup}).setup_at(column)
+        assert setup is not None
+        return setup
 
 
 class Board:
@@ -116,21 +122,14 @@ class Board:
         ready = self._ready_rows[point[0]]
         if isinstance(ready, Finding):
             return ready
-        setup = partial(self._setup, *point)
+        setup = partial(ready.at, row, column)
         finding = self.ledger.want(_key(point), Role.MATRIX, point, setup, attempts)
         return self._earned(finding, ready, setup, point)
 
     def _setup(self, row: int, column: int) -> Setup:
-        """Of a cell that can run."""
         ready = self._ready_rows[row]
         assert isinstance(ready, _Ready)
-        setup = (
-            self.matrix.rows[row]
-            .model_copy(update={"setup": ready.setup})
-            .setup_at(self.matrix.columns[column])
-        )
-        assert setup is not None
-        return setup
+        return ready.at(self.matrix.rows[row], self.matrix.columns[column])
 
     def _time(self, row: int) -> None:
         labels = [column.label for column in self.matrix.columns]

@@ -33,9 +33,13 @@ class Want:
     role: Role
     point: Point | None
     attempts: int
-    setup: Setup | None
-    """Given only while the stored cell has none."""
+    make_setup: Callable[[], Setup] | None
+    """Given only while the stored cell has no setup. A large run's would not fit in memory together."""
     finding: Finding
+
+    @property
+    def setup(self) -> Setup | None:
+        return self.make_setup() if self.make_setup else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +73,14 @@ class Ledger:
         evidence = self.evidence(key)
         earlier = self.wants.get(key)
         attempts = max(attempts, evidence.wanted, earlier.attempts if earlier else 0)
-        finding = combine(evidence.findings) if evidence.findings else pending()
-        self.wants[key] = Want(role, point, attempts, None if evidence.has_setup else setup(), finding)
+        finding = combine(evidence.findings) if evidence.findings else _PENDING
+        self.wants[key] = Want(role, point, attempts, None if evidence.has_setup else setup, finding)
         return finding
 
     def rule(self, key: str, role: Role, point: Point | None, finding: Finding) -> Finding:
         """Gives a cell a finding that does not come from its own attempts alone."""
         earlier = self.wants.get(key)
-        attempts, setup = (earlier.attempts, earlier.setup) if earlier else (0, None)
+        attempts, setup = (earlier.attempts, earlier.make_setup) if earlier else (0, None)
         self.wants[key] = Want(role, point, attempts, setup, finding)
         return finding
 
@@ -85,3 +89,4 @@ class Ledger:
 
 
 _NOTHING = Evidence()
+_PENDING = pending()
