@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.routes import PATH_PARAMETER, all_operations
 from farm.records.access import TokenRole
+from farm.records.errors import LabError
 from farm.store import tokens
 from farm_web import auth, guard
 from farm_web.app import create_app
@@ -140,6 +141,16 @@ def test_revoking_a_token_ends_it_and_its_logins_and_opens_nothing(site):
     wait_until(
         lambda: client.get("/api/v1/runs", headers=bearer(token)).status_code == 401, "the refusal", 10
     )
+
+
+def test_a_stranger_is_not_told_where_the_database_is(site, monkeypatch):
+    def read():
+        raise LabError("the database at db.internal is down")
+
+    client = site(loopback=False)
+    monkeypatch.setattr(client.app.state.coordinator.database, "read", read)
+    for answer in (client.get("/healthz"), client.get("/api/v1/runs", headers=bearer("any"))):
+        assert (answer.status_code, "db.internal" in answer.text) == (503, False)
 
 
 def test_failed_logins_are_limited(site):

@@ -30,6 +30,9 @@ async def answer(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and isinstance(error.__cause__, FarmError):
         error = error.__cause__  # FastAPI wraps whatever goes wrong while it reads a body.
     explained = _explain(request, error)
+    is_stranger = request.state.caller is None and not request.app.state.site.is_local(request.headers)
+    if isinstance(explained, LabError) and is_stranger:
+        explained = LabError("the coordinator is in trouble, and its log says why. Try again later.")
     status = error.status_code if isinstance(error, HTTPException) else explained.http_status
     if request.scope["path"].startswith("/api/"):
         cause = explained.cause.encode(errors="replace").decode()
