@@ -64,4 +64,8 @@ def _plot(title: str, ratios: Sequence[tuple[Cell, Ratio]]) -> Plot:
         )
         for place, (cell, ratio) in enumerate(ratios)
     )
-    return Plot(title, tuple((height(one), f"{one:.{3 if one > 1 else 2}g}×") for one in (reach, 1, 1 / reach)), tuple(points))
+    return Plot(
+        title,
+        tuple((height(one), f"{one:.{3 if one > 1 else 2}g}×") for one in (reach, 1, 1 / reach)),
+        tuple(points),
+    )

@@ -1,8 +1,14 @@
+from io import BytesIO
+from zipfile import ZipFile
+
 import pytest
 
-from farm.records.runs import BisectGoal
+from farm.records.runs import BisectGoal, Summary
+from farm.records.setup import CUT_MODEL
 from farm.records.timing import Ratio, Speed
+from farm.records.triage import Origin, ReduceGoal, Reduction
 from farm.report.plot import plots_of
+from farm.store.runs import save_summary
 from farm_web.pages.probes import searches
 from tests.support.history import matrix_of
 from tests.support.pages import tiles, words
@@ -144,3 +150,18 @@ def test_empty_and_error_pages_say_what_to_do_next(client):
         assert "go on to what is new" in words(client.get(address), 404)
     for address in ("/runs/x", "/jobs?page=0", "/search?q=%00", "/history"):
         assert "go on to what is new" in words(client.get(address), 422)
+
+
+def test_a_reductions_answer_is_told_and_its_folder_can_be_downloaded(farm, client, store):
+    with farm.files.receive() as model:
+        model.write(b"<net/>")
+    goal = ReduceGoal(origin=Origin(run=store("relu", "x"), cell=1, setup="", signature=None))
+    run = store("relu", "x", goal=goal, files={CUT_MODEL: model.file})
+    assert client.get(f"/runs/{run}/reduced.zip").status_code == 404
+    with farm.database.write() as connection:
+        save_summary(
+            connection, run, Summary(reduction=Reduction(cell=2, original_operations=9, operations=2))
+        )
+    assert "Reduced from 9 operations to 2" in words(client.get(f"/runs/{run}"))
+    archive = ZipFile(BytesIO(client.get(f"/runs/{run}/reduced.zip").content))
+    assert (archive.read("model.xml"), len(archive.namelist())) == (b"<net/>", 3)
