@@ -48,7 +48,7 @@ def cause(job: int) -> str:
 
 
 def seed(settings: Settings, attempts: int) -> tuple[int, int, int]:
-    """Stores each job's first run as farm would, and copies that round. Gives the last copy and two more runs."""
+    """Stores a run of each job and copies that round. Gives the last copy, the large run and the chatty."""
     dice = random.Random(0)
 
     def row(width: int) -> str:
@@ -186,9 +186,8 @@ def measure(client: httpx.Client, last_run: int, large: int, chatty: int, reques
         ]
         most = sorted(times)[math.ceil(0.95 * requests) - 1]
         met &= most < TARGET_MS
-        print(
-            f"{name:26}{times[0]:8.0f}{statistics.median(times):8.0f}{most:8.0f}{'  missed' * (most >= TARGET_MS)}"
-        )
+        missed = "" if most < TARGET_MS else "  missed"
+        print(f"{name:26}{times[0]:8.0f}{statistics.median(times):8.0f}{most:8.0f}{missed}")
     return met
 
 

@@ -16,7 +16,10 @@ _SECONDS = 1.0
 
 
 def keep_history(coordinator: Coordinator) -> None:
-    coordinator.repeat(lambda: catch_up(coordinator), lambda: coordinator.pause(_SECONDS))
+    def step() -> None:
+        catch_up(coordinator)
+
+    coordinator.repeat(step, lambda: coordinator.pause(_SECONDS))
 
 
 def catch_up(coordinator: Coordinator, seconds: float = _SECONDS) -> bool:

@@ -17,7 +17,9 @@ _parse_axes = lru_cache(maxsize=4096)(json.loads)
 
 
 def next_unrecorded(connection: Connection) -> int | None:
-    return connection.scalar(select(runs.c.id).where(text(UNRECORDED)).order_by(runs.c.id).limit(1))
+    oldest = select(runs.c.id).where(text(UNRECORDED)).order_by(runs.c.id).limit(1)
+    run: int | None = connection.scalar(oldest)
+    return run
 
 
 def mark_recorded(connection: Connection, run: int) -> bool:

@@ -62,9 +62,11 @@ def store_run(
                 own = matrix.rows[row].setup_at(matrix.columns[column])
                 setups[key := own.digest()] = own
                 point, label = (row, column), versions[column]
-                stored.append(
-                    StoredCell(0, f"{row} {column}", Role.MATRIX, point, label, key, 1, finding(letter), 1, False, host.name)
-                )  # fmt: skip
+                tried = {"wanted": 1, "attempts": 1, "reused": False, "host": host.name}
+                cell = StoredCell(
+                    0, f"{row} {column}", Role.MATRIX, point, label, key, finding=finding(letter), **tried
+                )
+                stored.append(cell)
     cells.add_setups(connection, list(setups.items()))
     ids = cells.add_cells(connection, run, stored)
     _add_attempts(connection, run, {ids[cell.key]: cell for cell in stored}, host, log)

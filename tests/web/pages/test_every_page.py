@@ -44,7 +44,13 @@ FORMS = ["/submit", f"/login?{urlencode({'next': NASTY})}"]
 
 
 def fill(farm):
-    card = Device(id="0000:03:00.0", name="arc-a770", kind=DeviceKind.DGPU, title=NASTY, drivers=[Driver(name=NASTY, version="1")])  # fmt: skip
+    card = Device(
+        id="0000:03:00.0",
+        name="arc-a770",
+        kind=DeviceKind.DGPU,
+        title=NASTY,
+        drivers=[Driver(name=NASTY, version="1")],
+    )
     host = HOST.model_copy(update={"name": NASTY, "devices": (card,)})
     with farm.files.receive() as log, farm.files.receive() as large:
         log.write(f"{NASTY}\nerror: {NASTY} went wrong\n".encode())

@@ -72,7 +72,12 @@ def test_the_grid_shows_each_jobs_worst_row_and_leads_to_its_cell(client, store)
     store("b", ({"device": "cpu", "variant": "1"}, "ppu"), ({"device": "cpu", "variant": "2"}, "pxe"))
     store("a", "pp", versions=["2024.10.0", "2026.6.0.dev20261201"])
     grid = client.get("/jobs")
-    assert tiles(grid) == ["2024.10.0: 1 pass", "2024.0.0: 2 pass", "2024.1.0: 1 fail, 1 pass", "2024.2.0: 1 untestable"]  # fmt: skip
+    assert tiles(grid) == [
+        "2024.10.0: 1 pass",
+        "2024.0.0: 2 pass",
+        "2024.1.0: 1 fail, 1 pass",
+        "2024.2.0: 1 untestable",
+    ]
     assert "2024 2.0 2024 10.0" in words(grid)
     assert tiles(client.get("/jobs?nightlies=1&name=A")) == ["2026.6.0.dev20261201: 1 pass"]
     assert "2024.1.0 on cpu (variant 2)" in words(client.get("/cells/5"))
@@ -127,8 +132,6 @@ def test_search_finds_plain_text_and_the_same_failure_in_a_traceback(client, sto
     assert "relu fails in 2024.1.0" in found("0% UNSUPPORTED")
     assert "conv fails" in found("77aa01bc")
     assert "No finished run has failed like this" in found("h_s")
-    pasted = found(
-        "Traceback (most recent call last):\nRuntimeError: Node with name 'x' has 7% unsupported scalar inputs"
-    )
+    pasted = found("Traceback:\nRuntimeError: Node with name 'x' has 7% unsupported scalar inputs")
     assert "Jobs that fail the same way ✗ relu" in pasted
     assert "Regressed in 2024.1.0" in pasted

@@ -71,7 +71,7 @@ def _lay_out(folder: Path, draft: Draft) -> Path:
     uploads = [upload for upload in draft.files if upload.filename]
     names = [_safe(upload.filename or "") for upload in uploads]
     # A chosen folder arrives with its own name before each file's.
-    top = os.path.commonpath([name.parent for name in names] or ["."])
+    top = os.path.commonpath([str(name.parent) for name in names] or ["."])
     names = [name.relative_to(top) for name in names]
     for name, upload in zip(names, uploads, strict=True):
         try:
