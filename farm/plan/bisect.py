@@ -60,9 +60,10 @@ class _RowBisect:
         return all(finished)
 
     def steps(self) -> list[Step]:
-        """A change between two releases gives way to the nightlies that place it more exactly."""
+        """A change between releases, or from one line to the other, gives way to nightlies that show it."""
         coarse = self._narrowing.steps(self._releases)
         left = [step for step in coarse if not self._shown_by(step, _span(self._nightlies, _ends(step)))]
+        left += [step for step in self._crossings() if not self._shown_by(step, self._reach(step))]
         return sorted(left + self._narrowing.steps(self._nightlies), key=lambda step: step.before)
 
     def notes(self) -> Iterator[str]:
@@ -92,9 +93,12 @@ class _RowBisect:
 
     def _gaps(self) -> list[Step]:
         """The changes to look for among the nightlies."""
+        return self._crossings() + (self._narrowing.steps(self._releases) if self._goal.nightly else [])
+
+    def _crossings(self) -> list[Step]:
+        """The changes between a release and a listed nightly beside it."""
         mixed = self._narrowing.steps(sorted([*self._releases, *self._listed_nightlies]))
-        across = [one for one in mixed if (one.before in self._nightlies) != (one.after in self._nightlies)]
-        return across + (self._narrowing.steps(self._releases) if self._goal.nightly else [])
+        return [one for one in mixed if (one.before in self._nightlies) != (one.after in self._nightlies)]
 
     def _narrow_around(self, gap: Step) -> bool:
         inside = _span(self._nightlies, _ends(gap))

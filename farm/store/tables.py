@@ -159,7 +159,7 @@ changes = Table(
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("before_cell", ForeignKey("cells.id"), primary_key=True),
-    required("after_cell", ForeignKey("cells.id")),
+    Column("after_cell", ForeignKey("cells.id"), primary_key=True),
     required("type", Text),
 )
 

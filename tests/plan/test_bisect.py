@@ -167,9 +167,9 @@ def test_where_the_index_has_no_nightly_of_that_time_the_releases_stand():
     assert "none from that time" in note
 
 
-def test_no_change_joins_a_release_to_a_nightly_but_their_difference_is_told():
+def test_a_change_joins_a_release_to_a_nightly_when_no_two_nightlies_show_it():
     found, (note,) = narrowed(over([RELEASES[-1], NIGHTLIES[-1]]), "2.0", "1.0", BISECT)
-    assert found == []
+    assert found == [("1.5.0", "1.6.0.dev8")]
     assert "fix between 1.5.0 and 1.6.0.dev8" in note
 
 

@@ -224,7 +224,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["after_cell"], ["cells.id"], name=op.f("fk_changes_after_cell")),
         sa.ForeignKeyConstraint(["before_cell"], ["cells.id"], name=op.f("fk_changes_before_cell")),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_changes_run_id")),
-        sa.PrimaryKeyConstraint("run_id", "before_cell", name=op.f("pk_changes")),
+        sa.PrimaryKeyConstraint("run_id", "before_cell", "after_cell", name=op.f("pk_changes")),
     )
     op.create_table(
         "results",
