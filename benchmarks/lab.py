@@ -10,6 +10,7 @@ import base64
 import hashlib
 import http.client
 import json
+import os
 import statistics
 import tempfile
 import threading
@@ -148,9 +149,7 @@ def stream(lab: Lab, _: Postgres, given) -> None:
     variables = environment(lab.variables | {"FARM_HOME": lab.folder / "user"})
     client = lab.add(Service([*FARM, "submit", job], lab.folder / "submit.log", env=variables)).start()
     began = time.monotonic()
-    while psutil.Process(client.process.pid).status() != psutil.STATUS_ZOMBIE:
-        peak = peak_megabytes(client)
-        time.sleep(0.2)
+    peak = os.wait4(client.process.pid, 0)[2].ru_maxrss >> 10
     print(f"{client.output()}{time.monotonic() - began:.0f} s; most MB: farm submit {peak}, ", end="")
     print(f"coordinator {peak_megabytes(lab.server)}, worker {peak_megabytes(worker)}")
 
