@@ -1,3 +1,4 @@
+import math
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.history import catch_up
 from farm_web.app import create_app
 from tests.support.history import store_run
 from tests.support.services import postgres, postgres_url  # noqa: F401
@@ -39,7 +41,9 @@ def client(farm):
 def store(farm):
     def store(*arguments, **options):
         with farm.database.write() as connection:
-            return store_run(connection, *arguments, **options)
+            run = store_run(connection, *arguments, **options)
+        catch_up(farm, math.inf)  # A page gives it only a second, which a busy machine may not honour.
+        return run
 
     return store
 
