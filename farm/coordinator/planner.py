@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _REST_RATIO = 30
 """While workers have a queue to get on with, planning takes one part in this many of the time."""
+_LONGEST_REST = 120
 
 
 class Planner:
@@ -24,7 +25,7 @@ class Planner:
         self._guard = threading.Lock()
         self._woken = threading.Event()
         self._one_at_a_time = threading.Lock()
-        self._rest_until = 0.0
+        self._rest_until: dict[int, float] = {}
         self._upcoming: dict[int, tuple[Environment, ...]] = {}
 
     def wake(self, run: int | None = None) -> None:
@@ -47,7 +48,7 @@ class Planner:
             with self._coordinator.guarded():
                 if run not in self._coordinator.driven:
                     self._forget(run)
-                elif time.monotonic() >= self._rest_until or not self._has_queued(run):
+                elif time.monotonic() >= self._rest_until.get(run, 0) or not self._has_queued(run):
                     self.advance(run)
 
     def advance(self, run: int) -> None:
@@ -63,10 +64,12 @@ class Planner:
                 with self._guard:
                     self._news[run] = None
                 raise
-            self._rest_until = time.monotonic() + _REST_RATIO * (time.thread_time() - began)
             if step.state.ended:
                 coordinator.release(run)
             else:
+                # Each run has an equal share, so that a large one keeps no small one waiting.
+                rest = _REST_RATIO * len(coordinator.driven) * (time.thread_time() - began)
+                self._rest_until[run] = time.monotonic() + min(rest, _LONGEST_REST)
                 self._upcoming[run] = step.upcoming
         coordinator.dispatcher.wake()
 
@@ -77,4 +80,5 @@ class Planner:
     def _forget(self, run: int) -> None:
         with self._guard:
             self._news.pop(run, None)
+        self._rest_until.pop(run, None)
         self._upcoming.pop(run, None)

@@ -88,7 +88,8 @@ def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
 
 
 def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
-    fields = dict(stored.finding)
+    # A record remembers which fields it was given, and with all of them a cell takes twice the memory.
+    fields = {name: getattr(stored.finding, name) for name in stored.finding.model_fields_set}
     if state is RunState.CANCELLED and stored.finding.verdict is Verdict.PENDING:
         fields |= {"verdict": Verdict.CANCELLED, "reason": None}
     if stored.point:

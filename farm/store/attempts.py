@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from farm.records.hosts import Host
 from farm.records.observation import Observation
@@ -14,6 +14,16 @@ from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, insert_missing, storable
 from farm.store.tables import attempts, cells, hosts, links, now
+
+# These run for every result, and building a statement costs more than running it.
+_LOAD = select(attempts).where(attempts.c.id.in_(bindparam("ids", expanding=True)))
+_END = update(attempts).where(
+    attempts.c.id == bindparam("attempt"),
+    attempts.c.state.in_(bindparam("expected", expanding=True)),
+    attempts.c.worker.is_not_distinct_from(bindparam("owner")),
+)
+_LINK = (links.c.cell_id == bindparam("cell"), links.c.attempt_id == bindparam("attempt"))
+_SAVE_FINDING = update(links).where(*_LINK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +45,7 @@ class StoredAttempt:
 def load_attempts(connection: Connection, ids: Sequence[int]) -> dict[int, StoredAttempt]:
     found = {}
     for batch in batches(storable(ids)):
-        for row in connection.execute(select(attempts).where(attempts.c.id.in_(batch))):
+        for row in connection.execute(_LOAD, {"ids": batch}):
             found[row.id] = StoredAttempt(
                 id=row.id,
                 run=row.run_id,
@@ -97,19 +107,16 @@ def add_links(connection: Connection, new: Sequence[tuple[int, int, Finding | No
             {"cell_id": cell, "attempt_id": attempt, "finding": finding and _text(finding)}
             for cell, attempt, finding in batch
         ]
-        connection.execute(insert(links), rows)
+        insert_missing(connection, links, rows)
 
 
 def load_finding(connection: Connection, cell: int, attempt: int) -> Finding | None:
-    text = connection.scalar(
-        select(links.c.finding).where(links.c.cell_id == cell, links.c.attempt_id == attempt)
-    )
+    text = connection.scalar(select(links.c.finding).where(*_LINK), {"cell": cell, "attempt": attempt})
     return parse_finding(text) if text else None
 
 
 def save_finding(connection: Connection, cell: int, attempt: int, finding: Finding) -> None:
-    link = (links.c.cell_id == cell, links.c.attempt_id == attempt)
-    connection.execute(update(links).where(*link).values(finding=_text(finding)))
+    connection.execute(_SAVE_FINDING, {"cell": cell, "attempt": attempt, "finding": _text(finding)})
 
 
 def end_attempt(
@@ -123,12 +130,11 @@ def end_attempt(
     reusable: bool,
 ) -> bool:
     """False if the attempt was in another state or with another worker."""
-    statement = update(attempts).where(
-        attempts.c.id == attempt, attempts.c.state.in_(expected), attempts.c.worker == worker
+    only = {"attempt": attempt, "expected": list(expected), "owner": worker}
+    ended = {"state": to, "finished": now(), "lease_until": None, "reusable": reusable}
+    return (
+        connection.execute(_END, only | ended | {"observation": observation.model_dump_json()}).rowcount == 1
     )
-    text = observation.model_dump_json()
-    values = statement.values(state=to, finished=now(), lease_until=None, reusable=reusable, observation=text)
-    return connection.execute(values).rowcount == 1
 
 
 def forget_faults(connection: Connection, run: int) -> None:

@@ -10,8 +10,10 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from farm.records.runs import Role
 from farm.records.setup import Setup
 from farm.records.verdicts import ChangeType, Finding
-from farm.store.database import batches, insert_missing, storable
+from farm.store.database import batches, insert_missing, insert_numbered, storable
 from farm.store.tables import cells, changes, setups
+
+_SETUP = select(setups.c.setup).where(setups.c.key == bindparam("key"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +77,7 @@ def add_cells(connection: Connection, run: int, new: Sequence[StoredCell]) -> di
             }
             for cell in batch
         ]
-        added = connection.execute(insert(cells).returning(cells.c.key, cells.c.id), rows)
-        ids |= {row.key: row.id for row in added}
+        ids |= {row.key: row.id for row in insert_numbered(connection, cells, rows, "key")}
     return ids
 
 
@@ -101,9 +102,7 @@ def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None
 
 
 def load_setup(connection: Connection, key: str) -> Setup:
-    return Setup.model_validate_json(
-        connection.execute(select(setups.c.setup).where(setups.c.key == key)).scalar_one()
-    )
+    return Setup.model_validate_json(connection.execute(_SETUP, {"key": key}).scalar_one())
 
 
 def load_changes(connection: Connection, run: int) -> set[StoredChange]:

@@ -5,11 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from pydantic_core import to_json
+from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 import farm_migrations
@@ -20,6 +22,7 @@ T = TypeVar("T")
 
 LARGEST_ID = 2**31 - 1
 _WAIT_SECONDS = 60
+_BATCH = 500
 
 
 class Database:
@@ -99,19 +102,41 @@ class Database:
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Inserts the rows whose key the table lacks."""
+    if rows:
+        statement, values = _insert(connection, table, rows)
+        connection.execute(statement.on_conflict_do_nothing(), values)
+
+
+def insert_numbered(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], known_by: str
+) -> Sequence[Row[Any, int]]:
+    """Inserts one row or more. Gives each one's value in a column, with its new id."""
+    statement, values = _insert(connection, table, rows)
+    return connection.execute(statement.returning(table.c[known_by], table.c.id), values).all()
+
+
+def _insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> tuple[Any, Any]:
     if connection.dialect.name == "sqlite":
         from sqlalchemy.dialects import sqlite
 
-        statement: Any = sqlite.insert(table)
-    else:
-        from sqlalchemy.dialects import postgresql
+        return sqlite.insert(table), rows
+    if len(rows) >= _BATCH:
+        # A check of a foreign key that was planned while its table was small reads all of it for each row.
+        connection.exec_driver_sql("DISCARD PLANS")
+    # As one JSON value: the driver takes longer to bind each value than PostgreSQL takes to store it.
+    return _insert_from_json(table, tuple(rows[0])), {"rows": to_json(rows).decode()}
 
-        statement = postgresql.insert(table)
-    if rows:
-        connection.execute(statement.on_conflict_do_nothing(), rows)
+
+@cache
+def _insert_from_json(table: Table, names: tuple[str, ...]) -> Any:
+    from sqlalchemy.dialects import postgresql
+
+    source = f"SELECT {', '.join(f'given.{name}' for name in names)} "
+    source += f"FROM json_populate_recordset(NULL::{table.name}, CAST(:rows AS json)) AS given"
+    return postgresql.insert(table).from_select(names, text(source).columns(*(table.c[n] for n in names)))
 
 
-def batches(values: Sequence[T], size: int = 500) -> Iterator[list[T]]:
+def batches(values: Sequence[T], size: int = _BATCH) -> Iterator[list[T]]:
     """A statement takes only so many values."""
     remaining = iter(values)
     while batch := list(islice(remaining, size)):

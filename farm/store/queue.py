@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, insert, select, text, update
+from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from farm.records.runs import AttemptState, Queued, Run, UnderWay
 from farm.store.attempts import add_links
-from farm.store.database import batches
+from farm.store.database import batches, insert_numbered
 from farm.store.tables import QUEUED, UNDER_WAY, attempts, now, setups
 
 _OPEN = [state for state in AttemptState if state.open]
@@ -31,9 +31,12 @@ _UNDER_WAY = select(_a.id, _a.run_id, _a.cell_id, _a.state, _a.worker, _a.device
 _WAITING = (
     select(_a.id)
     .where(_a.run_id == bindparam("run"), _a.state == AttemptState.QUEUED)
+    # The order keeps PostgreSQL on the run's index: it would scan the table, hoping to meet the limit soon.
+    .order_by(_a.environment)
     .limit(bindparam("limit"))
 )
-_SIBLINGS = _WAITING.where(_a.environment == bindparam("environment"), _a.ordinal == 0)
+# A range, because with `=` there would be nothing to order.
+_SIBLINGS = _WAITING.where(_a.environment.between(*[bindparam("environment")] * 2), _a.ordinal == 0)
 _MOVE = update(attempts).where(_a.id == bindparam("attempt"), _a.state == bindparam("expected"))
 _MOVE_OWN = _MOVE.where(_a.worker == bindparam("owner"))
 
@@ -75,7 +78,7 @@ def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
                     "reusable": False,
                 }
             )
-        added = connection.execute(insert(attempts).returning(attempts.c.cell_id, attempts.c.id), rows)
+        added = insert_numbered(connection, attempts, rows, "cell_id")
         add_links(connection, [(cell, attempt, None) for cell, attempt in added])
 
 
