@@ -1,0 +1,144 @@
+"""Simulated workers. They speak the real protocol, over HTTP and Redis, and finish each cell at once.
+
+They share the cores with the coordinator under test, so all of them are one thread with bare sockets.
+"""
+
+import asyncio
+import base64
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from redis.asyncio import Redis
+
+from farm.records.access import WORKER_API
+from farm.records.base import Record, digest_of
+from farm.records.files import File
+from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.messages import (
+    PROTOCOL_HEADER,
+    SESSION_HEADER,
+    Claim,
+    Grant,
+    Heartbeat,
+    Hello,
+    Result,
+    Welcome,
+)
+from farm.records.protocol import PROTOCOL_VERSION, Work
+from farm_worker.lab.broker import queue_of
+from tests.support.lab import Lab
+from tests.support.records import raising, seen
+
+CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
+HOST = Host(name="", kernel="6.8", isa="avx2", python="3.11", devices=(CPU,))
+BUG = "BUG"
+"""A cell fails if this variable of its job names its version of OpenVINO."""
+_ENVIRONMENTS = frozenset(digest_of(str(number)) for number in range(30))
+
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class SimulatedWorker:
+    def __init__(self, url: str, token: str) -> None:
+        self.results = 0
+        self._url = urlsplit(url)
+        self._headers = (
+            f"Host: {self._url.netloc}\r\nAuthorization: Bearer {token}\r\n"
+            f"{SESSION_HEADER}: 1\r\n{PROTOCOL_HEADER}: {PROTOCOL_VERSION}\r\n"
+        )
+        self._idle: list[Connection] = []
+        self._holding: set[int] = set()
+
+    async def hello(self) -> Welcome:
+        return Welcome.model_validate_json(await self._post("/hello", Hello(host=HOST)))
+
+    async def beat(self, delay: float, every: float, stop: asyncio.Event) -> None:
+        await asyncio.sleep(delay)
+        while not stop.is_set():
+            beat = Heartbeat(holding=frozenset(self._holding), environments=_ENVIRONMENTS)
+            await self._post("/heartbeat", beat)
+            await asyncio.sleep(every)
+
+    async def run(self, attempt: int) -> None:
+        self._holding.add(attempt)
+        if work := Grant.model_validate_json(await self._post("/claims", Claim(attempt=attempt))).work:
+            await self._post("/results", _result(work))
+            self.results += 1
+        self._holding.discard(attempt)
+
+    def hang_up(self) -> None:
+        while self._idle:
+            self._idle.pop()[1].close()
+
+    async def _post(self, path: str, message: Record) -> bytes:
+        body = message.model_dump_json().encode()
+        head = f"POST {WORKER_API}{path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n"
+        if not self._idle:
+            self._idle.append(await asyncio.open_connection(self._url.hostname, self._url.port))
+        reader, writer = connection = self._idle.pop()
+        writer.write(head.encode() + body)
+        headers = await reader.readuntil(b"\r\n\r\n")
+        answer = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))
+        self._idle.append(connection)
+        assert headers.startswith(b"HTTP/1.1 200"), answer
+        return answer
+
+
+class Crowd:
+    def __init__(self, lab: Lab, size: int) -> None:
+        self._broker = lab.redis.url
+        names = [f"worker-{number}" for number in range(size)]
+        self._workers = {queue_of(name): SimulatedWorker(lab.server.url, lab.token(name)) for name in names}
+        self._heartbeat_seconds = 0.0
+
+    @property
+    def results(self) -> int:
+        """Those that the coordinator has acknowledged."""
+        return sum(worker.results for worker in self._workers.values())
+
+    async def join(self) -> None:
+        """Jobs can then name their device, but they get no work until their first heartbeat."""
+        for worker in self._workers.values():
+            self._heartbeat_seconds = (await worker.hello()).heartbeat_seconds
+            worker.hang_up()
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[None]:
+        """At the end, each worker hands in what it has begun."""
+        every, stop = self._heartbeat_seconds, asyncio.Event()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._listen(group, stop))
+            for place, worker in enumerate(self._workers.values()):
+                group.create_task(worker.beat(every * place / len(self._workers), every, stop))
+            try:
+                yield
+            finally:
+                stop.set()
+        for worker in self._workers.values():
+            worker.hang_up()
+
+    async def _listen(self, group: asyncio.TaskGroup, stop: asyncio.Event) -> None:
+        queues = [name.encode() for name in self._workers]
+        async with Redis.from_url(self._broker) as broker:
+            while not stop.is_set():
+                if popped := await broker.execute_command("BRPOP", *queues, 1):
+                    name, message = popped
+                    (attempt,), *_ = json.loads(base64.b64decode(json.loads(message)["body"]))
+                    group.create_task(self._workers[name.decode()].run(attempt))
+
+
+def _result(work: Work) -> Result:
+    setup = work.setup
+    log = f"This is attempt {work.attempt}, and no other has this log.\n".encode() * 20
+    file = File(sha256=hashlib.sha256(log).hexdigest(), size=len(log))
+    fails = setup.environment.openvino and setup.environment.openvino.version == setup.env.get(BUG)
+    return Result(
+        attempt=work.attempt,
+        device=work.device,
+        setup_key=setup.digest(),
+        observation=raising("Cannot build a kernel for MatMul", log=file) if fails else seen(log=file),
+        contents=(log,),
+    )
