@@ -10,9 +10,8 @@ import sys
 import tempfile
 import time
 
-from tests.support.drivers import old_driver_debs
-
 from tests.support.command import FARM
+from tests.support.drivers import old_driver_debs
 from tests.support.truth import CASES, check_against_truth, truth_rows
 
 

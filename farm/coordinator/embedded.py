@@ -6,19 +6,17 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from farm_worker.host import describe_host
-
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.scheduling import Station
 from farm.records.hosts import Host
 from farm.records.lab import Presence
 from farm.records.runs import AttemptState
 from farm.store import queue
+from farm_worker.host import describe_host
 
 if TYPE_CHECKING:
-    from farm_worker.worker import Worker
-
     from farm.coordinator.coordinator import Coordinator
+    from farm_worker.worker import Worker
 
 
 class EmbeddedFleet:

@@ -73,14 +73,14 @@ def _ratio(times: Sequence[tuple[float, float]], smallest_change: float) -> Rati
     agreeing = max(slower, count - slower)
     noticeable = median(changes) >= smallest_change
     obvious = count >= OBVIOUS_PAIRS and (ratios[0] > OBVIOUS_RATIO or ratios[-1] < 1 / OBVIOUS_RATIO)
+    out_of_reach = agreeing + MOST_PAIRS - count < PAIRS_THAT_MUST_AGREE
+    negligible = count >= OBVIOUS_PAIRS and max(changes) < smallest_change
     differs: bool | None = None
     if noticeable and (
         obvious or (agreeing >= PAIRS_THAT_MUST_AGREE and max(middle, 1 / middle) > SMALLEST_RATIO)
     ):
         differs = True
-    elif count >= MOST_PAIRS or agreeing + MOST_PAIRS - count < PAIRS_THAT_MUST_AGREE:
-        differs = False
-    elif count >= OBVIOUS_PAIRS and max(changes) < smallest_change:
+    elif count >= MOST_PAIRS or out_of_reach or negligible:
         differs = False
     # The sign test's interval for a median, which assumes nothing about the noise.
     cut = max(0, math.floor(count / 2 - 0.98 * math.sqrt(count) - 0.5))

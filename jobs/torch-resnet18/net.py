@@ -13,7 +13,9 @@ class Block(nn.Module):
         self.conv2, self.bn2 = nn.Conv2d(made, made, 3, 1, 1, bias=False), nn.BatchNorm2d(made)
         self.downsample = nn.Identity()
         if stride > 1:
-            self.downsample = nn.Sequential(nn.Conv2d(given, made, 1, stride, bias=False), nn.BatchNorm2d(made))
+            self.downsample = nn.Sequential(
+                nn.Conv2d(given, made, 1, stride, bias=False), nn.BatchNorm2d(made)
+            )
 
     def forward(self, x):
         y = self.bn1(self.conv1(x)).relu()

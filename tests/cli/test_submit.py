@@ -82,7 +82,8 @@ def test_a_script_that_checks_its_outputs_earns_compiles_on_a_virtual_gpu(settin
 def test_benchmark_app_runs_as_a_command(settings, tmp_path):
     for suffix in ("xml", "bin"):
         (tmp_path / f"net.{suffix}").write_bytes((JOBS / "gpu-control" / f"matmul.{suffix}").read_bytes())
-    job = "command: benchmark_app -m net.xml -d {device} -niter 10\nopenvino: 2025.4.1\ndevice: cpu, virtual-iris-xe"
+    job = "command: benchmark_app -m net.xml -d {device} -niter 10\n"
+    job += "openvino: 2025.4.1\ndevice: cpu, virtual-iris-xe"
     assert verdicts(farm_json("submit", write_job(tmp_path, job))) == [["pass"], ["compiles"]]
 
 
@@ -120,9 +121,9 @@ def sleepers(mark):
 
 @pytest.fixture
 def half_done(settings, tmp_path):
-    """A run whose first cell has passed and whose second sleeps. Gives its process, and what it sleeps for."""
+    """A run whose first cell has passed and whose second sleeps. Gives its process and the sleep's mark."""
     mark = f"600.{os.getpid()}"
-    job = f"openvino: none\ntimeout: 20s\ncommand: 'true'\nvariants: {{quick: {{}}, slow: {{command: sleep {mark}}}}}"
+    job = f"openvino: none\ncommand: 'true'\nvariants: {{quick: {{}}, slow: {{command: sleep {mark}}}}}"
     process = subprocess.Popen([*FARM, "submit", write_job(tmp_path, job)], stderr=subprocess.PIPE, text=True)
     wait_until(lambda: sleepers(mark) and verdicts(farm_json("report", 1))[0] == ["pass"], "the first cell")
     yield process, mark

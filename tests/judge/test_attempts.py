@@ -101,7 +101,8 @@ def test_what_stops_at_its_first_inference_only_compiles_whatever_follows(setup)
 
 
 def test_a_kernel_that_does_not_compile_has_one_signature_wherever_the_compiler_said_so():
-    said = "error: parsing vISA inline assembly failed\nerror: Bad subgroup\nerror: backend compiler failed build.\n"
+    said = "error: parsing vISA inline assembly failed\n"
+    said += "error: Bad subgroup\nerror: backend compiler failed build.\n"
     findings = [
         judge(raising(BUILD_FAILED), said, target=VIRTUAL),
         judge(raising("CL_BUILD_PROGRAM_FAILURE", compiler_log=said), target=VIRTUAL),

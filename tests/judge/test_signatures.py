@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from farm.judge.causes import causes_in, exception_cause
 from farm.judge.signatures import signature_of
 
-WRAPPED = "Exception from src/inference/src/cpp/core.cpp:104:\nException from src/inference/src/dev/plugin.cpp:54:\n"
+WRAPPED = "Exception from src/inference/core.cpp:104:\nException from src/inference/dev/plugin.cpp:54:\n"
 BUILD = (
     WRAPPED
     + "Check 'false' failed at src/plugins/program_builder.cpp:185:\n[GPU] ProgramBuilder build failed!\n"

@@ -65,7 +65,7 @@ class SourceBuilder:
             view = View((*read_only(reads), Bind(work, work, writable=True)))
             sandbox = [] if sandbox_problem(self.settings) else sandbox_command(self.settings, view)
             offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--isolated"]
-            pip = [tools / "bin/python", "-m", "pip", "wheel", *offline, "--wheel-dir", work, archive]
+            pip = [f"{tools}/bin/python", "-m", "pip", "wheel", *offline, f"--wheel-dir={work}", str(archive)]
             variables = {"PATH": f"{tools}/bin:/usr/bin:/bin", "HOME": str(work), "TMPDIR": str(work)}
             done = self.waiter.run(["timeout", "-sKILL", str(BUILD_SECONDS), *sandbox, *pip], variables)
             made = [path for path in work.glob("*.whl") if _is_wheel_of(path, wanted.name)]
