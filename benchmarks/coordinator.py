@@ -38,7 +38,7 @@ from tests.support.services import Postgres, wait_until
 RELEASES = [f"2025.{number}.0" for number in range(100)]
 SHORT_QUEUE = 1000
 WARM_UP_SECONDS = 4
-ROUNDS = 200
+ROUNDS = 100
 
 
 class OneFreeDevice:

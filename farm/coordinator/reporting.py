@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -15,6 +16,9 @@ from farm.records.runs import Run, RunState
 from farm.records.verdicts import ChangeType, Step, Verdict
 from farm.store import attempts, cells, runs
 from farm.store.cells import StoredCell
+
+_CELL_FIELDS = set(Cell.model_fields)
+"""Shared by all cells. A set for each would be half the memory of a large report."""
 
 
 def read_report(connection: Connection, run: Run) -> RunReport:
@@ -88,15 +92,15 @@ def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
 
 
 def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
-    # A record remembers which fields it was given, and with all of them a cell takes twice the memory.
-    fields = {name: getattr(stored.finding, name) for name in stored.finding.model_fields_set}
+    fields: dict[str, Any] = {**vars(stored.finding), "virtual": False, "driver": None}
     if state is RunState.CANCELLED and stored.finding.verdict is Verdict.PENDING:
         fields |= {"verdict": Verdict.CANCELLED, "reason": None}
     if stored.point:
         target = matrix.rows[stored.point[0]].setup.target
         driver = matrix.columns[stored.point[1]].driver or (target.driver and target.driver.name)
         fields |= {"virtual": target.virtual, "driver": driver}
-    return Cell(
+    return Cell.model_construct(
+        _CELL_FIELDS,
         **fields,
         id=stored.id,
         version=stored.version,

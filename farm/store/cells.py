@@ -14,6 +14,9 @@ from farm.store.database import batches, insert_missing, insert_numbered, storab
 from farm.store.tables import cells, changes, setups
 
 _SETUP = select(setups.c.setup).where(setups.c.key == bindparam("key"))
+_MOST_REMEMBERED = 1000
+_remembered: dict[str, Setup] = {}
+"""A setup is read for its claim, for its result and for each look ahead. Its key names its content."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +105,14 @@ def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None
 
 
 def load_setup(connection: Connection, key: str) -> Setup:
-    return Setup.model_validate_json(connection.execute(_SETUP, {"key": key}).scalar_one())
+    if setup := _remembered.get(key):
+        return setup
+    if len(_remembered) >= _MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered[key] = setup = Setup.model_validate_json(
+        connection.execute(_SETUP, {"key": key}).scalar_one()
+    )
+    return setup
 
 
 def load_changes(connection: Connection, run: int) -> set[StoredChange]:

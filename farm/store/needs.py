@@ -27,7 +27,8 @@ def needed_files(connection: Connection, since: datetime) -> Iterator[str]:
 
 def earliest_start(connection: Connection) -> datetime | None:
     """Of the attempts under way. Their files arrive before the observation that names them."""
-    return connection.scalar(select(func.min(attempts.c.started)).where(text(UNDER_WAY)))
+    earliest: datetime | None = connection.scalar(select(func.min(attempts.c.started)).where(text(UNDER_WAY)))
+    return earliest
 
 
 def _observations(connection: Connection, run: int) -> Iterator[Observation]:

@@ -36,7 +36,9 @@ _WAITING = (
     .limit(bindparam("limit"))
 )
 # A range, because with `=` there would be nothing to order.
-_SIBLINGS = _WAITING.where(_a.environment.between(*[bindparam("environment")] * 2), _a.ordinal == 0)
+_SIBLINGS = _WAITING.where(
+    _a.environment.between(bindparam("environment"), bindparam("environment")), _a.ordinal == 0
+)
 _MOVE = update(attempts).where(_a.id == bindparam("attempt"), _a.state == bindparam("expected"))
 _MOVE_OWN = _MOVE.where(_a.worker == bindparam("owner"))
 
