@@ -55,8 +55,8 @@ def test_a_regression_is_told_stored_reused_and_exported(settings, tmp_path):
 
     rerun = only_cell(farm_json("rerun", 1, farm_json("report", 1)["rows"][0]["cells"][1]["id"]))
     assert (rerun["signature"], rerun["reused"]) == (bad["signature"], False)
-    shell = farm("rerun", 2, bad["id"], "--shell", input="python repro.py; exit 7\n", code=7)
-    assert "do not support scalar input" in shell.stderr
+    shell = farm("rerun", 2, bad["id"], "--shell", input="python repro.py 2>&1; exit 7\n", code=7)
+    assert "do not support scalar input" in shell.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import pytest
 
+from farm.coordinator.coordinator import Coordinator
 from farm.store.database import Database
+from tests.support.fleets import HandFleet
 from tests.support.services import postgres, postgres_url  # noqa: F401
 
 
@@ -16,3 +18,9 @@ def database(store_settings):
     opened = Database(store_settings)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def bench(store_settings):
+    with Coordinator(store_settings, HandFleet) as coordinator:
+        yield coordinator.fleet

@@ -17,7 +17,7 @@ from farm.records.nightly import Standing
 from farm.records.runs import MatrixGoal
 from farm.records.setup import CommandRepro
 from farm.store import nightly, tables
-from tests.store.test_runs import SETUP, bench  # noqa: F401
+from tests.support.fleets import SETUP
 from tests.support.records import a_matrix, raising, seen
 
 LONG_AGO = timedelta(days=40)
@@ -68,7 +68,7 @@ class Archive:
 
 
 @pytest.fixture
-def archive(bench):  # noqa: F811
+def archive(bench):
     return Archive(bench)
 
 

@@ -5,74 +5,16 @@ from datetime import timedelta
 
 import pytest
 
-from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.operations import results, runs
 from farm.coordinator.recording import record
-from farm.coordinator.scheduling import Station
-from farm.coordinator.submitting import start_run
 from farm.records.errors import NotFoundError
-from farm.records.hosts import Device, DeviceKind, Host
-from farm.records.job import Job, Variant
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Observation
-from farm.records.runs import AttemptState, MatrixGoal
-from farm.records.setup import CommandRepro
-from tests.support.records import a_matrix, a_setup, raising, seen
+from farm.records.runs import AttemptState
+from tests.support.fleets import HOST, SETUP
+from tests.support.records import a_setup, raising, seen
 from tests.support.simulation import column_of
-
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
-HOST = Host(name="lab-1", kernel="6", isa="avx2", python="3.11", devices=(CPU,))
-SETUP = a_setup(target=HOST.targets(CPU)[0])
-
-
-class Bench:
-    """A fleet of one slot, stepped by hand."""
-
-    patience = lease = timedelta(minutes=1)
-
-    def __init__(self, coordinator):
-        self.coordinator, self.link, self.sent = coordinator, WorkerLink(coordinator, HOST.name), []
-
-    def hosts(self, virtual):
-        return [HOST]
-
-    def stations(self):
-        return [Station(HOST)]
-
-    def send(self, worker, attempt):
-        self.sent.append(attempt)
-
-    def close(self):
-        pass
-
-    def submit(self, columns=3, *, setup=SETUP, priority=0, fresh=False, name="job", **fields):
-        job = Job(name=name, priority=priority, variants=(Variant(repro=CommandRepro(command="true")),))
-        run = start_run(self.coordinator, job, a_matrix(columns, setup, **fields), MatrixGoal(), fresh=fresh)
-        self.coordinator.drive(run)
-        return run
-
-    def next(self):
-        for run in self.coordinator.driven:
-            self.coordinator.planner.advance(run)
-        self.coordinator.dispatcher.step()
-        return self.sent.pop() if self.sent else None
-
-    def drain(self, world=lambda work: seen()):
-        done = []
-        while attempt := self.next():
-            done.append(work := self.link.claim(attempt))
-            self.link.finish(attempt, world(work))
-        return done
-
-    def cells(self, run):
-        return results.report(self.coordinator, run).rows[0].cells
-
-
-@pytest.fixture
-def bench(store_settings):
-    with Coordinator(store_settings, Bench) as coordinator:
-        yield coordinator.fleet
 
 
 def fixed_in_the_last(work):

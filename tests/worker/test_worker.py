@@ -85,7 +85,6 @@ def test_a_disk_that_fills_up_is_the_labs_fault(settings, tmp_path, pytestconfig
     program = f"""if True:
         from pathlib import Path
         from farm.records.settings import Settings
-        from farm_worker.shell import open_shell
         from tests.support.workers import Bench
         settings = Settings(home={str(settings.home)!r}, cache={str(small)!r})
         with Bench(settings, Path({str(tmp_path / "bench")!r}), sandboxed=False) as bench:
@@ -149,6 +148,7 @@ def test_a_shell_has_the_cells_files_and_variables_and_names_the_command(
     program = f"""if True:
         from pathlib import Path
         from farm.records.settings import Settings
+        from farm_worker.shell import open_shell
         from tests.support.workers import Bench
         settings = Settings(home={str(settings.home)!r}, cache={str(cache)!r})
         with Bench(settings, Path({str(tmp_path)!r}), sandboxed={sandboxed}) as bench:
