@@ -72,7 +72,9 @@ def main() -> None:
     # A short command spends most of its time on imports, which leave the collector nothing to find.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a shell starts its background jobs with that ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="farm")
     except KeyboardInterrupt:
