@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _SPARE = 8
 """Looked at beyond the free places, in case those at the head must avoid the worker that is free."""
 _STRANDED_AT_ONCE = 200
+_REST_PER_WORKER = 0.0001
 
 
 class Dispatcher:
@@ -27,6 +28,7 @@ class Dispatcher:
         self._coordinator = coordinator
         self._woken = threading.Event()
         self._clock = itertools.count(1)
+        self._workers = 0
         self._served: dict[str, int] = {}
         self._missing_since: dict[str, datetime] = {}
 
@@ -34,6 +36,8 @@ class Dispatcher:
         self._woken.set()
 
     def wait(self, seconds: float) -> None:
+        # A step looks at every worker, so in a large lab one step serves several results.
+        self._coordinator.pause(_REST_PER_WORKER * self._workers)
         self._woken.wait(seconds)
         self._woken.clear()
 
@@ -55,7 +59,8 @@ class Dispatcher:
         with coordinator.database.read() as connection:
             # In this order: a sick device is closed before its attempt ends.
             busy = [one for one in queue.under_way(connection) if one.run in driven]
-            room = Room(open_stations(coordinator.fleet.stations(), workers.load_closures(connection)), busy)
+            stations = open_stations(coordinator.fleet.stations(), workers.load_closures(connection))
+            room, self._workers = Room(stations, busy), len(stations)
             heads = {
                 lane: queue.head_of(connection, lane, list(driven), free + _SPARE)
                 for lane in lanes

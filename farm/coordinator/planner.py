@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _REST_RATIO = 30
 """While workers have a queue to get on with, planning takes one part in this many of the time."""
 _LONGEST_REST = 120
+_SHORTEST_REST = 0.02
+"""Or each result would cost a query, only to learn that its run can wait."""
 
 
 class Planner:
@@ -50,6 +52,8 @@ class Planner:
                     self._forget(run)
                 elif time.monotonic() >= self._rest_until.get(run, 0) or not self._has_queued(run):
                     self.advance(run)
+        if any(run in self._news for run in news):
+            self._coordinator.pause(_SHORTEST_REST)
 
     def advance(self, run: int) -> None:
         """Plans a run now, until nothing more can be learnt without running something."""

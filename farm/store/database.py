@@ -43,8 +43,9 @@ class Database:
         else:
             self.name = url.render_as_string(hide_password=True)
             url = url.set(drivername="postgresql+psycopg")
+            # No ping before each use: after a restart, the first error renews the whole pool.
             self.engine = create_engine(
-                url, pool_pre_ping=True, pool_size=12, max_overflow=40, connect_args={"connect_timeout": 10}
+                url, pool_size=12, max_overflow=40, connect_args={"connect_timeout": 10}
             )
         # SQLite's own wait for the write lock sleeps in steps, which this process's threads can be spared.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
