@@ -77,12 +77,11 @@ class Database:
             raise
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            corrupt = "malformed" in cause or "not a database" in cause
-            advice = (
-                "Restore it from a backup, or move it aside to start anew"
-                if corrupt
-                else "Nothing stored is lost"
-            )
+            advice = "Nothing stored is lost"
+            if "malformed" in cause or "not a database" in cause:
+                advice = "Restore it from a backup, or move it aside to start anew"
+            elif "disk" in cause:
+                advice += ". Check whether its disk is full; `farm clean` frees space"
             raise LabError(f"the database {self.name} cannot be used: {cause}. {advice}.") from error
 
     def _migrate(self, home: Path) -> None:
