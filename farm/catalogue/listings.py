@@ -98,4 +98,4 @@ def _remembered(path: Path, compute: Callable[[], str]) -> str:
 def _save(path: Path, text: str) -> None:
     # A cache that cannot be written makes the catalogue slower, and no less right.
     with suppress(OSError):
-        write_whole(path, text)
+        write_whole(path, text.encode())

@@ -58,7 +58,7 @@ def worker(
     ] = None,
     slots: Annotated[
         int | None,
-        typer.Option(min=1, max=4096, help="Cells at once on the CPU. Default: one for each core."),
+        typer.Option(min=1, max=4096, help="Cells at once on the CPU. Default: one a core, with 2 GiB each."),
     ] = None,
     no_network: Annotated[
         bool, typer.Option("--no-network", help="Take no job with `network: true`.")

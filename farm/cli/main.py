@@ -12,9 +12,9 @@ import typer
 
 from farm.cli import bisect, doctor, drivers, lab, machine, new, nightly, results, running, tokens, triage
 from farm.cli.output import say
+from farm.report.gates import NO_ANSWER
 
 INTERRUPTED = 130
-NO_ANSWER = 3
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -53,7 +53,7 @@ def report(
     json: JsonFlag = False,
 ) -> None:
     """Show a run's matrix and its changes."""
-    from farm.cli.following import present
+    from farm.cli.following import present, write_page
     from farm.cli.session import open_farm
     from farm.coordinator.operations import results
     from farm.report.gates import exit_code
@@ -65,6 +65,8 @@ def report(
         else:
             sys.stdout.write(farm.ask(results.rendered, run, format))
             found = farm.ask(results.report, run)
+            if html:
+                write_page(farm, run, html)
     if fail_on:
         raise typer.Exit(exit_code(found, fail_on))
 

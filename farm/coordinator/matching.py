@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from farm.coordinator.reporting import read_report
 from farm.judge.matching import matching
-from farm.records.matches import Match, Matches, RowChange
+from farm.records.matches import Match, MatchedChange, Matches
 from farm.records.triage import Workaround
 from farm.report.text import plain
 from farm.store import runs, triage
@@ -49,7 +49,7 @@ def _match(connection: Connection, sighting: Sighting) -> Match:
         version=cell.version,
         across=report.across,
         changes=tuple(
-            RowChange(**dict(change), axes=row.axes)
+            MatchedChange(**dict(change), axes=row.axes)
             for row in report.rows
             for change in row.changes
             if signature in (change.before_signature, change.after_signature)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from farm.judge.attempts import judge_attempt
-from farm.records.observation import Observation
+from farm.records.observation import Ending, Observation
 from farm.records.runs import AttemptState, Run
-from farm.records.setup import Check, Setup
+from farm.records.setup import Check, ReferenceRepro, Setup
 from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells
 from farm.store.files import Files
@@ -79,6 +79,9 @@ def judge_again(coordinator: "Coordinator", run: Run) -> None:
 
 
 def _reusable(setup: Setup, observation: Observation, finding: Finding) -> bool:
-    """What depends on the day is not: timings, faults, what an index offers, what the network brings."""
+    """What depends on the day is not: timings, timeouts, faults, what an index or the network brings."""
     daily = Check.SPEED in setup.checks or setup.network or observation.obstacle
-    return not daily and finding.verdict is not Verdict.ERROR
+    # Timing out again would cost every run of the job two minutes, for a reference that it can do without.
+    timed_out = observation.ending is Ending.TIMEOUT and not isinstance(setup.repro, ReferenceRepro)
+    over_its_share = observation.ending is Ending.MEMORY and setup.memory is None
+    return not (daily or timed_out or over_its_share) and finding.verdict is not Verdict.ERROR

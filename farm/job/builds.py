@@ -74,11 +74,6 @@ class BuildFinder:
         )
 
 
-def select_builds(selector: str, catalogue: Catalogue) -> Sequence[Build]:
-    """The builds that one selector means today, oldest first."""
-    return BuildFinder(catalogue).find(selector).builds
-
-
 def wheel_identity(filename: str) -> tuple[str, Version]:
     """The canonical name and the version in a wheel's file name."""
     try:

@@ -65,7 +65,9 @@ def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:
 def _success(setup: Setup, observation: Observation) -> Finding:
     witness = observation.witness
     if witness.touched and not witness.compiles:
-        return untestable("the repro ended without an error, but no model had finished compiling")
+        return untestable(
+            "no model had finished compiling, yet the repro ended well: does it swallow the error?"
+        )
     if isinstance(setup.repro, ModelRepro | TorchRepro):
         ran = witness.compiles if setup.compile_only else witness.inferences
         if not ran:

@@ -9,6 +9,7 @@ from farm.records.setup import CommandRepro, ScriptRepro, Setup
 from farm.records.verdicts import Finding, Kind
 
 _TAIL = 20_000
+_LAST_LINES = 3
 _COMMAND_NOT_FOUND = 127
 
 _BUILD_LACKS = re.compile(
@@ -17,6 +18,13 @@ _BUILD_LACKS = re.compile(
     r"|Unsupported operation of type|Operation: .* is not supported\(|Unable to read the model"
     r"|Unknown model format|Model can't be parsed|unsupported (?:IR|ir) version"
 )
+# As a test runner prints them, when it has caught the exception.
+_NO_SUCH_NAME = re.compile(
+    r"No module named 'openvino[\w.]*'|cannot import name '\w+' from 'openvino[\w.]*'"
+    r"|module 'openvino[\w.]*' has no attribute '\w+'"
+)
+_NO_SUCH_PROPERTY = re.compile(r"Unsupported property|Option not found")
+_OF_AN_ACCELERATOR = re.compile(r"\[[GN]PU\]|intel_[gn]pu|^libig[cd]")
 _NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
     r"|Could not resolve host|Max retries exceeded with url|LocalEntryNotFoundError|urlopen error"
@@ -39,6 +47,10 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
     if observation.raised and (reason := _lacking_name(observation.raised, failure)):
         return reason
     last_words = _last_words(observation, log)
+    if not observation.raised and (name := _NO_SUCH_NAME.search(log[-_TAIL:])):
+        return f"this build lacks a name that the repro uses: {name[0]}"
+    if _NO_SUCH_PROPERTY.search(last_words):
+        return f"this build lacks a property that the repro sets: {failure.message}"
     if _BUILD_LACKS.search(last_words):
         return f"this build cannot load the model: {failure.message}"
     if _NO_NETWORK.search(last_words):
@@ -61,6 +73,8 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
     if witness.touched:
         return _ran_elsewhere(witness.devices)
     if not isinstance(setup.repro, ScriptRepro | CommandRepro) or (failure and failure.kind is Kind.FALLBACK):
+        return None
+    if failure and _failed_in_the_plugin(observation):
         return None
     if can_be_witnessed(setup, observation):
         ending = f"It failed first: {failure.message}. " if failure else ""
@@ -96,6 +110,12 @@ def _ran_elsewhere(devices: tuple[str, ...]) -> str | None:
     return None
 
 
+def _failed_in_the_plugin(observation: Observation) -> bool:
+    """A call such as `query_model` reaches the device without compiling anything for it."""
+    where = observation.raised.message if observation.raised else observation.crash_library or ""
+    return observation.witness.device_name is not None and _OF_AN_ACCELERATOR.search(where) is not None
+
+
 def _failed_to_compile(log: str) -> bool:
     tail = log[-_TAIL:]
     return is_build_failure(tail) or "src/plugins/intel_gpu/src/plugin/program" in tail
@@ -104,4 +124,6 @@ def _failed_to_compile(log: str) -> bool:
 def _last_words(observation: Observation, log: str) -> str:
     if raised := observation.raised:
         return "\n".join((raised.type, raised.message, *raised.causes))
-    return log[-_TAIL:]
+    # No further back: the repro may have got over an earlier error.
+    lines = [line for line in log[-_TAIL:].splitlines() if line.strip()]
+    return "\n".join(lines[-_LAST_LINES:])

@@ -7,6 +7,10 @@ from farm.judge.signatures import signature_from
 from farm.records.timing import Ratio, Speed
 from farm.records.verdicts import Finding, Kind, Verdict
 
+_INFERENCE, _COMPILING = "inference", "compiling"
+_MADE_GOOD = 1.15
+"""Wider than one comparison's limit, since the errors of several multiply."""
+
 
 @dataclass(frozen=True, slots=True)
 class _Shift:
@@ -30,8 +34,8 @@ def judge_speeds(
 ) -> list[Finding]:
     """Takes a row's passing cells in order, and the speed of each but the first against the one before.
 
-    Slow is relative. A stretch of like speed is slow if a slowdown begins it, or if a speed-up ends it
-    that is larger than the one which began it.
+    Slow is relative. A stretch of like speed is slow until the slowdowns before it have been made good,
+    or if a speed-up ends it that is larger than the one which began it.
     """
     judged = [findings[0]] + [
         finding.model_copy(update={"speed": speed.model_copy(update={"against": label})})
@@ -39,9 +43,18 @@ def judge_speeds(
     ]
     shifts = [shift for place, speed in enumerate(speeds, start=1) if (shift := _shift(place, speed))]
     slow_stretches = 0
+    behind = {_INFERENCE: 1.0, _COMPILING: 1.0}
     for into, out in zip([None, *shifts], [*shifts, None], strict=True):
+        if into:
+            speed = speeds[into.place - 1]
+            for what, ratio in ((_INFERENCE, speed.latency), (_COMPILING, speed.compile)):
+                if what == into.what or (ratio.differs and ratio.ratio < 1):
+                    behind[what] = max(1, behind[what] * ratio.ratio)
+        worst = max(behind, key=behind.__getitem__)
         if into and into.slower:
             message = _told(into, labels[into.place], labels[into.place - 1])
+        elif behind[worst] > _MADE_GOOD:
+            message = f"{worst} still takes {behind[worst]:.3g} times as long as before it slowed down"
         elif out and not out.slower and (into is None or out.size > into.size):
             message = _told(out, labels[out.place - 1], labels[out.place])
         else:
@@ -66,8 +79,8 @@ def duration(seconds: float) -> str:
 
 def _shift(place: int, speed: Speed) -> _Shift | None:
     if speed.latency.differs:
-        return _Shift(place, "inference", speed.latency)
-    return _Shift(place, "compiling", speed.compile) if speed.compile.differs else None
+        return _Shift(place, _INFERENCE, speed.latency)
+    return _Shift(place, _COMPILING, speed.compile) if speed.compile.differs else None
 
 
 def _told(shift: _Shift, slow: str, fast: str) -> str:

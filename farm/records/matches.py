@@ -14,7 +14,7 @@ class Pasted(Record):
     """A log, a whole bug report, or a few words of an error."""
 
 
-class RowChange(Change):
+class MatchedChange(Change):
     axes: dict[str, str]
 
 
@@ -28,7 +28,7 @@ class Match(Record):
     """The newest that has the failure."""
     version: str
     across: str
-    changes: tuple[RowChange, ...] = ()
+    changes: tuple[MatchedChange, ...] = ()
     """Those in which this failure came or went."""
     workarounds: tuple[Workaround, ...] = ()
 

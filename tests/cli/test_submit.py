@@ -87,6 +87,12 @@ def test_benchmark_app_runs_as_a_command(settings, tmp_path):
     assert verdicts(farm_json("submit", write_job(tmp_path, job))) == [["pass"], ["compiles"]]
 
 
+def test_an_exception_is_not_hidden_by_a_pipe(settings, tmp_path):
+    (tmp_path / "repro.py").write_text("raise RuntimeError('bad stride')")
+    job = write_job(tmp_path, "openvino: none\ncommand: python repro.py | cat")
+    assert only_cell(farm_json("submit", job))["message"] == "bad stride"
+
+
 def test_a_mistake_is_refused_before_anything_runs(settings, tmp_path):
     job = write_job(tmp_path, "openvino: 2025.4.1\ndevice: virtual-arc770", "pass")
     assert 'job.yaml:2: unknown device "virtual-arc770". Did you mean' in farm("submit", job, code=2).stderr

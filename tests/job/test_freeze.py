@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.job.builds import select_builds
+from farm.job.builds import BuildFinder
 from farm.job.freeze import freeze, virtual_devices
 from farm.job.load import load_job
 from farm.job.selectors import parse_openvino
@@ -58,7 +58,7 @@ def test_selectors_give_columns_oldest_first(matrix, selector, versions):
 
 @given(st.lists(st.integers(0, len(RELEASES) - 1), min_size=2, max_size=2).map(sorted))
 def test_a_range_holds_exactly_what_lies_between_its_ends(ends):
-    builds = select_builds(f"{RELEASES[ends[0]]}..{RELEASES[ends[1]]}", ListedCatalogue())
+    builds = BuildFinder(ListedCatalogue()).find(f"{RELEASES[ends[0]]}..{RELEASES[ends[1]]}").builds
     assert [build.version for build in builds] == RELEASES[ends[0] : ends[1] + 1]
 
 

@@ -69,6 +69,7 @@ def test_a_lab_fault_is_never_a_bug(observation):
         (raising("Cannot create SDPA layer a id:3 from unsupported opset: opset13"), {}, "cannot load"),
         (raising("<urlopen error [Errno -3] Temporary failure in name resolution>"), {}, "network: true"),
         (raising("[Errno 2] No such file or directory: 'cat.jpg'", "FileNotFoundError"), {}, "`files`"),
+        (raising("NotFound: Unsupported property NEW_HINT by CPU plugin."), {}, "lacks a property"),
         (seen(exit_code=127, witness=UNSEEN), {"repro": COMMAND}, "lacks the command"),
         (seen(witness=witness(precision="f32")), {"precision": Precision.BF16}, "bf16 hint as f32"),
         (seen(witness=Witness(version="1.0")), {"target": GPU}, "replace: CPU"),
@@ -85,6 +86,21 @@ def test_what_did_not_run_as_asked_is_untestable(observation, setup, reason):
     finding = judge(observation, **setup)
     assert finding.verdict == "untestable"
     assert reason in finding.reason
+
+
+def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner():
+    log = "E   ModuleNotFoundError: No module named 'openvino.runtime'\n" + "=====\n" * 9
+    assert judge(seen(exit_code=2), log, repro=COMMAND).verdict == "untestable"
+
+
+def test_a_failed_download_that_the_repro_got_over_excuses_nothing():
+    log = "<urlopen error timed out>\nusing the local copy\ncompiled\nwrong outputs\n"
+    assert judge(seen(exit_code=1), log).verdict == "fail"
+
+
+def test_a_gpu_plugin_can_fail_before_anything_is_compiled():
+    asked = Witness(version="1.0", device_name="Arc")
+    assert judge(raising("[GPU] query failed", witness=asked), target=GPU).verdict == "fail"
 
 
 def test_an_attribute_error_of_the_repros_own_is_a_failure():

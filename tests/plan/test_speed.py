@@ -61,6 +61,7 @@ def world_of(latencies):
         ([9, 9, 1, 1], ["slow", "slow", None, None], [("fixed", 1, 2)]),
         ([1, 3, 3, 1], [None, "slow", "slow", None], [("regressed", 0, 1), ("fixed", 2, 3)]),
         ([1, 2, 8], [None, "slow", "slow"], [("regressed", 0, 1), ("changed", 1, 2)]),
+        ([1, 2, 1.8], [None, "slow", "slow"], [("regressed", 0, 1), ("changed", 1, 2)]),
         ([70, 1.2, 1], ["slow", None, None], [("fixed", 0, 1)]),
         ([1, None, 3], [None, "exception", "slow"], [("regressed", 0, 1), ("changed", 1, 2)]),
     ],

@@ -10,7 +10,7 @@ from farm.coordinator.operations import results, runs
 from farm.coordinator.recording import record
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Bug, Criteria
-from farm.records.observation import Observation
+from farm.records.observation import Ending, Observation
 from farm.records.runs import AttemptState
 from tests.support.fleets import HOST, SETUP
 from tests.support.records import a_setup, raising, seen
@@ -105,10 +105,11 @@ def test_results_are_reused_even_under_other_criteria_but_not_when_fresh_or_chan
     "world",
     [
         lambda work: raising("junk") if work.ordinal == 1 else seen(),
+        lambda work: seen(ending=Ending.TIMEOUT) if work.setup.repro.kind == "script" else seen(),
         lambda work: Observation(fault="disk full"),
         lambda work: Observation(obstacle="the packages do not resolve"),
     ],
-    ids=["flaky", "lab fault", "obstacle"],
+    ids=["flaky", "timeout", "lab fault", "obstacle"],
 )
 def test_what_may_go_differently_today_is_not_reused(bench, world):
     bench.submit(1, repeat=2)

@@ -1,7 +1,6 @@
 """Steps that the tests of environments share."""
 
 import subprocess
-import time
 
 from farm.records.builds import Build, Channel, Environment
 from farm.records.errors import NotFoundError
@@ -26,8 +25,3 @@ def stand_in(index, version="2026.1.0.dev20260101", **options):
     path = make_wheel(index.folder, "openvino", version, **options)
     wheel = listed(path, index.url.replace("/simple/", f"/files/{path.name}"))
     return Environment(openvino=Build(version=version, channel=Channel.NIGHTLY, wheels=(wheel,)))
-
-
-def wait_until(condition):
-    while not condition():
-        time.sleep(0.01)

@@ -26,6 +26,7 @@ _MOST_LINES = 20_000
 # These carry out a crash, or the copy that causes it, on another library's behalf.
 _RUNTIME = re.compile(r"(libc|libm|libpthread|libstdc\+\+|libgcc_s|ld-linux.*|linux-vdso)\.so|(lib)?python.*")
 _FRAME = re.compile(r"(?:(?P<path>.+?)\([^()]*\) ?)?\[0x[0-9a-f]+\]")
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _CPU_PLUGIN = "libopenvino_intel_cpu_plugin.so"
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ def read_journals(folder: Path) -> list[Testimony]:
 
 def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observation:
     main = next((process for process in processes if process.main), Testimony())
-    telling = _telling(main, processes) if isinstance(setup.repro, CommandRepro) else main
+    telling = _telling(setup.repro, main, processes) if isinstance(setup.repro, CommandRepro) else main
     samples = max((process.memory_samples for process in processes), key=len, default=())
     witness = _witness(processes)
     obstacle = _last([process.obstacle for process in processes])
@@ -157,14 +158,17 @@ def _frames(backtrace: bytes) -> tuple[str, ...]:
     return tuple(frames or [""]) if backtrace else ()
 
 
-def _telling(shell: Testimony, processes: Sequence[Testimony]) -> Testimony:
+def _telling(repro: CommandRepro, shell: Testimony, processes: Sequence[Testimony]) -> Testimony:
     """The process that says how a command went: one that crashed, or else the last if it went wrong."""
     children = [process for process in processes if not process.main]
     if crashed := [child for child in children if child.frames]:
         return crashed[0]
-    if not children or shell.command_status == 0:
+    # A pipe's status is that of its last part, so `| tee log` hides an exception.
+    if not children or (shell.command_status == 0 and not _PIPE.search(repro.command)):
         return shell
     last = children[-1]
+    if shell.command_status == 0:
+        return last if last.raised and last.raised.type != "BrokenPipeError" else shell
     if last.raised and shell.command_status is not None:
         return last
     return shell if last.stage is Stage.EXIT or last.raised else last

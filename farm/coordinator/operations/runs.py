@@ -6,8 +6,8 @@ from farm.coordinator.recording import judge_again
 from farm.coordinator.reporting import read_detail
 from farm.coordinator.submitting import require_files, start_run
 from farm.judge.attempts import RULES_VERSION
+from farm.plan.speed import is_timed
 from farm.records.errors import InputError
-from farm.records.matrix import Matrix
 from farm.records.report import Progress, RunHeader
 from farm.records.runs import AttemptState, MatrixGoal, RunState
 from farm.records.submission import Accepted, Preview, Submission
@@ -43,8 +43,14 @@ def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
         raise InputError(
             f"cell {cell} is not in the matrix of run {run}. Rerun one of the cells that needed it."
         )
-    one = {"rows": (old.matrix.rows[point[0]],), "columns": (old.matrix.columns[point[1]],)}
-    matrix: Matrix = old.matrix.model_copy(update=one)
+    row, first = old.matrix.rows[point[0]], point[1]
+    # Speed is judged against a neighbour.
+    columns = (
+        old.matrix.columns[max(first - 1, 0) :][:2]
+        if is_timed(row.setup)
+        else old.matrix.columns[first : first + 1]
+    )
+    matrix = old.matrix.model_copy(update={"rows": (row,), "columns": columns})
     return Accepted(run=start_run(coordinator, job, matrix, MatrixGoal(), fresh=True))
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from farm.records.builds import Environment
 from farm_worker.environments import Environments, Stopped
-from tests.support.environments import built, no_fetch, output_of, stand_in, wait_until
+from tests.support.environments import built, no_fetch, output_of, stand_in
 from tests.support.indexes import make_wheel
+from tests.support.services import wait_until
 
 PROBE = Environment(packages={"probe": ""})
 USE_PROBE = """
@@ -43,7 +44,7 @@ def test_a_killed_build_leaves_nothing_that_looks_ready(environments, index):
     make_wheel(index.folder, "probe", "1.0", "answer = 42")
     index.flowing.clear()
     with subprocess.Popen([sys.executable, "-c", USE_PROBE]) as builder:
-        wait_until(lambda: index.requests)
+        wait_until(lambda: index.requests, "a request")
         builder.kill()
     assert environments.ready() == frozenset()
     index.flowing.set()
@@ -64,7 +65,7 @@ def test_a_build_that_hangs_on_the_index_can_be_ended(environments, index, how, 
     index.flowing.clear()
     with ThreadPoolExecutor() as pool:
         building = pool.submit(environments.use(environment, no_fetch, stop).__enter__)
-        wait_until(lambda: index.requests)
+        wait_until(lambda: index.requests, "a request")
         stop.set() if how == "stop" else environments.close()
         assert isinstance(building.exception(timeout=60), Stopped)
     assert set(psutil.Process().children()) <= others
@@ -73,5 +74,5 @@ def test_a_build_that_hangs_on_the_index_can_be_ended(environments, index, how, 
 def test_prefetching_goes_on_past_an_environment_that_cannot_be_built(environments, index):
     good = [stand_in(index, f"2026.{minor}") for minor in range(4)]
     environments.prefetch([*(Environment(packages={f"absent{n}": ""}) for n in range(3)), *good], no_fetch)
-    wait_until(lambda: len(environments.ready()) == len(good))
+    wait_until(lambda: len(environments.ready()) == len(good), "the environments")
     assert environments.ready() == {environment.digest() for environment in good}

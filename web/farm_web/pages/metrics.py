@@ -49,7 +49,7 @@ class _Gauges(Collector):
         yield _gauge("changes", "Distinct changes found so far.", "type", ChangeType, changes)
         yield _gauge("workers", "Workers that have joined.", "state", State, workers)
         yield _gauge("devices", "Their devices.", "state", State, Counter[str](one.state for one in devices))
-        yield _gauge("watched_jobs", "Nightly jobs, by their latest night.", "status", NightStatus, nights)
+        yield _gauge("watched_jobs", "Watched jobs, by their latest night.", "status", NightStatus, nights)
 
 
 def _gauge(name: str, meaning: str, label: str, values: Iterable[str], counts: Mapping[str, int]) -> Metric:

@@ -9,9 +9,9 @@ from farm.records.hosts import DeviceKind, Target
 from farm.records.settings import Settings
 from farm_worker.devices.cards import find_card, find_cards
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
-from farm_worker.devices.notes import write_whole
 from farm_worker.devices.physical import sight
 from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.environments.shelf import write_whole
 
 CPU_ID = "cpu"
 

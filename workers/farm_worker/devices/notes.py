@@ -1,13 +1,12 @@
 """What was slow to find out about this machine, kept in the cache."""
 
 import contextlib
-import os
-import threading
 from pathlib import Path
 from typing import TypeVar
 
 from farm.records.base import Record, digest_of
 from farm.records.settings import Settings
+from farm_worker.environments.shelf import write_whole
 
 R = TypeVar("R", bound=Record)
 
@@ -38,11 +37,3 @@ def recall(path: Path, kind: type[R]) -> R | None:
 def remember(path: Path, note: Record) -> None:
     with contextlib.suppress(OSError):  # A cache that cannot be written only costs time.
         write_whole(path, note.model_dump_json().encode())
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Beside its folder's files, but never under a name that a reader looks for.
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}")
-    draft.write_bytes(content)
-    draft.replace(path)

@@ -63,7 +63,7 @@ def build(
             parts=tuple(part for part, _ in found),
             wheels=tuple(path.parent.name for path in wheels),
         )
-        write_whole(shelf.receipt_path(key), receipt.model_dump_json())
+        write_whole(shelf.receipt_path(key), receipt.model_dump_json().encode())
     except (Unavailable, OSError):
         # After any other failure a later build or trim clears up, so that stopping takes no time.
         shutil.rmtree(root, ignore_errors=True)

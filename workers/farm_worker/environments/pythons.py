@@ -48,7 +48,7 @@ def find_executables(settings: Settings, waiter: Waiter) -> dict[str, Path]:
     if survey is None or survey.fingerprint != fingerprint:
         survey = _Survey(fingerprint=fingerprint, executables=_ask_uv(folders, waiter))
         with suppress(OSError):
-            write_whole(path, survey.model_dump_json())
+            write_whole(path, survey.model_dump_json().encode())
     found = survey.executables | {OWN_PYTHON: own_executable()}
     return dict(sorted(found.items(), key=lambda item: int(item[0].partition(".")[2])))
 

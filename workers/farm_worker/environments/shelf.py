@@ -85,12 +85,12 @@ class Shelf:
         return self.wheels / digest_of(f"{wheel.sha256 or wheel.url} {wheel.filename}") / wheel.filename
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Readers see the old text or the new, never a part."""
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
