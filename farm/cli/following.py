@@ -20,7 +20,7 @@ from farm.records.report import CellDetail, Progress, RunReport
 from farm.report.gates import exit_code
 from farm.report.text import plain
 
-_POLL_SECONDS = 0.4
+_DRAW_SECONDS, _POLL_SECONDS = 0.5, 1.5
 _LINE_SECONDS = 10
 """Between progress lines, where there is no terminal to redraw."""
 
@@ -37,9 +37,9 @@ def see_through(farm: Farm, run: int, how: Presentation) -> None:
 def follow(farm: Farm, run: int) -> int:
     try:
         if sys.stderr.isatty():
-            _draw_progress(run, _progress(farm, run))
+            _draw_progress(run, _progress(farm, run, _DRAW_SECONDS))
         else:
-            _print_progress(run, _progress(farm, run))
+            _print_progress(run, _progress(farm, run, _POLL_SECONDS))
     except KeyboardInterrupt:
         if farm.settings.url:
             say(
@@ -90,10 +90,10 @@ def print_log(farm: Farm, detail: CellDetail, to: TextIO) -> None:
             to.writelines(map(plain, lines))
 
 
-def _progress(farm: Farm, run: int) -> Iterator[Progress]:
+def _progress(farm: Farm, run: int, every: float) -> Iterator[Progress]:
     while True:
         farm.drive(run)
-        progress = farm.ask(runs.progress, run, _POLL_SECONDS)
+        progress = farm.ask(runs.progress, run, every)
         if progress.state.ended:
             return
         yield progress

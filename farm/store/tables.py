@@ -41,7 +41,8 @@ def required(name: str, *details: Any) -> Column[Any]:
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    """Migrations also give it `postgresql_where`, which here would import that dialect for every command."""
+    return Index(name, *columns, sqlite_where=text(where))
 
 
 metadata = MetaData(
