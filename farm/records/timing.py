@@ -10,7 +10,10 @@ from statistics import median
 
 from farm.records.base import Record
 
-MOST_PAIRS = 30
+Times = Sequence[tuple[float, float]]
+"""The baseline's and the build's own, pair by pair."""
+
+SERIES = 30
 PAIRS_THAT_MUST_AGREE = 22
 SMALLEST_RATIO = 1.05
 OBVIOUS_PAIRS, OBVIOUS_RATIO = 8, 1.5
@@ -65,30 +68,49 @@ def compare_pairs(pairs: Sequence[Pair]) -> Speed:
     )
 
 
-def _ratio(times: Sequence[tuple[float, float]], smallest_change: float) -> Ratio:
-    ratios = sorted(max(own, 1e-9) / max(baseline, 1e-9) for baseline, own in times)
-    changes = [abs(own - baseline) for baseline, own in times]
-    count, middle = len(ratios), median(ratios)
-    slower = sum(ratio > 1 for ratio in ratios)
-    agreeing = max(slower, count - slower)
-    noticeable = median(changes) >= smallest_change
-    obvious = count >= OBVIOUS_PAIRS and (ratios[0] > OBVIOUS_RATIO or ratios[-1] < 1 / OBVIOUS_RATIO)
-    out_of_reach = agreeing + MOST_PAIRS - count < PAIRS_THAT_MUST_AGREE
-    negligible = count >= OBVIOUS_PAIRS and max(changes) < smallest_change
-    differs: bool | None = None
-    if noticeable and (
-        obvious or (agreeing >= PAIRS_THAT_MUST_AGREE and max(middle, 1 / middle) > SMALLEST_RATIO)
-    ):
-        differs = True
-    elif count >= MOST_PAIRS or out_of_reach or negligible:
-        differs = False
+def _ratio(times: Times, smallest_change: float) -> Ratio:
+    ratios = _ratios(times)
     # The sign test's interval for a median, which assumes nothing about the noise.
-    cut = max(0, math.floor(count / 2 - 0.98 * math.sqrt(count) - 0.5))
+    cut = max(0, math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios)) - 0.5))
     return Ratio(
-        ratio=middle,
+        ratio=median(ratios),
         low=ratios[cut],
         high=ratios[-1 - cut],
         seconds=median(own for _, own in times),
         baseline_seconds=median(baseline for baseline, _ in times),
-        differs=differs,
+        differs=_differs(times, smallest_change),
     )
+
+
+def _differs(times: Times, smallest_change: float) -> bool | None:
+    ratios, changes = _ratios(times), [abs(own - baseline) for baseline, own in times]
+    if len(times) >= OBVIOUS_PAIRS:
+        if max(changes) < smallest_change:
+            return False
+        if (ratios[0] > OBVIOUS_RATIO or ratios[-1] < 1 / OBVIOUS_RATIO) and median(
+            changes
+        ) >= smallest_change:
+            return True
+    first = _direction(times[:SERIES], smallest_change)
+    if first == 0:
+        return False
+    # On a busy machine, one series of a build against itself now and then passes the test.
+    second = _direction(times[SERIES : 2 * SERIES], smallest_change)
+    return None if second is None else second == first
+
+
+def _direction(series: Times, smallest_change: float) -> int | None:
+    """1 for slower, -1 for faster, 0 for neither; None while the rest of the series could decide it."""
+    slower = sum(own > baseline for baseline, own in series)
+    agreeing = max(slower, len(series) - slower)
+    if agreeing >= PAIRS_THAT_MUST_AGREE:
+        middle = median(_ratios(series))
+        change = median(abs(own - baseline) for baseline, own in series)
+        if max(middle, 1 / middle) > SMALLEST_RATIO and change >= smallest_change:
+            return 1 if middle > 1 else -1
+    left = SERIES - len(series)
+    return None if left and agreeing + left >= PAIRS_THAT_MUST_AGREE else 0
+
+
+def _ratios(times: Times) -> list[float]:
+    return sorted(max(own, 1e-9) / max(baseline, 1e-9) for baseline, own in times)

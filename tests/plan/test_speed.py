@@ -3,7 +3,7 @@ import random
 import pytest
 
 from farm.records.setup import Check
-from farm.records.timing import MOST_PAIRS, OBVIOUS_PAIRS, Pair, Timing, compare_pairs
+from farm.records.timing import OBVIOUS_PAIRS, SERIES, Pair, Timing, compare_pairs
 from tests.support.records import VIRTUAL, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play, row_of, steps_of
 
@@ -28,8 +28,8 @@ def alarms(ratio, noise):
     )
 
 
-def test_equal_builds_on_a_noisy_machine_rarely_raise_an_alarm():
-    assert alarms(1, noise=0.1) <= 4
+def test_equal_builds_on_a_noisy_machine_raise_no_alarm():
+    assert alarms(1, noise=0.1) == 0
 
 
 def test_a_slowdown_of_a_tenth_is_nearly_always_caught():
@@ -39,7 +39,7 @@ def test_a_slowdown_of_a_tenth_is_nearly_always_caught():
 def test_an_obvious_difference_stops_early_and_no_comparison_runs_past_the_limit():
     chance = random.Random(1)
     assert len(measure(0.01, 0.05, 0.1, chance)) == OBVIOUS_PAIRS
-    assert max(len(measure(0.01, 0.0104, 0.05, chance)) for _ in range(50)) == MOST_PAIRS
+    assert max(len(measure(0.01, 0.0104, 0.05, chance)) for _ in range(50)) <= 2 * SERIES
 
 
 def world_of(latencies):
