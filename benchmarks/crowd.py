@@ -20,14 +20,13 @@ from farm.records.hosts import Device, DeviceKind, Host
 from farm.records.messages import (
     PROTOCOL_HEADER,
     SESSION_HEADER,
-    Claim,
     Grant,
     Heartbeat,
     Hello,
     Result,
     Welcome,
 )
-from farm.records.protocol import PROTOCOL_VERSION, Work
+from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm_worker.lab.broker import queue_of
 from tests.support.lab import Lab
 from tests.support.records import raising, seen

@@ -22,7 +22,7 @@ from benchmarks.figures import Figure, print_figures
 from farm.coordinator.advancing import advance
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import results
-from farm.coordinator.recording import judge
+from farm.coordinator.recording import conclude
 from farm.coordinator.submitting import start_run
 from farm.records.formats import Format
 from farm.records.job import Job, Variant
@@ -33,6 +33,7 @@ from farm.records.settings import Settings
 from farm.records.setup import CommandRepro, Setup
 from farm.report.terminal import print_report
 from farm.store import attempts, cells, queue
+from farm.store.database import batches
 from tests.support.records import a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of
 
@@ -72,18 +73,15 @@ class LargeRun:
         results.rendered(self._coordinator, self._run.id, Format.HTML)
 
     def _answer_the_queue(self) -> None:
-        """In one transaction, or waiting for the disk would be all that is measured."""
-        with self._coordinator.database.write() as connection:
+        """In batches, or waiting for the disk would be all that is measured."""
+        with self._coordinator.database.read() as connection:
             waiting = queue.open_attempts(connection, self._run.id)
-            for one in attempts.load_attempts(connection, waiting).values():
-                setup = cells.load_setup(connection, one.setup_key)
-                observation = observe(setup)
-                finding = judge(self._coordinator.files, self._run, setup, observation)
-                assert finding and attempts.end_attempt(
-                    connection, one.id, observation,
-                    to=AttemptState.DONE, expected=[AttemptState.QUEUED], worker=None, reusable=True,
-                )  # fmt: skip
-                attempts.save_finding(connection, one.cell, one.id, finding)
+        for batch in batches(waiting):
+            with self._coordinator.database.read() as connection:
+                stored = attempts.load_attempts(connection, batch).values()
+                setups = cells.load_setups(connection, [one.setup_key for one in stored])
+            observed = [(one, setups[one.setup_key], observe(setups[one.setup_key])) for one in stored]
+            assert len(conclude(self._coordinator, observed, expected=[AttemptState.QUEUED])) == len(batch)
 
 
 def observe(setup: Setup) -> Observation:

@@ -118,7 +118,11 @@ def _save(
 def _cell(
     run: Run, key: str, want: Want, old: StoredCell | None, new: tuple[str, Setup] | None, counted: Tally
 ) -> StoredCell:
-    ran = [one for one, finding in counted.counted.values() if finding.verdict is not Verdict.ERROR]
+    ended = counted.counted.values()
+    # A repeat that tested nothing, because a download failed for instance, confirms nothing.
+    ran = [one for one, finding in ended if finding.verdict.tested] or [
+        one for one, finding in ended if finding.verdict is not Verdict.ERROR
+    ]
     if want.point:
         version = run.matrix.columns[want.point[1]].label
     else:

@@ -79,15 +79,15 @@ class Dispatcher:
             return
         coordinator = self._coordinator
         until = now() + coordinator.fleet.lease
-        sent = []
-        with coordinator.database.write() as connection:
+        # If a power cut undoes this, the attempts are only sent once more.
+        with coordinator.database.write(durable=False) as connection:
             host_keys = attempts.add_hosts(connection, [one.host for one in assignments])
-            for one, host_key in zip(assignments, host_keys, strict=True):
-                if queue.mark_sent(
-                    connection, one.attempt.attempt, one.host.name, one.device, host_key, until
-                ):
-                    sent.append(one)
-        for one in sent:
+            seats = {
+                one.attempt.attempt: queue.Seat(one.host.name, one.device, host_key)
+                for one, host_key in zip(assignments, host_keys, strict=True)
+            }
+            sent = queue.mark_sent(connection, seats, until)
+        for one in (one for one in assignments if one.attempt.attempt in sent):
             self._served[one.attempt.lane] = next(self._clock)
             coordinator.fleet.send(one.host.name, one.attempt.attempt)
 

@@ -1,6 +1,6 @@
 """Stores observations as they came, each with what it means under today's rules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from farm.judge.attempts import judge_attempt
@@ -9,10 +9,14 @@ from farm.records.runs import AttemptState, Run
 from farm.records.setup import Check, ReferenceRepro, Setup
 from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells
+from farm.store.attempts import Judged, StoredAttempt
 from farm.store.files import Files
 
 if TYPE_CHECKING:
     from farm.coordinator.coordinator import Coordinator
+
+UNFINISHED = (AttemptState.RUNNING, AttemptState.LOST)
+"""The states in which a worker's observation counts."""
 
 
 def record(
@@ -30,34 +34,26 @@ def record(
         if stored is None or stored.state not in expected or stored.worker != worker:
             return False
         setup = cells.load_setup(connection, stored.setup_key)
-    return conclude(coordinator, stored, setup, observation, expected=expected, to=to) is not None
+    return bool(conclude(coordinator, [(stored, setup, observation)], expected=expected, to=to))
 
 
 def conclude(
     coordinator: "Coordinator",
-    stored: attempts.StoredAttempt,
-    setup: Setup,
-    observation: Observation,
+    observed: Sequence[tuple[StoredAttempt, Setup, Observation]],
     *,
     expected: Collection[AttemptState],
     to: AttemptState = AttemptState.DONE,
-) -> Finding | None:
-    """As `record`, for a caller that has loaded the attempt and seen whose it is. Gives what was stored."""
-    attempt, worker = stored.id, stored.worker
-    finding = judge(coordinator.files, coordinator.run(stored.run), setup, observation)
-    if finding is None:
-        fault = "the attempt's log did not arrive"
-        return conclude(coordinator, stored, setup, Observation(fault=fault), expected=expected, to=to)
-    reusable = _reusable(setup, observation, finding)
+) -> list[Judged]:
+    """As `record`, for a caller that has loaded attempts and seen whose they are. Gives what was stored."""
+    if not observed:
+        return []
+    judged = [_judged(coordinator, *one) for one in observed]
     with coordinator.database.write() as connection:
-        ended = attempts.end_attempt(
-            connection, attempt, observation, to=to, expected=expected, worker=worker, reusable=reusable
-        )
-        if ended:
-            attempts.save_finding(connection, stored.cell, attempt, finding)
+        ended = attempts.end_attempts(connection, judged, to=to, expected=expected)
     coordinator.dispatcher.wake()
-    coordinator.planner.wake(stored.run)
-    return finding if ended else None
+    for run in {one.attempt.run for one in ended}:
+        coordinator.planner.wake(run)
+    return ended
 
 
 def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Finding | None:
@@ -70,12 +66,23 @@ def judge_again(coordinator: "Coordinator", run: Run) -> None:
     """Applies today's rules to a run's stored observations. Where the log was pruned, the finding stays."""
     with coordinator.database.write() as connection:
         for cell, tries in attempts.load_tries(connection, run.id).items():
-            for stored in attempts.load_attempts(connection, [one.attempt for one in tries]).values():
-                setup = cells.load_setup(connection, stored.setup_key)
-                if stored.observation and (
-                    finding := judge(coordinator.files, run, setup, stored.observation)
-                ):
-                    attempts.save_finding(connection, cell, stored.id, finding)
+            found = [
+                (cell, stored.id, finding)
+                for stored in attempts.load_attempts(connection, [one.attempt for one in tries]).values()
+                if stored.observation
+                for setup in [cells.load_setup(connection, stored.setup_key)]
+                if (finding := judge(coordinator.files, run, setup, stored.observation))
+            ]
+            attempts.save_findings(connection, found)
+
+
+def _judged(
+    coordinator: "Coordinator", stored: StoredAttempt, setup: Setup, observation: Observation
+) -> Judged:
+    finding = judge(coordinator.files, coordinator.run(stored.run), setup, observation)
+    if finding is None:
+        return _judged(coordinator, stored, setup, Observation(fault="the attempt's log did not arrive"))
+    return Judged(stored, observation, finding, _reusable(setup, observation, finding))
 
 
 def _reusable(setup: Setup, observation: Observation, finding: Finding) -> bool:

@@ -1,6 +1,6 @@
 """Which queued attempt goes to which free device. Pure."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +8,9 @@ from functools import cached_property
 from farm.records.hosts import Device, Host
 from farm.records.runs import Queued, UnderWay
 
+Pool = tuple[str, str]
+"""A worker's name, and an exclusive device's id or _SHARED for the host's slots."""
 _SHARED = ""
-"""Stands for the host's slots, where an exclusive device has its id."""
 
 
 @dataclass(frozen=True)
@@ -43,45 +44,42 @@ class Room:
     """The places that are free at each station."""
 
     def __init__(self, stations: Sequence[Station], under_way: Iterable[UnderWay]) -> None:
-        self._stations: dict[str, list[Station]] = defaultdict(list)
+        self._free = {
+            _pool(s.host, d): 1 if d.exclusive else s.host.slots for s in stations for d in s.host.devices
+        }
+        for one in under_way:
+            pool = (one.worker, one.device if (one.worker, one.device) in self._free else _SHARED)
+            self._free[pool] = max(0, self._free.get(pool, 0) - 1)
+        self._workers: dict[str, set[str]] = defaultdict(set)
+        self._open: dict[str, list[tuple[Station, Device, Pool]]] = defaultdict(list)
         for station in stations:
-            for lane in station.lanes:
-                self._stations[lane].append(station)
-        exclusive = {(s.host.name, d.id) for s in stations for d in s.host.devices if d.exclusive}
-        self._taken = Counter(
-            (one.worker, one.device if (one.worker, one.device) in exclusive else _SHARED)
-            for one in under_way
-        )
+            for lane, devices in station.lanes.items():
+                self._workers[lane].add(station.host.name)
+                pools = [(station, device, _pool(station.host, device)) for device in devices]
+                self._open[lane] += [one for one in pools if self._free[one[2]]]
 
     def offers(self, lane: str) -> bool:
-        return lane in self._stations
+        return lane in self._workers
 
     def free_in(self, lane: str) -> int:
-        return sum(
-            self._free(s.host, device) for s in self._stations.get(lane, ()) for device in s.lanes[lane]
-        )
+        return sum(self._free[pool] for _, _, pool in self._open[lane])
 
     def place(self, attempt: Queued) -> Assignment | None:
         """Prefers a worker that has the environment, then the emptiest."""
-        stations = self._stations.get(attempt.lane, [])
         # After a lab fault, waiting for another worker beats meeting the same fault again.
-        stations = [station for station in stations if station.host.name != attempt.avoid] or stations
-        places = [
-            (attempt.environment in station.environments, free, station.host, device)
-            for station in stations
-            for device in station.lanes[attempt.lane]
-            if (free := self._free(station.host, device))
-        ]
+        avoid = attempt.avoid if len(self._workers.get(attempt.lane, ())) > 1 else None
+        places = [one for one in self._open[attempt.lane] if self._free[one[2]] and one[2][0] != avoid]
         if not places:
             return None
-        _, _, host, device = max(places, key=lambda place: place[:2])
-        self._taken[host.name, device.id if device.exclusive else _SHARED] += 1
-        return Assignment(attempt, host, device.id)
+        station, device, pool = max(
+            places, key=lambda one: (attempt.environment in one[0].environments, self._free[one[2]])
+        )
+        self._free[pool] -= 1
+        return Assignment(attempt, station.host, device.id)
 
-    def _free(self, host: Host, device: Device) -> int:
-        if device.exclusive:
-            return max(0, 1 - self._taken[host.name, device.id])
-        return max(0, host.slots - self._taken[host.name, _SHARED])
+
+def _pool(host: Host, device: Device) -> Pool:
+    return host.name, device.id if device.exclusive else _SHARED
 
 
 def assign(room: Room, heads: Mapping[str, Sequence[Queued]], served: Mapping[str, int]) -> list[Assignment]:

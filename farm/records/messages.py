@@ -41,12 +41,6 @@ class Hello(Record):
     host: Host
 
 
-class Claim(Record):
-    attempt: int
-    again: bool = False
-    """An earlier claim may have been granted, and only its reply lost."""
-
-
 class Grant(Record):
     work: Work | None
 

@@ -17,6 +17,12 @@ def poisons_heap(ordinal: int) -> bool:
     return ordinal % 3 == 1
 
 
+class Claim(Record):
+    attempt: int
+    again: bool = False
+    """An earlier claim may have been granted, and only its reply lost."""
+
+
 class Work(Record):
     """The reply to a claim."""
 

@@ -1,9 +1,10 @@
 """Attempts, what they observed, and the cells that they count for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
@@ -17,11 +18,13 @@ from farm.store.tables import attempts, cells, hosts, links, now
 
 # These run for every result, and building a statement costs more than running it.
 _LOAD = select(attempts).where(attempts.c.id.in_(bindparam("ids", expanding=True)))
-_END = update(attempts).where(
-    attempts.c.id == bindparam("attempt"),
-    attempts.c.state.in_(bindparam("expected", expanding=True)),
-    attempts.c.worker.is_not_distinct_from(bindparam("owner")),
+_HOLD = (
+    select(attempts.c.id, attempts.c.state, attempts.c.worker)
+    .where(attempts.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(attempts.c.id)
+    .with_for_update(key_share=True)
 )
+_CHANGE = update(attempts).where(attempts.c.id == bindparam("attempt"))
 _LINK = (links.c.cell_id == bindparam("cell"), links.c.attempt_id == bindparam("attempt"))
 _SAVE_FINDING = update(links).where(*_LINK)
 
@@ -40,6 +43,35 @@ class StoredAttempt:
     host_key: str | None
     started: datetime | None
     observation: Observation | None
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    attempt: StoredAttempt
+    observation: Observation
+    finding: Finding
+    reusable: bool
+
+
+def hold_attempts(
+    connection: Connection, ids: Iterable[int], expected: Collection[AttemptState]
+) -> dict[int, str | None]:
+    """The workers of those that are in an expected state, in which they stay until the transaction ends.
+
+    Every move begins here, and takes its locks in one order, so that two batches cannot deadlock.
+    """
+    return {
+        id: worker
+        for batch in batches(sorted(storable(list(ids))))
+        for id, state, worker in connection.execute(_HOLD, {"ids": batch})
+        if state in expected
+    }
+
+
+def change_attempts(connection: Connection, changes: Mapping[int, Mapping[str, Any]]) -> None:
+    """Takes new values of the same columns for each attempt, which the caller holds."""
+    if changes:
+        connection.execute(_CHANGE, [{"attempt": id, **values} for id, values in changes.items()])
 
 
 def load_attempts(connection: Connection, ids: Sequence[int]) -> dict[int, StoredAttempt]:
@@ -115,26 +147,32 @@ def load_finding(connection: Connection, cell: int, attempt: int) -> Finding | N
     return parse_finding(text) if text else None
 
 
-def save_finding(connection: Connection, cell: int, attempt: int, finding: Finding) -> None:
-    connection.execute(_SAVE_FINDING, {"cell": cell, "attempt": attempt, "finding": _text(finding)})
+def save_findings(connection: Connection, found: Sequence[tuple[int, int, Finding]]) -> None:
+    """Takes a cell, an attempt, and what the attempt means to that cell."""
+    if rows := [{"cell": cell, "attempt": id, "finding": _text(finding)} for cell, id, finding in found]:
+        connection.execute(_SAVE_FINDING, rows)
 
 
-def end_attempt(
-    connection: Connection,
-    attempt: int,
-    observation: Observation,
-    *,
-    to: AttemptState,
-    expected: Collection[AttemptState],
-    worker: str | None,
-    reusable: bool,
-) -> bool:
-    """False if the attempt was in another state or with another worker."""
-    only = {"attempt": attempt, "expected": list(expected), "owner": worker}
-    ended = {"state": to, "finished": now(), "lease_until": None, "reusable": reusable}
-    return (
-        connection.execute(_END, only | ended | {"observation": observation.model_dump_json()}).rowcount == 1
+def end_attempts(
+    connection: Connection, judged: Sequence[Judged], *, to: AttemptState, expected: Collection[AttemptState]
+) -> list[Judged]:
+    """Those that count: the first for each attempt that is in an expected state, and with the same worker."""
+    held = hold_attempts(connection, (one.attempt.id for one in judged), expected)
+    ended = [one for one in judged if held.pop(one.attempt.id, False) == one.attempt.worker]
+    over = {"state": to, "finished": now(), "lease_until": None}
+    change_attempts(
+        connection,
+        {
+            one.attempt.id: {
+                **over,
+                "reusable": one.reusable,
+                "observation": one.observation.model_dump_json(),
+            }
+            for one in ended
+        },
     )
+    save_findings(connection, [(one.attempt.cell, one.attempt.id, one.finding) for one in ended])
+    return ended
 
 
 def forget_faults(connection: Connection, run: int) -> None:

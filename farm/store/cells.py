@@ -13,7 +13,7 @@ from farm.records.verdicts import ChangeType, Finding
 from farm.store.database import batches, insert_missing, insert_numbered, storable
 from farm.store.tables import cells, changes, setups
 
-_SETUP = select(setups.c.setup).where(setups.c.key == bindparam("key"))
+_SETUPS = select(setups.c.key, setups.c.setup).where(setups.c.key.in_(bindparam("keys", expanding=True)))
 _MOST_REMEMBERED = 1000
 _remembered: dict[str, Setup] = {}
 """A setup is read for its claim, for its result and for each look ahead. Its key names its content."""
@@ -104,15 +104,18 @@ def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None
         insert_missing(connection, setups, rows)
 
 
+def load_setups(connection: Connection, keys: Collection[str]) -> dict[str, Setup]:
+    found = {key: setup for key in keys if (setup := _remembered.get(key))}
+    for batch in batches([key for key in keys if key not in found]):
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        for key, text in connection.execute(_SETUPS, {"keys": batch}):
+            found[key] = _remembered[key] = Setup.model_validate_json(text)
+    return found
+
+
 def load_setup(connection: Connection, key: str) -> Setup:
-    if setup := _remembered.get(key):
-        return setup
-    if len(_remembered) >= _MOST_REMEMBERED:
-        _remembered.clear()
-    _remembered[key] = setup = Setup.model_validate_json(
-        connection.execute(_SETUP, {"key": key}).scalar_one()
-    )
-    return setup
+    return load_setups(connection, [key])[key]
 
 
 def load_changes(connection: Connection, run: int) -> set[StoredChange]:

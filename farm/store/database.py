@@ -44,9 +44,9 @@ class Database:
             self.name = url.render_as_string(hide_password=True)
             url = url.set(drivername="postgresql+psycopg")
             # No ping before each use: after a restart, the first error renews the whole pool.
-            self.engine = create_engine(
-                url, pool_size=12, max_overflow=40, connect_args={"connect_timeout": 10}
-            )
+            # Nothing is prepared: a plan made while a table was small would read all of it for ever.
+            options = {"connect_timeout": 10, "prepare_threshold": None}
+            self.engine = create_engine(url, pool_size=12, max_overflow=40, connect_args=options)
         # SQLite's own wait for the write lock sleeps in steps, which this process's threads can be spared.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
         self._migrate(settings.home)
@@ -56,14 +56,20 @@ class Database:
         with self._explained(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
+            else:
+                # Each statement sees its own moment anyway, so a transaction would only cost round trips.
+                connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Commits at the end, and is on disk by then."""
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """Commits at the end. Unless `durable`, a power cut may undo that, though never only a part of it."""
         with self._one_writer, self._explained(), self.engine.begin() as connection:
             if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif not durable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
 
     def close(self) -> None:
@@ -156,5 +162,5 @@ def _revision(connection: Connection) -> str | None:
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # Or the driver would begin transactions of its own, too late.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("journal_mode=WAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -8,6 +8,8 @@ from sqlalchemy import Connection, func, or_, select, text
 from farm.records.job import Job
 from farm.records.nightly import Standing
 from farm.records.observation import Observation
+from farm.store.attempts import load_attempts
+from farm.store.database import batches
 from farm.store.runs import load_job, load_run
 from farm.store.tables import UNDER_WAY, attempts, cells, links, runs, watches
 
@@ -33,9 +35,6 @@ def earliest_start(connection: Connection) -> datetime | None:
 
 def _observations(connection: Connection, run: int) -> Iterator[Observation]:
     """Through the links, so that the attempts which it reused are among them."""
-    query = (
-        select(attempts.c.observation)
-        .select_from(cells.join(links).join(attempts, attempts.c.id == links.c.attempt_id))
-        .where(cells.c.run_id == run, attempts.c.observation.is_not(None))
-    )
-    return map(Observation.model_validate_json, connection.scalars(query.execution_options(yield_per=500)))
+    query = select(links.c.attempt_id).select_from(cells.join(links)).where(cells.c.run_id == run)
+    for batch in batches(connection.scalars(query).all()):
+        yield from (one.observation for one in load_attempts(connection, batch).values() if one.observation)

@@ -1,15 +1,15 @@
 """Attempts on their way: queued, sent to a worker, running. Every move is guarded by the state it expects."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from farm.records.runs import AttemptState, Queued, Run, UnderWay
-from farm.store.attempts import add_links
+from farm.store.attempts import add_links, change_attempts, hold_attempts
 from farm.store.database import batches, insert_numbered
 from farm.store.tables import QUEUED, UNDER_WAY, attempts, now, setups
 
@@ -39,8 +39,7 @@ _WAITING = (
 _SIBLINGS = _WAITING.where(
     _a.environment.between(bindparam("environment"), bindparam("environment")), _a.ordinal == 0
 )
-_MOVE = update(attempts).where(_a.id == bindparam("attempt"), _a.state == bindparam("expected"))
-_MOVE_OWN = _MOVE.where(_a.worker == bindparam("owner"))
+_MOVE = update(attempts).where(_a.id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +48,15 @@ class Needed:
     setup_key: str
     ordinal: int
     avoid: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """Where an attempt is sent."""
+
+    worker: str
+    device: str
+    host_key: str
 
 
 def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
@@ -94,33 +102,37 @@ def under_way(connection: Connection, worker: str | None = None) -> list[UnderWa
     return [UnderWay(id, run, cell, AttemptState(state), *rest) for id, run, cell, state, *rest in found]
 
 
-def mark_sent(
-    connection: Connection, attempt: int, worker: str, device: str, host_key: str, until: datetime
-) -> bool:
-    sent = {"worker": worker, "device": device, "host_key": host_key, "lease_until": until}
-    move = {"attempt": attempt, "expected": AttemptState.QUEUED, "state": AttemptState.SENT}
-    return connection.execute(_MOVE, move | sent).rowcount == 1
+def mark_sent(connection: Connection, seats: Mapping[int, Seat], until: datetime) -> Collection[int]:
+    """Gives the attempts that were still queued."""
+    held = hold_attempts(connection, seats, [AttemptState.QUEUED])
+    sent = {"state": AttemptState.SENT, "lease_until": until}
+    change_attempts(connection, {id: sent | asdict(seats[id]) for id in held})
+    return held
 
 
 def mark_running(
-    connection: Connection, attempt: int, worker: str, until: datetime, *, again: bool = False
-) -> bool:
-    expected = [AttemptState.SENT, AttemptState.RUNNING] if again else [AttemptState.SENT]
-    move = {"attempt": attempt, "owner": worker, "state": AttemptState.RUNNING}
-    started = {"started": now(), "lease_until": until}
-    return any(
-        connection.execute(_MOVE_OWN, {**move, **started, "expected": one}).rowcount for one in expected
-    )
+    connection: Connection, claims: Collection[tuple[int, str]], until: datetime, *, again: Collection[int]
+) -> set[tuple[int, str]]:
+    """Takes attempts with the workers that claim them, and gives those that were sent there.
+
+    The ones named in `again` may be running already.
+    """
+    held = hold_attempts(connection, (id for id, _ in claims), [AttemptState.SENT])
+    held |= hold_attempts(connection, again, [AttemptState.RUNNING])
+    granted = {(id, worker) for id, worker in claims if held.get(id) == worker}
+    _set(connection, [id for id, _ in granted], state=AttemptState.RUNNING, started=now(), lease_until=until)
+    return granted
 
 
 def requeue(connection: Connection, ids: Sequence[int], expected: Collection[AttemptState]) -> None:
     """For attempts that nobody is running. They keep their place, and it costs them no try."""
     unassigned = dict.fromkeys(("worker", "device", "host_key", "lease_until", "started"))
-    _move(connection, ids, AttemptState.QUEUED, expected, **unassigned)
+    _set(connection, hold_attempts(connection, ids, expected), state=AttemptState.QUEUED, **unassigned)
 
 
 def cancel_attempts(connection: Connection, ids: Sequence[int]) -> None:
-    _move(connection, ids, AttemptState.CANCELLED, _OPEN, finished=now(), lease_until=None)
+    held = hold_attempts(connection, ids, _OPEN)
+    _set(connection, held, state=AttemptState.CANCELLED, finished=now(), lease_until=None)
 
 
 def open_attempts(connection: Connection, run: int) -> list[int]:
@@ -148,14 +160,6 @@ def _head_turn(connection: Connection, lane: str, rank: int) -> int:
     return connection.scalar(query.order_by(*_IN_ORDER).limit(1)) or 0
 
 
-def _move(
-    connection: Connection,
-    ids: Sequence[int],
-    to: AttemptState,
-    expected: Collection[AttemptState],
-    **values: Any,
-) -> int:
-    statement = update(attempts).where(attempts.c.state.in_(expected)).values(state=to, **values)
-    return sum(
-        connection.execute(statement.where(attempts.c.id.in_(batch))).rowcount for batch in batches(ids)
-    )
+def _set(connection: Connection, held: Collection[int], **values: Any) -> None:
+    for batch in batches(list(held)):
+        connection.execute(_MOVE, {"ids": batch, **values})

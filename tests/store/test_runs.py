@@ -5,13 +5,19 @@ from datetime import timedelta
 
 import pytest
 
+from farm.coordinator.granting import grant
+from farm.coordinator.lab.intake import take_results
+from farm.coordinator.lab.members import Member
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.operations import results, runs
 from farm.coordinator.recording import record
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Bug, Criteria
+from farm.records.messages import Result
 from farm.records.observation import Ending, Observation
+from farm.records.protocol import Claim
 from farm.records.runs import AttemptState
+from farm.store.tables import now
 from tests.support.fleets import HOST, SETUP
 from tests.support.records import a_setup, raising, seen
 from tests.support.simulation import column_of
@@ -49,6 +55,39 @@ def test_an_attempt_is_claimed_once_and_only_by_the_worker_it_was_sent_to(bench)
     assert WorkerLink(bench.coordinator, "other").claim(attempt) is None
     with ThreadPoolExecutor(6) as pool:
         assert sum(work is not None for work in pool.map(bench.link.claim, [attempt] * 6)) == 1
+
+
+def test_claims_that_come_together_are_each_answered_as_if_alone(bench):
+    bench.submit()
+    attempt = bench.next()
+    claim, unknown = Claim(attempt=attempt), Claim(attempt=2**40)
+    claims = [("other", claim), (HOST.name, unknown), (HOST.name, claim), (HOST.name, claim)]
+    assert [work and work.attempt for work in grant(bench.coordinator, claims)] == [None, None, attempt, None]
+    repeated = Claim(attempt=attempt, again=True)
+    works = grant(bench.coordinator, [("other", repeated), (HOST.name, repeated)])
+    assert [work and work.attempt for work in works] == [None, attempt]
+
+
+def test_of_two_results_that_come_together_the_first_counts(bench):
+    run = bench.submit(1)
+    work = bench.link.claim(bench.next())
+    owner, other = (
+        Member(HOST.model_copy(update={"name": name}), "", now()) for name in (HOST.name, "other")
+    )
+    fields = {"attempt": work.attempt, "device": work.device, "setup_key": work.setup.digest()}
+    passed, failed = (Result(**fields, observation=one) for one in (seen(), raising("a second opinion")))
+    assert len(take_results(bench.coordinator, [(other, failed), (owner, passed), (owner, failed)])) == 3
+    assert bench.drain() == []
+    assert [(cell.verdict, cell.attempts) for cell in bench.cells(run)] == [("pass", 1)]
+
+
+def test_repeats_that_tested_nothing_do_not_confirm_a_change(bench):
+    run = bench.submit()
+    bench.drain(
+        lambda work: Observation(obstacle="a download failed") if work.ordinal else fixed_in_the_last(work)
+    )
+    [change] = results.report(bench.coordinator, run).rows[0].changes
+    assert (change.type, change.confirmed) == ("fixed", False)
 
 
 def test_an_observation_that_comes_twice_counts_once(bench):

@@ -37,7 +37,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
     app.state.coordinator = coordinator
     app.state.credentials = Credentials(coordinator.database)
     app.state.site = Site.at(coordinator.settings.public_url, loopback=loopback)
-    app.router.routes[:0] = workers.message_routes()
+    app.router.routes[:0] = workers.message_routes(coordinator)
     for router in (
         workers.router,
         files.router,

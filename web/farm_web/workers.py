@@ -1,28 +1,31 @@
 """The workers' routes. They are private."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.routing import Route
 
+from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.lab.desk import Desk
+from farm.coordinator.lab.intake import take_claims, take_results
+from farm.coordinator.lab.members import Member
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.files import File, Sha256
-from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, Checkup, Claim, Heartbeat, Hello, Result
+from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, Checkup, Heartbeat, Hello, Result
+from farm.records.protocol import Claim
 from farm_web import files
+from farm_web.batching import Batcher
 
 router = APIRouter(include_in_schema=False)
 
 M = TypeVar("M", bound=Record)
 Endpoint = Callable[[Request], Awaitable[Response]]
-
-_THREADS = 4
-"""For each kind of message. More would starve the dispatcher of the GIL."""
 
 
 def _desk(request: Request) -> Desk:
@@ -42,11 +45,19 @@ def _reply(answer: Record) -> Response:
 
 
 def _message(kind: type[M], handle: Callable[[Desk, M], Record]) -> Endpoint:
-    threads = CapacityLimiter(_THREADS)
-
     async def endpoint(request: Request) -> Response:
         desk = _desk(request)  # First, as a message of another protocol would only be called malformed.
-        return _reply(await to_thread.run_sync(handle, desk, await _read(request, kind), limiter=threads))
+        return _reply(await to_thread.run_sync(handle, desk, await _read(request, kind)))
+
+    return endpoint
+
+
+def _batched(kind: type[M], handle: Callable[[Sequence[tuple[Member, M]]], Sequence[Record]]) -> Endpoint:
+    batcher = Batcher(handle)
+
+    async def endpoint(request: Request) -> Response:
+        member = _desk(request).member()
+        return _reply(await batcher.ask((member, await _read(request, kind))))
 
     return endpoint
 
@@ -57,12 +68,12 @@ async def _heartbeat(request: Request) -> Response:
     return _reply(await to_thread.run_sync(desk.confirm, orders) if orders.stop else orders)
 
 
-def message_routes() -> list[Route]:
+def message_routes(coordinator: Coordinator) -> list[Route]:
     """Plain routes, to go before all others: FastAPI's matching would cost more than a heartbeat does."""
     endpoints = {
         "/heartbeat": _heartbeat,
-        "/claims": _message(Claim, Desk.claim),
-        "/results": _message(Result, Desk.hand_in),
+        "/claims": _batched(Claim, partial(take_claims, coordinator)),
+        "/results": _batched(Result, partial(take_results, coordinator)),
         "/hello": _message(Hello, Desk.hello),
         "/goodbye": _message(Heartbeat, Desk.goodbye),
         "/checkups": _message(Checkup, Desk.checkup),

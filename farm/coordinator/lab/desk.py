@@ -8,17 +8,13 @@ from farm.coordinator.lab import health
 from farm.coordinator.lab.fleet import LabFleet
 from farm.coordinator.lab.members import Member
 from farm.coordinator.lab.wheels import store_local_wheel
-from farm.coordinator.link import WorkerLink
-from farm.coordinator.recording import conclude
+from farm.coordinator.recording import UNFINISHED
 from farm.records.access import ConflictError, ForbiddenError
-from farm.records.hosts import Device
 from farm.records.lab import Closure, State
-from farm.records.messages import Checkup, Claim, Grant, Heartbeat, Hello, Orders, Receipt, Result, Welcome
-from farm.records.observation import Observation
+from farm.records.messages import Checkup, Heartbeat, Hello, Orders, Receipt, Welcome
 from farm.records.protocol import PROTOCOL_VERSION
 from farm.records.runs import AttemptState
 from farm.records.setup import Setup
-from farm.records.verdicts import Verdict
 from farm.store import attempts, cells, queue, runs, workers
 from farm.store.attempts import StoredAttempt
 from farm.store.tables import now
@@ -28,7 +24,6 @@ logger = logging.getLogger("farm")
 _LONGEST_HEARTBEAT = 2.0
 """A cancelled attempt hears of it with the next one."""
 _LEASES_BETWEEN_CHECKUPS = 2
-_UNFINISHED = (AttemptState.RUNNING, AttemptState.LOST)
 
 
 class Desk:
@@ -45,6 +40,16 @@ class Desk:
         self._coordinator, self._fleet = coordinator, coordinator.fleet
         self._name, self._session = name, session
 
+    def member(self) -> Member:
+        member = self._fleet.members.get(self._name)
+        if member is None:
+            raise ConflictError(f"the coordinator has no record of {self._name}. Start the worker again.")
+        if member.session != self._session:
+            raise ConflictError(
+                f"another worker has joined with the token of {self._name}. Give each worker its own token."
+            )
+        return member
+
     def hello(self, hello: Hello) -> Welcome:
         host = hello.host.model_copy(update={"name": self._name, "online": True})
         with self._coordinator.database.write() as connection:
@@ -59,7 +64,7 @@ class Desk:
 
     def heartbeat(self, beat: Heartbeat) -> Orders:
         """Needs no database, so it can be answered at once. `stop` holds what `confirm` has yet to check."""
-        member = self._member()
+        member = self.member()
         member.hear(beat)
         return Orders(stop=tuple(beat.holding - self._fleet.under_way), check=self._due(member))
 
@@ -71,7 +76,7 @@ class Desk:
         return orders.model_copy(update={"stop": stop})
 
     def goodbye(self, beat: Heartbeat) -> Orders:
-        member = self._member()
+        member = self.member()
         member.hear(beat)
         member.station = None
         with self._coordinator.database.write() as connection:
@@ -79,10 +84,6 @@ class Desk:
             queue.requeue(connection, list(left), (AttemptState.SENT, AttemptState.RUNNING))
         logger.info("%s left.", self._name)
         return Orders()
-
-    def claim(self, claim: Claim) -> Grant:
-        self._member()
-        return Grant(work=WorkerLink(self._coordinator, self._name).claim(claim.attempt, again=claim.again))
 
     def allow_download(self, attempt: int, sha256: str) -> None:
         stored, setup = self._own(attempt)
@@ -98,33 +99,11 @@ class Desk:
             raise ForbiddenError(f"attempt {attempt} is over, or has no file {sha256[:12]}.")
 
     def allow_upload(self, attempt: int) -> None:
-        if self._own(attempt)[0].state not in _UNFINISHED:
+        if self._own(attempt)[0].state not in UNFINISHED:
             raise ForbiddenError(f"attempt {attempt} is over.")
 
-    def hand_in(self, result: Result) -> Receipt:
-        """A result that is stale or doubled is acknowledged like any other, and changes nothing."""
-        member = self._member()
-        try:
-            stored, setup = self._own(result.attempt)
-        except ForbiddenError:
-            return Receipt()
-        if stored.state not in _UNFINISHED or stored.setup_key != result.setup_key:
-            return Receipt()
-        observation = self._with_files(result)
-        device = next((one for one in member.host.devices if one.id == stored.device), None)
-        if device and device.exclusive:
-            diagnosis = self._examine(member, device, stored, setup, result)
-            if diagnosis.next:
-                return Receipt(check=diagnosis.next)
-            if diagnosis.complaint:
-                fault = f"{device.name} on {self._name} was sick after this attempt: {diagnosis.complaint}"
-                observation = observation.model_copy(update={"fault": fault})
-        if finding := conclude(self._coordinator, stored, setup, observation, expected=_UNFINISHED):
-            member.note(finding.reason if finding.verdict is Verdict.ERROR else None)
-        return Receipt()
-
     def checkup(self, checkup: Checkup) -> Receipt:
-        self._member().checked[checkup.device] = time.monotonic()
+        self.member().checked[checkup.device] = time.monotonic()
         quarantine = self._quarantines().get(checkup.device)
         if quarantine is None:
             return Receipt()
@@ -135,18 +114,8 @@ class Desk:
             logger.info("%s on %s is well again.", checkup.device, self._name)
         return Receipt(check=diagnosis.next)
 
-    def _member(self) -> Member:
-        member = self._fleet.members.get(self._name)
-        if member is None:
-            raise ConflictError(f"the coordinator has no record of {self._name}. Start the worker again.")
-        if member.session != self._session:
-            raise ConflictError(
-                f"another worker has joined with the token of {self._name}. Give each worker its own token."
-            )
-        return member
-
     def _own(self, attempt: int) -> tuple[StoredAttempt, Setup]:
-        self._member()
+        self.member()
         with self._coordinator.database.read() as connection:
             stored = attempts.load_attempts(connection, [attempt]).get(attempt)
             if stored is None or stored.worker != self._name:
@@ -163,39 +132,3 @@ class Desk:
     def _due(self, member: Member) -> tuple[str, ...]:
         since = time.monotonic() - _LEASES_BETWEEN_CHECKUPS * self._fleet.lease.total_seconds()
         return tuple(device for device in self._quarantines() if member.checked.get(device, since) <= since)
-
-    def _with_files(self, result: Result) -> Observation:
-        files = self._coordinator.files
-        for content in result.contents:
-            with files.receive() as incoming:
-                incoming.write(content)
-        if all(files.has(file.sha256) for file in result.observation.artifacts.values()):
-            return result.observation
-        return Observation(fault="the attempt's files did not arrive")
-
-    def _examine(
-        self, member: Member, device: Device, stored: StoredAttempt, setup: Setup, result: Result
-    ) -> health.Diagnosis:
-        """The attempt stays open meanwhile, so nothing else is sent to the device."""
-        if not health.is_alarming(result.observation):
-            if proof := health.proven_by(setup, result.observation):
-                member.proven[device.id] = proof
-            return health.Diagnosis()
-        proven = member.proven.get(device.id)
-        releases = self._coordinator.run(stored.run).matrix.releases
-        checks = health.checks_for(setup, proven, member.host.targets(device), releases)
-        diagnosis = health.diagnose(checks, result.checks, proven=proven is not None)
-        if diagnosis.complaint:
-            member.checked[device.id] = time.monotonic()
-            quarantine = Closure(
-                worker=self._name,
-                device=device.id,
-                state=State.QUARANTINED,
-                reason=f"the controls fail since run {stored.run}: {diagnosis.complaint}",
-                since=now(),
-                checks=tuple(checks),
-            )
-            with self._coordinator.database.write() as connection:
-                workers.close(connection, quarantine)
-            logger.warning("%s on %s is quarantined: %r", device.id, self._name, diagnosis.complaint)
-        return diagnosis

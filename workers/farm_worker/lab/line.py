@@ -17,7 +17,6 @@ from farm.records.messages import (
     PROTOCOL_HEADER,
     SESSION_HEADER,
     Checkup,
-    Claim,
     Grant,
     Heartbeat,
     Hello,
@@ -26,7 +25,7 @@ from farm.records.messages import (
     Result,
     Welcome,
 )
-from farm.records.protocol import PROTOCOL_VERSION, Work
+from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm.records.settings import Settings
 from farm_worker.lab.client import Client
 
