@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from farm.cli.output import say
 from farm.report.gates import NO_ANSWER
 
 INTERRUPTED = 130
+_START_SECONDS = 3
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -68,10 +70,24 @@ app.add_typer(lab.app, name="lab")
 app.add_typer(tokens.app, name="token")
 
 
-def main() -> None:
-    # A short command spends most of its time on imports, which leave the collector nothing to find.
-    gc.set_threshold(50_000)
+def _start_quickly() -> None:
+    """A short command spends most of its time on imports, which leave the collector nothing to find."""
+
+    def collect_from_now_on() -> None:
+        gc.freeze()
+        gc.set_threshold(50_000)
+
+    gc.set_threshold(0)
+    timer = threading.Timer(_START_SECONDS, collect_from_now_on)
+    timer.daemon = True
+    timer.start()
     atexit.register(gc.freeze)
+    # Or pydantic reads the metadata of every installed package, in search of them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
+
+def main() -> None:
+    _start_quickly()
     # SIGINT too, since a shell starts its background jobs with that ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -10,7 +10,8 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from threading import Event
+from queue import Queue
+from threading import Event, Thread
 
 import psutil
 
@@ -19,6 +20,7 @@ from farm_worker.sandbox import USER_ID, Bind
 from farm_worker.stopping import check
 
 _COPY_STEP = 32 * 2**20
+_MOST_SPENT = 8
 
 
 class Yard:
@@ -30,6 +32,10 @@ class Yard:
             self._lock = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
         self._numbers = itertools.count(1)
+        # Removing a folder can wait for the disk, and a device should not wait for that.
+        self._spent: Queue[Path | None] = Queue(_MOST_SPENT)
+        self._cleaner = Thread(target=self._clean, name="cleaner", daemon=True)
+        self._cleaner.start()
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -42,11 +48,17 @@ class Yard:
                 (scratch / name).mkdir()
             yield scratch
         finally:
-            remove(parent)
+            self._spent.put(parent)
 
     def close(self) -> None:
+        self._spent.put(None)
+        self._cleaner.join()
         remove(self.path)
         os.close(self._lock)
+
+    def _clean(self) -> None:
+        while folder := self._spent.get():
+            remove(folder)
 
 
 @contextlib.contextmanager
