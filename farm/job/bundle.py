@@ -27,8 +27,15 @@ class Bundle:
         self._confined = confined
         self._top = self.folder
         self._found: set[Path] = set()
+        self._outside: set[Path] = set()
+        self._private: tuple[Path, Node] | None = None
         self._wheels: dict[str, Path] = {}
         self._wheel_folders: dict[tuple[Path, bool], str] = {}
+
+    @property
+    def outside(self) -> tuple[Path, ...]:
+        """The files taken from outside the job's folder, with links resolved."""
+        return tuple(sorted(self._outside))
 
     def locate(self, node: Node, *, optional: bool = False) -> Path:
         """The path that a value names. Links stay as they are: a model's weights lie beside its name."""
@@ -82,6 +89,8 @@ class Bundle:
             raise node.mistake(self._missing(node.text(), path))
         if node.read(lambda _: wheel_identity(path.name))[0] != "openvino":
             raise node.mistake(f"{quoted(path.name)} is no OpenVINO wheel. List its folder under `indexes`.")
+        if not typed:
+            self._note_origin(path, node)
         return self._add_wheel(path, node, index=False)
 
     def wheel_folder(self, node: Node) -> str:
@@ -93,10 +102,20 @@ class Bundle:
             )
         for path in wheels:
             self._confine(path, node)
+            self._note_origin(path, node)
             with blaming(node.place):
                 wheel_identity(path.name)
             name = self._add_wheel(path, node, index=True)
         return name.rpartition("/")[0]
+
+    def refuse_private(self, way_out: str) -> None:
+        """For a job that has a `way_out` to the network. Call it once all files have been found."""
+        if self._private:
+            path, node = self._private
+            raise node.mistake(
+                f"{quoted(str(path))} is a hidden file outside the job's folder, and with {way_out} "
+                "the job could send it away. If it holds no secret, copy it into the job's folder."
+            )
 
     def name(self, path: Path) -> str:
         """Relative to the common parent of all files, so it is right only once all have been found."""
@@ -135,12 +154,23 @@ class Bundle:
                 "Copy the file in."
             )
 
+    def _note_origin(self, path: Path, node: Node) -> None:
+        real = Path(os.path.realpath(path))
+        if real.is_relative_to(self.folder):
+            return
+        self._outside.add(real)
+        # The name counts as well as the target: a dot-file is often a link into a visible repository.
+        for name in (real,) if path.is_relative_to(self.folder) else (real, path):
+            if name.is_relative_to("/proc") or any(part.startswith(".") for part in name.parts):
+                self._private = self._private or (name, node)
+
     def _file(self, path: Path, node: Node, check: Callable[[Path], None] | None = None) -> set[Path]:
         self._confine(path, node)
         if not os.path.isfile(path):
             raise node.mistake(f"{self._shown(path)} is not a regular file.")
         with self._reading(path, node):
             if path not in self._found:
+                self._note_origin(path, node)
                 formats.check_content(path)
             if check:
                 check(path)

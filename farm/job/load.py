@@ -70,6 +70,8 @@ class LoadedJob:
     job: Job
     paths: dict[str, Path]
     """Where each of the job's files is on this machine, by its hash."""
+    outside: tuple[Path, ...] = ()
+    """The files that the job takes from outside its folder, with links resolved."""
 
 
 def load_job(path: Path, overrides: Overrides | None = None, *, confined: bool = False) -> LoadedJob:
@@ -148,6 +150,8 @@ class _Reader:
         variants = [name_variant(each, bundle, shared) for each in found]
         if "precision" in self._typed:
             variants = [variant.model_copy(update={"precisions": ()}) for variant in variants]
+        if settings.get("network") or settings["indexes"]:
+            bundle.refuse_private("`network: true`" if settings.get("network") else "`indexes`")
         files, paths = bundle.describe(self._top)
         folder = bundle.name(bundle.folder)
         job = Job.model_validate(
@@ -155,7 +159,7 @@ class _Reader:
             | {"variants": variants, "prepare": prepare, "files": files, "text": text, "places": self._places}
             | {"folder": None if folder == "." else folder}
         )
-        return LoadedJob(job, paths)
+        return LoadedJob(job, paths, bundle.outside)
 
     def _settings(self) -> dict[str, object]:
         """The fields of a Job that do not depend on where its files are."""
