@@ -1,5 +1,6 @@
 """The Linux wheels that an index, a page of links or a folder offers of one package."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +42,7 @@ class Offer(Record):
 def local_path(url: str) -> Path | None:
     if url.startswith("file:"):
         return Path(unquote(urlsplit(url).path))
-    return None if "://" in url else Path(url).expanduser().absolute()
+    return None if "://" in url else Path(os.path.expanduser(url)).absolute()
 
 
 def locations(sources: Sources) -> list[Location]:
@@ -61,7 +62,9 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
     folder = location.folder
     try:
         if folder is None:
-            return _read_server(location, package, sources)
+            # A `file:` link would have us copy from this machine's disk, at a stranger's word.
+            listed = _read_server(location, package, sources)
+            return [file for file in listed if re.match("https?://", file[0].url or "", re.IGNORECASE)]
         if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
             from pypi_simple import RepositoryPage
 
