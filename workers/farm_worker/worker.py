@@ -28,7 +28,7 @@ class Worker:
     """Every method may be called from any thread."""
 
     def __init__(self, settings: Settings, host: Host, link: Link) -> None:
-        self.environments = Environments(settings)
+        self.environments = Environments(settings, sandboxed=host.sandboxed)
         self._settings, self._host, self._link = settings, host, link
         self._changed = Condition()
         self._stops: dict[int, Event] = {}

@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import subprocess
 import tarfile
@@ -12,6 +13,7 @@ from farm_worker.environments.pythons import find_pythons
 from farm_worker.environments.shelf import OWN_PYTHON
 from tests.support.environments import built, output_of, stand_in
 from tests.support.indexes import listed, make_nightly, make_wheel, release, serve_index
+from tests.support.workers import Bench
 
 PROBE = Environment(packages={"probe": ""})
 
@@ -97,6 +99,28 @@ setuptools.setup(name="farm-probe", version="1.0", py_modules=["probe"])
     own = Environments(settings.model_copy(update={"cache": tmp_path / "cache"}))
     assert built(own, Environment(packages={"farm-probe": "==1.0"})).packages == {"farm-probe": "1.0"}
     assert not mark.exists()
+
+
+@pytest.mark.parametrize(("setting", "at_start"), [(True, True), (False, True), (True, False)])
+def test_source_is_built_bare_only_by_a_worker_that_knew_it_had_no_sandbox(
+    own_settings, index, tmp_path, monkeypatch, setting, at_start
+):
+    # A stand-in for pip, whose start is all that matters here.
+    mark = tmp_path / "ran"
+    make_wheel(index.folder, "pip", "1.0", files={"pip/__main__.py": f"open({str(mark)!r}, 'w')"})
+    for tool in ("setuptools", "wheel"):
+        make_wheel(index.folder, tool, "1.0")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(make_sdist(tmp_path / "links", "").parent))
+    broken = tmp_path / "bwrap"
+    broken.write_text("#!/bin/sh\necho 'bwrap: no user namespaces' >&2; exit 1")
+    broken.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    settings = own_settings.model_copy(update={"sandbox": setting})
+    with Bench(settings, tmp_path / "bench", sandboxed=at_start) as bench:
+        seen = bench.run(environment=Environment(packages={"farm-probe": ""}))
+    sandboxed = setting and at_start
+    assert mark.exists() != sandboxed
+    assert ("did not start: bwrap: no user namespaces" in (seen.fault or "")) == sandboxed
 
 
 def test_source_that_a_wheel_names_by_url_is_never_built(environments, index, tmp_path):

@@ -18,6 +18,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename, parse_wheel_filename
 
 from farm.records.builds import Wheel
+from farm.records.errors import LabError
 from farm.records.settings import Settings
 from farm_worker.environments.errors import Unavailable
 from farm_worker.environments.offers import locations, read_files
@@ -26,7 +27,7 @@ from farm_worker.environments.sources import Sources
 from farm_worker.environments.uv import Installer
 from farm_worker.environments.waiting import Waiter
 from farm_worker.environments.wheels import obtain
-from farm_worker.sandbox import Bind, View, read_only, sandbox_command, sandbox_problem
+from farm_worker.sandbox import Bind, View, read_only, sandbox_command
 
 MOST_SOURCE_BUILDS = 8
 BUILD_SECONDS = 1200
@@ -63,7 +64,7 @@ class SourceBuilder:
             installer = Installer(tools, self.sources, Shelf(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
             view = View((*read_only(reads), Bind(work, work, writable=True)))
-            sandbox = [] if sandbox_problem(self.settings) else sandbox_command(self.settings, view)
+            sandbox = sandbox_command(self.settings, view) if self.settings.sandbox else []
             offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--isolated"]
             pip = [f"{tools}/bin/python", "-m", "pip", "wheel", *offline, f"--wheel-dir={work}", str(archive)]
             variables = {"PATH": f"{tools}/bin:/usr/bin:/bin", "HOME": str(work), "TMPDIR": str(work)}
@@ -71,6 +72,10 @@ class SourceBuilder:
             made = [path for path in work.glob("*.whl") if _is_wheel_of(path, wanted.name)]
             if done.returncode or not made:
                 said = " ".join(done.stderr.split())[-600:]
+                if said.startswith("bwrap:"):
+                    raise LabError(
+                        f"The sandbox for {source.filename} did not start: {said}. See `farm doctor`."
+                    )
                 raise Unavailable(f"{source.filename} has no wheel, and building one failed: {said}")
             made[0].replace(into / made[0].name)
 

@@ -25,8 +25,9 @@ PREFETCH_AGAIN_SECONDS = 300
 class Environments:
     """Safe to share between threads; any number of processes may use one cache."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, *, sandboxed: bool = True) -> None:
+        """`sandboxed` is False for a host known to have no sandbox, which builds source packages bare."""
+        self._settings = settings if sandboxed else settings.model_copy(update={"sandbox": False})
         self._shelf = Shelf(settings.cache)
         self._closed = threading.Event()
         self._guard = threading.Lock()
