@@ -2,13 +2,14 @@
 
 import os
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from farm.records.builds import Environment
 from farm.records.setup import PrepareRepro
-from farm_worker.sandbox import Bind, View, sandbox_command, sandbox_problem
+from farm_worker.sandbox import Bind, View, read_only, sandbox_command, sandbox_problem
 from farm_worker.stage import LARGE_FILE
 from tests.support.workers import FORKED, Bench, eventually, marked, stand_in_openvino
 
@@ -40,10 +41,62 @@ def output(request, bench):
 def test_a_repro_cannot_read_the_workers_token(output, bench):
     bench.settings.home.mkdir()
     (bench.settings.home / "token").write_text(TOKEN)
-    paths = f"{bench.settings.home}/token /proc/*/environ /proc/*/cmdline"
-    seen = output(f"os.system('env; cat {paths} /proc/*/root{bench.settings.home}/token')")
+    seen = output(
+        f"os.system('env; cat {bench.settings.home}/token /proc/1/root{bench.settings.home}/token')"
+    )
     assert "NNCF_CI=1" in seen
     assert TOKEN not in seen
+
+
+@pytest.mark.parametrize("siblings", [0, 5], ids=["fresh", "forked"])
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_only_the_sandbox_hides_the_home_and_the_token_of_another_process(
+    bench, tmp_path, monkeypatch, sandboxed, siblings
+):
+    canary = tmp_path / "user" / "canary"
+    canary.parent.mkdir()
+    canary.write_text(TOKEN)
+    monkeypatch.setenv("HOME", str(canary.parent))
+    # /proc shows the variables that a process started with, and none that it set later.
+    with (
+        subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"FARM_TOKEN": TOKEN}) as holder,
+        Bench(bench.settings, bench.folder, sandboxed=sandboxed) as other,
+    ):
+        script = f"""
+            import openvino, os
+            for path in ("/proc/{holder.pid}/environ", "{canary}"):
+                print(os.path.exists(path) and b"{TOKEN}" in open(path, "rb").read())
+            print({FORKED})
+        """
+        seen = other.output(script, environment=bench.environment, siblings=siblings)
+        holder.kill()
+    assert seen.split() == [str(not sandboxed), str(not sandboxed), str(bool(siblings))]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "whole"),
+    [
+        ("", False),
+        (".local", False),
+        (".local/share/uv/python/cpython-3.12", True),
+        (".pyenv/versions/3.12.1", True),
+        ("miniconda3", True),
+        (".cache/ov-farm/environments/one", True),
+    ],
+)
+def test_a_python_under_the_home_is_shown_without_the_users_data(
+    settings, tmp_path, monkeypatch, prefix, whole
+):
+    home, names = tmp_path / "user", ["bin/python", "lib/os.py", "include/Python.h", "share/data"]
+    for path in [home / ".ssh/key", *(home / prefix / name for name in names)]:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    (tmp_path / "link").symlink_to(home)
+    monkeypatch.setenv("HOME", str(tmp_path / "link"))
+    settings = settings.model_copy(update={"cache": home / ".cache/ov-farm"})
+    sandbox = sandbox_command(settings, View(read_only([home / prefix])))
+    seen = subprocess.check_output([*sandbox, "/usr/bin/find", home, "-type", "f"], text=True)
+    assert set(seen.splitlines()) == {str(home / prefix / name) for name in names[: 4 if whole else 3]}
 
 
 def test_a_repro_sees_nothing_private_of_the_host(output, bench, pytestconfig):
@@ -132,6 +185,16 @@ def test_the_worker_follows_no_link_and_opens_no_pipe_that_a_repro_leaves(bench,
     seen = bench.run(script, repro=PrepareRepro(script="repro.py"))
     assert (seen.fault, seen.exit_code, list(seen.artifacts)) == (None, 0, ["made"])
     assert (tmp_path / "private" / "token").read_text() == TOKEN
+
+
+def test_prepare_may_leave_only_so_many_files(bench, monkeypatch):
+    monkeypatch.setattr("farm_worker.briefing.MOST_PREPARED_FILES", 2)
+    within, past = (
+        bench.run(f"for name in {names!r}: open(name, 'w')", repro=PrepareRepro(script="repro.py"))
+        for names in ("ab", "abc")
+    )
+    assert (within.obstacle, list(within.artifacts)) == (None, ["a", "b"])
+    assert "more than 2 files" in past.obstacle and not past.artifacts
 
 
 def test_a_jobs_variables_do_not_reach_bubblewrap(bench):

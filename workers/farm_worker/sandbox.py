@@ -22,6 +22,7 @@ _ETC_FOR_NETWORK = (
     *("resolv.conf", "nsswitch.conf", "gai.conf", "services", "protocols"),
     *("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/tls/certs", "pki/tls/cert.pem", "pki/ca-trust"),
 )
+_OF_A_PREFIX = ("bin", "include", "lib", "lib64")
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,13 @@ class View:
 
 
 def read_only(paths: Iterable[Path]) -> tuple[Bind, ...]:
-    home = Path.home()
-    # A Python installed with --prefix=$HOME must not bring the rest of the home with it.
-    shown = (part for path in paths for part in ((home / "bin", home / "lib") if path == home else (path,)))
+    # A Python installed with one of these as its prefix must not bring the user's data with it.
+    shared = {os.path.realpath(Path.home() / name) for name in ("", ".local")}
+    shown = (
+        path / part
+        for path in paths
+        for part in (_OF_A_PREFIX if os.path.realpath(path) in shared else ("",))
+    )
     return tuple(Bind(path, path) for path in dict.fromkeys(shown) if path.exists())
 
 
