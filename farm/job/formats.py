@@ -110,9 +110,12 @@ def _check_archive(path: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             heads = []
             for member in archive.infolist():
+                # numpy writes no other kind, and each of the others has errors of its own.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile
                 with archive.open(member) as stream:
                     heads.append((stream.read(_HEAD), member.file_size))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
         raise ValueError("is a truncated or damaged .npz file. Write it again with numpy.savez.") from None
     if not heads or not all(head.startswith(_NPY) for head, _ in heads):
         raise ValueError("must hold arrays and nothing else. Write it with numpy.savez.")

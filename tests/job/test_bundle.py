@@ -1,16 +1,23 @@
+import io
+import json
 import os
+import re
 import shutil
 import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays, boolean_dtypes, floating_dtypes, integer_dtypes
 
+from farm.job.formats import check_arrays
+from farm.job.load import load_job
 from farm.job.onnx import external_data
 from farm.records.errors import InputError
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
+SAME_FOLDER = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
 
 
 def field(number, payload):
@@ -98,6 +105,90 @@ def test_a_confined_job_reaches_nothing_outside_its_folder(load, folder, line):
         load("script: repro.py\n" + line.format(folder=folder), confined=True)
 
 
+@pytest.fixture
+def home(folder, monkeypatch):
+    """The job's folder lies in it, with a link to its key that links.py names."""
+    home = folder.parent
+    monkeypatch.setenv("HOME", str(home))
+    write(home, {".ssh/key": "", ".netrc": "", "dotfiles/aws": "", "models/a.raw": ""})
+    write(folder, {"links.py": "open('link')"})
+    (home / ".aws").symlink_to(home / "dotfiles/aws")
+    (folder / "link").symlink_to(home / ".ssh/key")
+    return home
+
+
+PRIVATE = [
+    ("files: ~/.ssh/key", ".ssh/key"),
+    ("files: {home}/.ssh", ".ssh/key"),
+    ("files: '../.ssh/*'", ".ssh/key"),
+    ("files: ../.netrc", ".netrc"),
+    ("files: ~/.aws", "dotfiles/aws"),
+    ("args: [../.netrc]", ".netrc"),
+    ("prepare: links.py", ".ssh/key"),
+    ("variants: {{a: {{script: links.py}}}}", ".ssh/key"),
+]
+
+
+@pytest.mark.parametrize(("line", "taken"), [*PRIVATE, ("files: ~/models\nnetwork: true", "models/a.raw")])
+def test_what_a_job_takes_from_outside_its_folder_is_listed(folder, home, line, taken):
+    write(folder, {"job.yaml": "script: repro.py\n" + line.format(home=home)})
+    assert load_job(folder).outside == (home / taken,)
+
+
+@pytest.mark.parametrize("way_out", ["network: true", "indexes: https://x.test"])
+@pytest.mark.parametrize("line", [*(line for line, _ in PRIVATE), "files: /proc/self/status"])
+def test_a_job_that_reaches_the_network_takes_no_hidden_file_from_outside(load, home, line, way_out):
+    with pytest.raises(InputError, match=r"job\.yaml:2: .* send it away.* copy it into the job's folder"):
+        load(f"script: repro.py\n{line.format(home=home)}\n{way_out}")
+
+
+def test_a_jobs_own_files_may_be_hidden_and_so_may_a_wheel_that_the_user_types(load, folder):
+    typed = folder.parent / ".builds/openvino-2027.0.0-1-py3-none-any.whl"
+    wheel(typed)
+    write(folder, {".config": "", ".job/job.yaml": "command: ls\nfiles: a\nnetwork: true", ".job/a": ""})
+    assert load_job(folder / ".job").outside == ()
+    assert ".config" in load("command: ls\nfiles: .config\nnetwork: true", openvino=str(typed)).files
+    for line in (f"openvino: {typed}\nnetwork: true", "indexes: ../.builds"):
+        with pytest.raises(InputError, match="hidden"):
+            load(f"command: ls\n{line}")
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "says"), [("MOST_FILES", 3, "limit of 2 files"), ("MOST_BYTES", 12, "limit of 0 GiB")]
+)
+def test_files_past_a_limit_are_refused(load, folder, monkeypatch, limit, most, says):
+    write(folder, {f"data/{name}": "1234" for name in "abc"})
+    monkeypatch.setattr(f"farm.job.bundle.{limit}", most)
+    assert len(load("command: ls\nfiles: data").files) == 3
+    monkeypatch.setattr(f"farm.job.bundle.{limit}", most - 1)
+    with pytest.raises(InputError, match=says):
+        load("command: ls\nfiles: data")
+
+
+SOURCE = st.lists(
+    st.sampled_from(["import ", "from ", "net.xml", "repro", "..", "../up", "a" * 300, "#!", "~"])
+    | st.text("a./'\"\\\n\t (),;:=*#|<$\0é", max_size=4)
+).map("".join)
+
+
+@settings(max_examples=200, suppress_health_check=SAME_FOLDER)
+@given(SOURCE, st.sampled_from(["any.py", "any.sh"]))
+def test_whatever_a_script_says_it_brings_only_files_beside_it(load, folder, source, name):
+    write(folder, {name: source, "../up": "", "../up.py": ""})
+    assert {name} <= set(load(f"command: ./{name}").files) <= {name, "net.xml", "net.bin", "repro.py"}
+
+
+@settings(max_examples=200, suppress_health_check=SAME_FOLDER)
+@given(SOURCE, st.booleans())
+def test_any_command_gives_a_job_or_a_mistake_with_a_place(load, command, confined):
+    try:
+        job = load(f"command: {json.dumps(command)}", confined=confined)
+    except InputError as error:
+        assert error.place.file.endswith("job.yaml")
+    else:
+        assert job.variants[0].repro.command == command.strip()
+
+
 def test_a_confined_models_weights_may_not_be_a_link_out(load, folder):
     (folder / "net.bin").rename(folder.parent / "blob")
     (folder / "net.bin").symlink_to(folder.parent / "blob")
@@ -171,6 +262,38 @@ def test_a_damaged_onnx_file_is_walked_or_refused(at, junk):
         assert "ONNX" in str(error)
     else:
         assert len(sizes) <= 1
+
+
+def test_an_onnx_file_past_the_limit_on_fields_is_refused(load, folder, monkeypatch):
+    monkeypatch.setattr("farm.job.onnx._MOST_FIELDS", 100)
+    write(folder, {"few.onnx": onnx(), "many.onnx": onnx() + b"\x08\x08" * 100})
+    assert "few.onnx" in load("model: few.onnx").files
+    with pytest.raises(InputError, match="limit of 100 fields"):
+        load("model: many.onnx")
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed])
+@settings(max_examples=300, suppress_health_check=SAME_FOLDER)
+@given(st.integers(0, 300), st.binary(min_size=1, max_size=3) | st.sampled_from([b"\x0c", b"\x0e", b"9" * 9]))
+def test_damaged_arrays_are_taken_or_refused_with_a_way_out(tmp_path, save, at, junk):
+    save(stream := io.BytesIO(), np.ones((2, 3), "f2"))
+    whole, path = stream.getvalue(), tmp_path / ("a.npy" if save is np.save else "a.npz")
+    at %= len(whole)
+    path.write_bytes(whole[:at] + junk + whole[at + len(junk) :])
+    try:
+        check_arrays(path)
+    except ValueError as error:
+        assert re.search("Write it|Save plain", str(error))
+
+
+@settings(suppress_health_check=SAME_FOLDER)
+@given(arrays(boolean_dtypes() | integer_dtypes() | floating_dtypes(), array_shapes(min_dims=0, min_side=0)))
+def test_any_tensor_is_taken_whole_and_refused_a_byte_short(tmp_path, tensor):
+    np.save(path := tmp_path / "a.npy", tensor)
+    check_arrays(path)
+    os.truncate(path, path.stat().st_size - 1)
+    with pytest.raises(ValueError, match="truncated"):
+        check_arrays(path)
 
 
 def test_inputs_and_expect_must_be_whole_plain_arrays(load, folder):

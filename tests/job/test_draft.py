@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from farm.cli.new import new
@@ -44,6 +44,27 @@ def test_the_bug_text_leaves_out_what_varies():
 def test_users_text_stays_one_value_in_a_draft(text):
     draft = yaml.safe_load(draft_job(text, ("model", text), Clues(error=text)))
     assert draft == {"name": text, "model": text, "bug": text, "openvino": "last 5", "device": "cpu"}
+
+
+REPORT = st.lists(
+    st.sampled_from(
+        [
+            *("OpenVINO version ", "openvino==", "2024.6", "2025.0.0-123-", "IPEX", "1.10.200+gpu", "nan"),
+            *("nncf==", "torch: ", "2.1", "9" * 5000, "infer_precision ", "FP16", "bf16", "device='", " -d "),
+            *("GPU", "NPU", "[CPU]", "Arc(TM) ", "pro ", "A770", "140V", "Iris Xe", "UHD 620", "discrete"),
+            *("gpu max 1100", "0x7f", "\u0130", "\u017f", "\u0663"),
+        ]
+    )
+    | st.text(" .\n+-[]{}/:'a1", max_size=3)
+).map("".join)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(REPORT, st.lists(REPORT, max_size=1))
+def test_any_report_gives_clues_whose_draft_loads(load, report, causes):
+    clues = find_clues(report, causes)
+    job = load(draft_job("a", ("script", "repro.py"), clues))
+    assert job.devices == (clues.device or "cpu",)
 
 
 def test_a_draft_from_a_report_loads_and_marks_what_is_missing(folder, tmp_path):

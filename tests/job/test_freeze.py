@@ -192,6 +192,12 @@ def test_a_job_past_the_limit_on_cells_is_refused(matrix):
         matrix(f"model: net.xml\nshape: {shapes}\nvariants: {variants}")
 
 
+def test_a_job_past_the_limit_on_settings_over_all_rows_is_refused(matrix):
+    shapes, config = [[n] for n in range(1000)], dict.fromkeys(range(1000), 1)
+    with pytest.raises(InputError, match="2,000,000 files and settings"):
+        matrix(f"model: net.xml\nshape: {shapes}\nprecision: f32, f16\nconfig: {config}")
+
+
 def test_gpu_means_each_physical_model_once(matrix):
     hosts = [host(gpu("arc-a770"), gpu("iris-xe", DeviceKind.IGPU)), host(gpu("arc-a770")), *LAB]
     assert [row.axes["device"] for row in matrix("device: [dgpu, gpu]", hosts).rows] == [

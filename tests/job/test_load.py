@@ -130,12 +130,28 @@ def test_a_mistake_is_told_with_its_line_and_cause(load, line, says):
         ("env: " + "[" * 500_000, "20 levels"),
         ("a: &a [x]\n" + "".join(f"a{n}: &a [{'*a,' * 9}]\n" for n in range(30)), "aliases"),
         ("a: &a [*a]", "no anchor"),
+        (f"{MODEL}driver: {list(range(1001))}", "1,000 values"),
+        (f"{MODEL}config: {dict.fromkeys(range(1001), 1)}", "1,000 entries"),
+        ("command: " + "a" * 100_001, "100,000 characters"),
+        (f"{MODEL}name: {'a' * 201}", "1 to 200 printable"),
+        (f"{MODEL}bug: {'a' * 2001}", "1 to 2000 characters"),
     ],
     ids=lambda value: repr(value)[:30],
 )
 def test_a_file_that_is_no_job_or_passes_a_limit_is_refused(load, text, says):
     with pytest.raises(InputError, match=says):
         load(text)
+
+
+def test_a_job_may_reach_each_limit(load):
+    lists = f"driver: {list(range(1000))}\nconfig: {dict.fromkeys(range(1000), 1)}"
+    job = load(f"{MODEL}{lists}\nenv: {{A: {'a' * 100_000}}}\nbug: {'a' * 2000}")
+    sizes = (job.drivers, job.variants[0].config, job.variants[0].env["A"], job.criteria.bug.pattern)
+    assert list(map(len, sizes)) == [1000, 1000, 100_000, 2000]
+
+
+def test_a_tolerance_may_be_a_percentage(load):
+    assert load(MODEL + "tolerance: 1%").criteria.tolerance == 0.01
 
 
 def test_a_bom_and_windows_line_ends_change_nothing(load):

@@ -78,11 +78,12 @@ def test_the_same_commands_work_through_farm_url_and_a_file_travels_once(lab, wo
     [
         ("device: arc-a770", r"job.yaml:3: no worker has .* The farm has cpu"),
         ("network: true", "allows `network`"),
+        ("indexes: http://127.0.0.1:{port}/simple", "allows `indexes`"),
     ],
 )
-def test_a_job_that_no_worker_can_take_is_refused_at_submission(lab, worker, line, message):
+def test_a_job_that_no_worker_can_take_is_refused_at_submission(lab, worker, relay, line, message):
     with pytest.raises(InputError, match=message):
-        lab.submit(QUICK + line)
+        lab.submit(QUICK + line.format(port=relay.port))
 
 
 def test_cancel_ends_the_running_process(lab, worker):

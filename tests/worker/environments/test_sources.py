@@ -1,6 +1,9 @@
+import json
 import os
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from farm.records.errors import LabError
 from farm_worker.environments.sources import read_sources
@@ -44,3 +47,35 @@ def test_a_broken_file_is_named_and_its_passwords_are_not(tmp_path):
     with pytest.raises(LabError, match=r"pip\.conf") as caught:
         read_sources({"PIP_CONFIG_FILE": str(tmp_path / "pip.conf")})
     assert "s3cret" not in str(caught.value)
+
+
+NAMES = st.sampled_from(
+    ["index", "index-url", "extra-index-url", "find-links", "no-index", "pip", "url", "name", "default"]
+)
+TEXTS = st.sampled_from(["https://me:s3cret@a.test/", "http://[", "~nobody-at-all/wheels", "a=b", "%", ""])
+TOML = st.recursive(
+    (TEXTS | st.booleans() | st.just(1)).map(json.dumps),
+    lambda inner: (
+        st.lists(inner, max_size=2).map(lambda items: f"[{', '.join(items)}]")
+        | st.tuples(NAMES, inner).map(lambda entry: "{{{} = {}}}".format(*entry))
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(
+    st.dictionaries(NAMES, TEXTS, max_size=2),
+    st.dictionaries(NAMES, TOML, max_size=2),
+    st.dictionaries(st.sampled_from(["UV_INDEX", "UV_DEFAULT_INDEX", "UV_FIND_LINKS"]), TEXTS, max_size=1),
+)
+def test_any_settings_give_sources_or_an_error_without_their_passwords(tmp_path, pip, uv, variables):
+    files = {"PIP_CONFIG_FILE": tmp_path / "pip.conf", "UV_CONFIG_FILE": tmp_path / "uv.toml"}
+    files["PIP_CONFIG_FILE"].write_text("\n".join(["[global]", *map(" = ".join, pip.items())]))
+    files["UV_CONFIG_FILE"].write_text("\n".join(map(" = ".join, uv.items())))
+    try:
+        sources = read_sources(variables | {name: str(path) for name, path in files.items()})
+    except LabError as error:
+        assert "pip or uv settings" in str(error) and "s3cret" not in str(error)
+    else:
+        assert all("://" in link for link in sources.find_links)

@@ -46,7 +46,7 @@ def read_sources(variables: Mapping[str, str] = os.environ) -> Sources:
     """Lists are joined. Where both tools set one value, uv's wins."""
     try:
         return _join(_pip_settings(variables), _uv_settings(variables), variables)
-    except (OSError, ValueError, KeyError, TypeError, configparser.Error) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, configparser.Error) as error:
         raise LabError(f"Cannot read your pip or uv settings: {redact(str(error))}") from None
 
 
@@ -149,7 +149,7 @@ def _signed(table: Mapping[str, Any], variables: Mapping[str, str]) -> str:
 
 
 def _anchored(location: str) -> str:
-    return location if "://" in location else Path(location).expanduser().absolute().as_uri()
+    return location if "://" in location else Path(os.path.expanduser(location)).absolute().as_uri()
 
 
 def _is_on(value: object) -> bool:
