@@ -58,6 +58,11 @@ def submit_job(request: Request, farm: Farm, draft: Annotated[Draft, Form()]) ->
 
 
 def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
+    # An option may name a wheel anywhere on the disk of whoever reads the job, and here that is the server.
+    if "/" in draft.openvino or ".whl" in draft.openvino:
+        raise InputError(
+            '"OpenVINO versions" takes no path. Send the wheel with the files, and name it in the job.'
+        )
     overrides = Overrides(openvino=draft.openvino.strip() or None, device=draft.device.strip() or None)
     loaded = load_job(job_file, overrides, confined=True)
     for sha256, path in loaded.paths.items():
