@@ -27,9 +27,12 @@ def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
     if fail_on is FailOn.REGRESSION and any(map(_stays_regressed, report.rows)):
         return GATE_MET
     cells = [cell for row in report.rows for cell in row.cells]
-    if fail_on is FailOn.FAILURE and any(c.verdict.bad and c.version == report.columns[-1] for c in cells):
+    last = [cell for cell in cells if cell.version == report.columns[-1]]
+    if fail_on is FailOn.FAILURE and any(cell.verdict.bad for cell in last):
         return GATE_MET
-    answered = any(cell.verdict.tested for cell in cells) and all(cell.verdict != "error" for cell in cells)
+    # A gate asks about the last column, for which no older one can answer.
+    asked = last if fail_on else cells
+    answered = any(cell.verdict.tested for cell in asked) and all(cell.verdict != "error" for cell in cells)
     answered = answered and all(one.verdict != "error" for one in report.tried)
     return FINISHED if answered and report.state == "done" else NO_ANSWER
 
