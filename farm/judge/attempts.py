@@ -1,6 +1,6 @@
 """Turns one observation into a finding."""
 
-from farm.judge.excuses import can_be_witnessed, lab_fault, lacking, not_as_asked
+from farm.judge.excuses import can_be_witnessed, lab_fault, lacking, never_applied, not_as_asked
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.lines import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.records.hosts import DeviceKind
@@ -72,6 +72,8 @@ def _success(setup: Setup, observation: Observation) -> Finding:
         ran = witness.compiles if setup.compile_only else witness.inferences
         if not ran:
             return untestable("the process ended without an error before the model had run")
+    if reason := never_applied(setup, observation):
+        return untestable(reason)
     if setup.cache is Cache.WARM and witness.loaded_from_cache is False:
         return untestable("the second process did not load the model from the cache")
     return Finding(verdict=Verdict.COMPILES if setup.compile_only else Verdict.PASS)

@@ -5,7 +5,7 @@ import re
 from farm.judge.causes import is_build_failure
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Observation, Raised, Stage
-from farm.records.setup import CommandRepro, ScriptRepro, Setup
+from farm.records.setup import Cache, CommandRepro, ScriptRepro, Setup
 from farm.records.verdicts import Finding, Kind
 
 _TAIL = 20_000
@@ -82,6 +82,19 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
     if setup.target.virtual and not (failure and _failed_to_compile(log)):
         return "a virtual GPU runs no kernels, and farm cannot see inside this repro to stop it in time"
     return None
+
+
+def never_applied(setup: Setup, observation: Observation) -> str | None:
+    """A setting that cannot have reached the repro: farm imposes them on compiles that it sees."""
+    repro = setup.repro
+    if observation.witness.touched or not isinstance(repro, ScriptRepro | CommandRepro):
+        return None
+    unseen = "was never applied, as farm saw no model being compiled from Python"
+    if setup.cache is not Cache.OFF:
+        return f"`cache: {setup.cache}` {unseen}. Leave it out, and let the repro set its own cache"
+    if not setup.precision or (isinstance(repro, CommandRepro) and "{precision}" in repro.command):
+        return None
+    return f"`precision: {setup.precision}` {unseen}. Leave it out, or pass {{precision}} in a `command`"
 
 
 def can_be_witnessed(setup: Setup, observation: Observation) -> bool:

@@ -80,12 +80,25 @@ def test_a_lab_fault_is_never_a_bug(observation):
         (seen(witness=witness(inferences=0)), {"repro": MODEL}, "before the model had run"),
         (seen(witness=witness(compiles=0)), {}, "no model had finished compiling"),
         (seen(witness=witness(loaded_from_cache=False)), {"cache": Cache.WARM}, "from the cache"),
+        (seen(witness=UNSEEN), {"repro": COMMAND, "cache": Cache.WARM}, "`cache: warm` was never applied"),
+        (seen(witness=UNSEEN), {"repro": COMMAND, "precision": Precision.BF16}, "pass {precision}"),
+        (seen(witness=Witness(version="1.0")), {"precision": Precision.BF16}, "never applied"),
     ],
 )
 def test_what_did_not_run_as_asked_is_untestable(observation, setup, reason):
     finding = judge(observation, **setup)
     assert finding.verdict == "untestable"
     assert reason in finding.reason
+
+
+def test_a_command_that_is_handed_the_precision_passes_unseen():
+    repro = CommandRepro(command="./app -p {precision}")
+    assert judge(seen(witness=UNSEEN), repro=repro, precision=Precision.BF16).verdict == "pass"
+
+
+def test_a_failure_before_any_setting_could_apply_still_fails():
+    unread = raising("bad weights", stage=Stage.READ, witness=Witness(version="1.0"))
+    assert judge(unread, precision=Precision.F32, cache=Cache.COLD).verdict == "fail"
 
 
 def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner():
