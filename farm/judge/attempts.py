@@ -3,10 +3,11 @@
 from farm.judge.excuses import can_be_witnessed, lab_fault, lacking, never_applied, not_as_asked
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.lines import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
+from farm.judge.outputs import unused_tolerances
 from farm.records.hosts import DeviceKind
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending, Observation, Stage
-from farm.records.setup import Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
+from farm.records.setup import CUT_MODEL, Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
 from farm.records.verdicts import Finding, Kind, Verdict
 
 RULES_VERSION = 1
@@ -23,7 +24,7 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     except SlowPatternError as pattern:
         finding = untestable(f"searching the log for /{pattern}/ took over {SEARCH_SECONDS:g} s. Simplify it")
     witness = observation.witness
-    notes = _notes(setup, observation) if finding.verdict.tested else ()
+    notes = _notes(setup, criteria, observation) if finding.verdict.tested else ()
     return finding.model_copy(update={"witnessed": witness.touched, "build": witness.build, "notes": notes})
 
 
@@ -79,7 +80,7 @@ def _success(setup: Setup, observation: Observation) -> Finding:
     return Finding(verdict=Verdict.COMPILES if setup.compile_only else Verdict.PASS)
 
 
-def _notes(setup: Setup, observation: Observation) -> tuple[str, ...]:
+def _notes(setup: Setup, criteria: Criteria, observation: Observation) -> tuple[str, ...]:
     notes = []
     fallback = observation.witness.fallback
     if fallback and not fallback.total:
@@ -90,4 +91,8 @@ def _notes(setup: Setup, observation: Observation) -> tuple[str, ...]:
         notes.append("the limit was one slot's share of the host's memory; `memory` sets another")
     if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
         notes.append("the device was pinned by environment variables; its use could not be witnessed")
+    # A part that a reduction has cut out ends in other outputs than the job's model.
+    whole = isinstance(setup.repro, ModelRepro | TorchRepro) and CUT_MODEL not in setup.files
+    if whole and (unused := unused_tolerances(observation.outputs, criteria)):
+        notes.append(unused)
     return tuple(notes)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from farm.job.wording import listing, quoted
 from farm.records.matrix import Criteria
 from farm.records.observation import Output, Witness
 from farm.records.verdicts import Kind
@@ -26,6 +27,14 @@ def wrong_output(outputs: Sequence[Output], witness: Witness, criteria: Criteria
         if difference := _difference(output, limit):
             return Kind.MISMATCH, f"{_name(output)} {difference}"
     return None
+
+
+def unused_tolerances(outputs: Sequence[Output], criteria: Criteria) -> str | None:
+    names = {name for output in outputs for name in output.names}
+    if not outputs or not (unused := [name for name in criteria.tolerances if name not in names]):
+        return None
+    own = listing([output.names[0] for output in outputs])
+    return f"`tolerance` for {quoted(unused[0])} did nothing: the model's outputs are {own}"
 
 
 def _limit(output: Output, witness: Witness, criteria: Criteria) -> float | None:

@@ -4,9 +4,10 @@ from farm.judge.attempts import judge_attempt
 from farm.judge.lines import parse_known_lines
 from farm.records.builds import Environment
 from farm.records.errors import InputError
+from farm.records.files import File
 from farm.records.matrix import Bug, Criteria, KnownLines
 from farm.records.observation import Ending, Fallback, Observation, Output, Stage, Witness
-from farm.records.setup import Cache, Check, CommandRepro, ModelRepro, Precision
+from farm.records.setup import CUT_MODEL, Cache, Check, CommandRepro, ModelRepro, Precision
 from tests.support.records import GPU, RAN, VIRTUAL, a_setup, raising, seen
 
 COMMAND = CommandRepro(command="./app")
@@ -227,3 +228,13 @@ def test_outputs_are_held_to_the_limit_of_the_precision_that_ran(outputs, ran, c
         judge(seen(outputs=outputs, witness=witness(**ran)), "", Criteria(**criteria), repro=MODEL).kind
         == kind
     )
+
+
+def test_a_tolerance_for_no_output_is_noted_except_on_a_reductions_part():
+    ran, slip = seen(outputs=compared(names=("logits",))), Criteria(tolerances={"logit": 1e-6})
+    [note] = judge(ran, "", slip, repro=MODEL).notes
+    assert '"logit" did nothing' in note
+    assert "logits" in note
+    assert not judge(ran, "", Criteria(tolerances={"logits": 1e-6}), repro=MODEL).notes
+    files = {CUT_MODEL: File(sha256="0" * 64, size=1)}
+    assert not judge(ran, "", slip, repro=ModelRepro(model=CUT_MODEL), files=files).notes
