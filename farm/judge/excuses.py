@@ -18,10 +18,13 @@ _BUILD_LACKS = re.compile(
     r"|Unsupported operation of type|Operation: .* is not supported\(|Unable to read the model"
     r"|Unknown model format|Model can't be parsed|unsupported (?:IR|ir) version"
 )
-# As a test runner prints them, when it has caught the exception.
 _NO_SUCH_NAME = re.compile(
     r"No module named 'openvino[\w.]*'|cannot import name '\w+' from 'openvino[\w.]*'"
     r"|module 'openvino[\w.]*' has no attribute '\w+'"
+)
+# The exception that failed a test: in pytest's traceback, in its summary, and before unittest's ruler.
+_TEST_FAILURE = re.compile(
+    r"^E  .*|^(?:ERROR|FAILED) \S+\.py\S* - .*|^\w+Error: .*(?=\n+(?:-{70}|={70})$)", re.MULTILINE
 )
 _NO_SUCH_PROPERTY = re.compile(r"Unsupported property|Option not found")
 _OF_AN_ACCELERATOR = re.compile(r"\[[GN]PU\]|intel_[gn]pu|^libig[cd]")
@@ -47,7 +50,7 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
     if observation.raised and (reason := _lacking_name(observation.raised, failure)):
         return reason
     last_words = _last_words(observation, log)
-    if not observation.raised and (name := _NO_SUCH_NAME.search(log[-_TAIL:])):
+    if not observation.raised and (name := _NO_SUCH_NAME.search(_fatal_errors(observation, log))):
         return f"this build lacks a name that the repro uses: {name[0]}"
     if _NO_SUCH_PROPERTY.search(last_words):
         return f"this build lacks a property that the repro sets: {failure.message}"
@@ -132,6 +135,12 @@ def _failed_in_the_plugin(observation: Observation) -> bool:
 def _failed_to_compile(log: str) -> bool:
     tail = log[-_TAIL:]
     return is_build_failure(tail) or "src/plugins/intel_gpu/src/plugin/program" in tail
+
+
+def _fatal_errors(observation: Observation, log: str) -> str:
+    """A repro that ran a model has got over any import error that it printed itself."""
+    own = "" if observation.witness.inferences else _last_words(observation, log)
+    return "\n".join([*_TEST_FAILURE.findall(log[-_TAIL:]), own])
 
 
 def _last_words(observation: Observation, log: str) -> str:

@@ -13,6 +13,7 @@ from tests.support.records import GPU, RAN, VIRTUAL, a_setup, raising, seen
 COMMAND = CommandRepro(command="./app")
 MODEL = ModelRepro(model="net.xml")
 UNSEEN = Witness()
+NO_MODULE = "ModuleNotFoundError: No module named 'openvino.tools'"
 BUILD_FAILED = (
     "[GPU] ProgramBuilder build failed!\nProgram build failed(0_part_0): You may enable OCL source dump"
 )
@@ -102,9 +103,19 @@ def test_a_failure_before_any_setting_could_apply_still_fails():
     assert judge(unread, precision=Precision.F32, cache=Cache.COLD).verdict == "fail"
 
 
-def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner():
-    log = "E   ModuleNotFoundError: No module named 'openvino.runtime'\n" + "=====\n" * 9
+@pytest.mark.parametrize("form", ["E   {}\n", "FAILED test_a.py::test_b - {}\n", "{}\n\n" + "-" * 70 + "\n"])
+def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner(form):
+    log = form.format(NO_MODULE) + "=====\n" * 9
     assert judge(seen(exit_code=2), log, repro=COMMAND).verdict == "untestable"
+
+
+@pytest.mark.parametrize(
+    ("inferences", "then", "verdict"),
+    [(1, "wrong results\n", "fail"), (0, "converted\n" * 3, "fail"), (0, "giving up\n", "untestable")],
+)
+def test_a_printed_import_error_excuses_only_a_repro_that_stopped_at_it(inferences, then, verdict):
+    ended = seen(exit_code=1, witness=witness(inferences=inferences))
+    assert judge(ended, f"{NO_MODULE}\n{then}").verdict == verdict
 
 
 def test_a_failed_download_that_the_repro_got_over_excuses_nothing():
