@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from farm.judge.attempts import error, pending, untestable
 from farm.judge.speed import judge_speeds
-from farm.plan.ledger import Ledger
+from farm.plan.ledger import Answer, Ledger
 from farm.records.runs import Role
 from farm.records.setup import Baseline, Check, Setup
 from farm.records.timing import compare_pairs
-from farm.records.verdicts import Finding, Verdict
+from farm.records.verdicts import Finding, Kind, Verdict
 
 
 def is_timed(setup: Setup) -> bool:
@@ -48,6 +48,7 @@ def time_row(
             speeds.append(compare_pairs(answer.observation.pairs))
         else:
             untimeable[column] = untestable(f"it could not be timed: {why}")
+            untimeable |= _crashed_side(answer, {side: row[side] for side in (timed[-1], column)})
     if len(speeds) < len(timed) - 1:
         return untimeable
     if not speeds:
@@ -57,3 +58,19 @@ def time_row(
         )
     judged = judge_speeds([labels[column] for column in timed], [row[column] for column in timed], speeds)
     return dict(zip(timed, judged, strict=True)) | untimeable
+
+
+def _crashed_side(answer: Answer, sides: Mapping[int, Finding]) -> dict[int, Finding]:
+    """The cell that passed alone and crashed in the series, if the build string tells which it was.
+
+    Other failures, such as a timeout, may come from the repetitions that timing adds.
+    """
+    failure = answer.finding
+    suspects = [column for column, passed in sides.items() if passed.build == failure.build]
+    if failure.kind is not Kind.CRASH or len(suspects) != 1:
+        return {}
+    notes = (
+        *failure.notes,
+        f"it passed, then crashed while being timed, as the log of cell {answer.cell} shows",
+    )
+    return {suspects[0]: failure.model_copy(update={"verdict": Verdict.FLAKY, "notes": notes})}

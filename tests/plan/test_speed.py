@@ -2,9 +2,10 @@ import random
 
 import pytest
 
+from farm.records.observation import Ending
 from farm.records.setup import Check
 from farm.records.timing import OBVIOUS_PAIRS, SERIES, Pair, Timing, compare_pairs
-from tests.support.records import VIRTUAL, a_matrix, a_setup, raising, seen
+from tests.support.records import RAN, VIRTUAL, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play, row_of, steps_of
 
 TIMED = a_setup(checks=(Check.SPEED,))
@@ -90,3 +91,23 @@ def test_a_virtual_gpu_is_never_timed():
     decision, ran = play(a_matrix(2, TIMED.model_copy(update={"target": VIRTUAL})), world_of([1, 9]))
     assert [finding.verdict for finding in row_of(decision)] == ["compiles"] * 2
     assert not any(setup.baseline for setup in ran)
+
+
+@pytest.mark.parametrize(
+    ("builds", "crashed", "ending", "verdicts"),
+    [
+        ("abc", "c", Ending.SIGNALLED, ["pass", "pass", "flaky"]),
+        ("abc", "b", Ending.SIGNALLED, ["pass", "flaky", "untestable"]),
+        ("aaa", "a", Ending.SIGNALLED, ["pass", "pass", "untestable"]),
+        ("abc", "c", Ending.TIMEOUT, ["pass", "pass", "untestable"]),
+    ],
+)
+def test_the_side_that_crashes_while_being_timed_is_flaky(builds, crashed, ending, verdicts):
+    def world(setup, ordinal):
+        if setup.baseline and column_of(setup) == 2:
+            return seen(ending=ending, witness=RAN.model_copy(update={"build": crashed}))
+        witness = RAN.model_copy(update={"build": builds[column_of(setup)]})
+        return world_of([1, 1, 1])(setup, ordinal).model_copy(update={"witness": witness})
+
+    decision, _ = play(a_matrix(3, TIMED), world)
+    assert [finding.verdict for finding in row_of(decision)] == verdicts
