@@ -1,7 +1,7 @@
 """The axes that can form the columns, each as its ordered values with every selector looked up."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from packaging.version import Version
 
@@ -39,12 +39,9 @@ class VersionAxes:
                 places = [place for place, build in enumerate(line) if build in listed]
                 builds |= dict.fromkeys(line[places[0] : places[-1]])
         ordered = sorted(builds, key=lambda build: Version(build.version))
-        uses = Counter(build.version for build in ordered)
+        shared = _shared_versions(ordered)
         return [_WITHOUT_OPENVINO] * (NONE in selectors) + [
-            Column(
-                label=_label(build, shared=uses[build.version] > 1), openvino=build, listed=build in listed
-            )
-            for build in ordered
+            Column(label=_label(build, shared), openvino=build, listed=build in listed) for build in ordered
         ]
 
     def package(self, name: str, selectors: Sequence[str], *, fill: bool = False) -> list[Column]:
@@ -74,17 +71,22 @@ class VersionAxes:
         return [Column(label=python, python=python) for python in sorted(set(self._job.pythons), key=Version)]
 
     def sets(self) -> list[Column]:
-        columns = [self.one_set(each, "sets", str(number)) for number, each in enumerate(self._job.sets)]
+        numbered = {str(number): each for number, each in enumerate(self._job.sets)}
+        builds = {self.one_set(each, "sets", number).openvino for number, each in numbered.items()}
+        shared = _shared_versions(filter(None, builds))
+        columns = [self.one_set(each, "sets", number, shared) for number, each in numbered.items()]
         return list({column.label: column for column in columns}.values())
 
-    def one_set(self, versions: VersionSet, key: str, value: str = "") -> Column:
+    def one_set(
+        self, versions: VersionSet, key: str, value: str = "", shared: Collection[str] = ()
+    ) -> Column:
         place = self._job.place(key, value)
         parts = {name: self.package(name, [text]) for name, text in versions.packages.items()}
         if versions.openvino == NONE:
             parts = {"openvino": [_WITHOUT_OPENVINO]} | parts
         elif versions.openvino:
             builds = self._select(versions.openvino, key, value).builds
-            parts = {"openvino": [Column(label=_label(build), openvino=build) for build in builds]} | parts
+            parts = {"openvino": [Column(label=_label(one, shared), openvino=one) for one in builds]} | parts
         if versions.python:
             parts["python"] = [Column(label=versions.python)]
         for name, columns in parts.items():
@@ -118,8 +120,12 @@ class VersionAxes:
         ]
 
 
-def _label(build: Build, *, shared: bool = False) -> str:
+def _shared_versions(builds: Iterable[Build]) -> set[str]:
     """A team's own builds often share one version, with each other or with a release."""
-    if shared and build.wheels and build.wheels[0].url is None:
+    return {version for version, uses in Counter(build.version for build in builds).items() if uses > 1}
+
+
+def _label(build: Build, shared: Collection[str]) -> str:
+    if build.version in shared and build.wheels and build.wheels[0].url is None:
         return f"{build.version}+{(build.wheels[0].sha256 or '')[:8]}"
     return build.version

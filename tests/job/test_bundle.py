@@ -330,6 +330,8 @@ def test_wheels_of_one_version_get_a_column_each(matrix, folder):
     frozen = matrix(f"openvino: [2024.3, a/{name}, b/{name}]")
     assert len({column.label for column in frozen.columns}) == 3
     assert list(frozen.rows[0].setup.files) == ["repro.py"]
+    sets = matrix(f"sets: [{{openvino: a/{name}}}, {{openvino: b/{name}}}, {{openvino: a/{name}}}]")
+    assert len({column.label for column in sets.columns}) == len(sets.columns) == 2
 
 
 def test_a_folder_of_wheels_gives_a_package_its_versions(matrix, folder):
