@@ -65,3 +65,10 @@ def test_the_versions_field_reaches_no_file_of_the_server(client, tmp_path, type
     page = words(send(client, {"hello.py": "pass"}, openvino=typed.format(tmp_path)), 422)
     assert "takes no path" in page
     assert "Did you mean" not in page
+
+
+def test_typed_jobs_with_no_name_share_one_only_if_they_are_the_same(client):
+    first, other, again = (
+        words(send(client, {}, text=f"openvino: none\ncommand: echo {word}")).split()[0] for word in "aba"
+    )
+    assert first == again != other

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.runs import submit
 from farm.job.load import load_job, repro_key
+from farm.records.base import digest_of
 from farm.records.errors import FarmError, InputError
 from farm.records.job import MOST_TEXT, Overrides
 from farm.records.runs import BisectGoal, MatrixGoal
@@ -67,8 +68,12 @@ def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
     loaded = load_job(job_file, overrides, confined=True)
     for sha256, path in loaded.paths.items():
         farm.files.add(path, sha256)
+    job = loaded.job
+    if draft.text.strip() and "name" not in job.places:
+        # Runs add up by their job's name, and a typed job has no file to lend it one.
+        job = job.model_copy(update={"name": f"typed-{digest_of(repr((job.text, job.files)))[:8]}"})
     goal = BisectGoal() if draft.goal == "bisect" else MatrixGoal()
-    return submit(farm, Submission(job=loaded.job, goal=goal, fresh=draft.fresh)).run
+    return submit(farm, Submission(job=job, goal=goal, fresh=draft.fresh)).run
 
 
 def _lay_out(folder: Path, draft: Draft) -> Path:
