@@ -1,7 +1,6 @@
 import pytest
 
 from farm.store import runs
-from tests.support.jobs import wheel
 from tests.support.pages import words
 
 JOB = "name: hello\nopenvino: none\nscript: code/repro.py\n"
@@ -61,7 +60,7 @@ def test_what_is_unclear_or_outside_the_upload_is_refused(client, files, text, t
 
 @pytest.mark.parametrize("typed", ["{}/openvino-2027.0.0-1-py3-none-any.whl", "2024.3, {}/openvino-2027.whl"])
 def test_the_versions_field_reaches_no_file_of_the_server(client, tmp_path, typed):
-    wheel(tmp_path / "openvino-2027.0.0-1-py3-none-any.whl")
+    (tmp_path / "openvino-2027.0.0-1-py3-none-any.whl").touch()
     page = words(send(client, {"hello.py": "pass"}, openvino=typed.format(tmp_path)), 422)
     assert "takes no path" in page
     assert "Did you mean" not in page
