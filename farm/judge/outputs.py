@@ -41,13 +41,18 @@ def _limit(output: Output, witness: Witness, criteria: Criteria) -> float | None
     for name in output.names:
         if name in criteria.tolerances:
             return criteria.tolerances[name]
+    return usual_limit(witness, criteria, output.dtype)
+
+
+def usual_limit(witness: Witness, criteria: Criteria, dtype: str = "") -> float:
+    """For an output that has no tolerance of its own."""
     if criteria.tolerance is not None:
         return criteria.tolerance
     if witness.quantized:
         return QUANTIZED_LIMIT
     # A device that won't name its precision may be using half of it.
     computed = LIMITS.get(witness.precision or "f32", LIMITS["f16"])
-    stored = {"float16": LIMITS["f16"], "bfloat16": LIMITS["bf16"]}.get(output.dtype, 0)
+    stored = {"float16": LIMITS["f16"], "bfloat16": LIMITS["bf16"]}.get(dtype, 0)
     return max(computed, stored)
 
 

@@ -81,7 +81,8 @@ def _path(setup: Setup, file: str) -> str:
     return posixpath.relpath(f"/{file}", f"/{setup.folder or ''}")
 
 
-def _config(setup: Setup) -> dict[str, str]:
+def config_of(setup: Setup) -> dict[str, str]:
+    """What farm passes to compile_model."""
     config = {name: HIDDEN if is_secret_name(name) else value for name, value in setup.config.items()}
     if setup.precision:
         config["INFERENCE_PRECISION_HINT"] = setup.precision.value
@@ -92,7 +93,7 @@ def _config(setup: Setup) -> dict[str, str]:
 
 def _arguments(setup: Setup) -> str:
     """Those of compile_model, after the model."""
-    config = _config(setup)
+    config = config_of(setup)
     return repr(_DEVICES[setup.target.kind]) + (f", {config!r}" if config else "")
 
 
@@ -140,7 +141,7 @@ def _torch_program(setup: Setup, repro: TorchRepro) -> list[str]:
         "print(module.eval()(*inputs))",
     ]
     if repro.via is Via.COMPILE:
-        options = {"device": _DEVICES[setup.target.kind], "config": _config(setup)}
+        options = {"device": _DEVICES[setup.target.kind], "config": config_of(setup)}
         run = f"print(torch.compile(module, backend='openvino', options={options!r})(*inputs))"
         return ["import runpy", "import openvino.torch", "import torch", "", *lines, run]
     return [

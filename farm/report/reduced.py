@@ -1,19 +1,22 @@
 """The folder that `farm reduce` leaves: the model, a job that runs it, and a script that needs no farm."""
 
-import json
 import posixpath
-import re
 
-from farm.judge.outputs import LIMITS, QUANTIZED_LIMIT, SMALLEST_SCALE
+import yaml
+from pydantic_core import to_jsonable_python
+
+from farm.judge.outputs import SMALLEST_SCALE, usual_limit
 from farm.records.builds import Channel
 from farm.records.hosts import SYSTEM_DRIVER
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.matrix import Criteria, Matrix
+from farm.records.observation import Observation
 from farm.records.report import CellDetail
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, CUT_WEIGHTS, REFERENCE, Cache, Check, Setup
 from farm.records.triage import Folder
 from farm.records.verdicts import Kind, Verdict
-from farm.report.privacy import is_secret_name
+from farm.report.privacy import Redactor, is_public_variable, is_secret_name
+from farm.report.recipe import config_of
 from farm.report.text import one_line
 
 NAMES = {
@@ -38,8 +41,17 @@ os.chdir(os.path.dirname(os.path.abspath(__file__)))
 core = Core()
 compiled = core.compile_model(core.read_model("model.xml"), "{device}", {config})
 """
+_LIMIT = """\
+tolerances = {tolerances}  # None skips an output
+limits = [
+    next((tolerances[name] for name in sorted(port.names) if name in tolerances), {usual})
+    for port in compiled.outputs
+]
+"""
 _CHECK = """\
-for port, expected in zip(compiled.outputs, np.load("expected.npz").values()):
+for port, limit, expected in zip(compiled.outputs, limits, np.load("expected.npz").values()):
+    if limit is None:
+        continue
     name, actual = port.any_name, outputs[port]
     assert actual.shape == expected.shape, f"{{name}} has shape {{actual.shape}}, not {{expected.shape}}"
     if actual.dtype.kind != "f":
@@ -50,11 +62,11 @@ for port, expected in zip(compiled.outputs, np.load("expected.npz").values()):
     assert not np.isnan(actual).any(), f"{{name}} has NaN"
     scale = max(np.linalg.norm(expected), {floor} * expected.size**0.5)
     error = np.linalg.norm(actual - expected)
-    assert error <= {limit} * scale, f"{{name}} differs: relative L2 error {{error / scale:.2g}}"
+    assert error <= limit * scale, f"{{name}} differs: relative L2 error {{error / scale:.2g}}"
 """
 _CHECK_FOR_NAN = """\
-for port, actual in outputs.items():
-    assert not np.isnan(actual).any(), f"{port.any_name} has NaN"
+for port, limit in zip(compiled.outputs, limits):
+    assert limit is None or not np.isnan(outputs[port]).any(), f"{port.any_name} has NaN"
 """
 
 
@@ -63,15 +75,35 @@ def folder_for(detail: CellDetail, job: Job, matrix: Matrix) -> Folder:
     setup = detail.setup
     assert setup is not None
     # The folder is made to be attached to an issue.
-    public = {
-        field: {name: value for name, value in getattr(setup, field).items() if not is_secret_name(name)}
-        for field in ("env", "config")
-    }
-    setup = setup.model_copy(update=public)
+    redactor = Redactor.knowing([setup], [detail.cell.message or ""])
+    public = _public(setup, redactor)
+    left_out = [name for name in (*setup.env, *setup.config) if name not in public.env | public.config]
+    warning = _comment(f"Left out, as their values may be private: {', '.join(left_out)}") if left_out else ""
+    where = f"With OpenVINO {detail.cell.version} on {setup.target.device.removeprefix('virtual-')}"
+    title = _comment(f"{where}: {redactor.prose(detail.cell.message or '')}")
     files = {name: setup.files[stored] for stored, name in NAMES.items() if stored in setup.files}
     files |= {posixpath.basename(name): job.files[name] for name in job.openvino if name in job.files}
-    texts = {"job.yaml": _job(detail, setup, job, matrix), "repro.py": _script(detail, setup, job.criteria)}
+    texts = {
+        "job.yaml": MARK + warning + _job(detail, public, job, matrix),
+        "repro.py": title + warning + _script(detail, public, job.criteria),
+    }
     return Folder(files=files, texts=texts)
+
+
+def _public(setup: Setup, redactor: Redactor) -> Setup:
+    """With only those variables and properties that a Markdown comment would show as they are."""
+    env = {name: value for name, value in setup.env.items() if is_public_variable(name, value)}
+    config = {name: value for name, value in setup.config.items() if not is_secret_name(name)}
+    return setup.model_copy(
+        update={
+            field: {name: value for name, value in values.items() if redactor.code(value) == value}
+            for field, values in (("env", env), ("config", config))
+        }
+    )
+
+
+def _comment(text: str) -> str:
+    return f"# {one_line(text)}\n"
 
 
 def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix) -> str:
@@ -100,7 +132,8 @@ def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix) -> str:
         "timeout": f"{setup.timeout:f}s" if detail.cell.kind is Kind.TIMEOUT else None,
         "memory": setup.memory and f"{setup.memory >> 20}MiB",
     }
-    return MARK + "".join(f"{key}: {_yaml(value)}\n" for key, value in fields.items() if value)
+    given = to_jsonable_python({key: value for key, value in fields.items() if value})
+    return yaml.safe_dump(given, sort_keys=False)
 
 
 def _versions(setup: Setup, job: Job, matrix: Matrix) -> list[str]:
@@ -115,55 +148,34 @@ def _versions(setup: Setup, job: Job, matrix: Matrix) -> list[str]:
 def _tolerance(detail: CellDetail, criteria: Criteria) -> str | dict[str, str] | None:
     if criteria.tolerance is not None:
         return str(criteria.tolerance)
-    seen = detail.telling.observation if detail.telling else None
-    names = {name for output in (seen.outputs if seen else ()) for name in output.names}
-    limits = criteria.tolerances.items()
-    return {name: "ignore" if limit is None else str(limit) for name, limit in limits if name in names}
+    limits = _own_tolerances(detail, criteria).items()
+    return {name: "ignore" if limit is None else str(limit) for name, limit in limits}
 
 
-def _yaml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{_yaml(key)}: {_yaml(one)}' for key, one in value.items())}}}"
-    if isinstance(value, list):
-        return _yaml(value[0]) if len(value) == 1 else f"[{', '.join(map(_yaml, value))}]"
-    text = str(value)
-    bare = re.fullmatch(r"\w[\w.-]*", text, re.ASCII) and text.lower() != "null"
-    return text if bare else json.dumps(text, ensure_ascii=False)
+def _own_tolerances(detail: CellDetail, criteria: Criteria) -> dict[str, float | None]:
+    names = {name for output in _seen(detail).outputs for name in output.names}
+    return {name: limit for name, limit in criteria.tolerances.items() if name in names}
+
+
+def _seen(detail: CellDetail) -> Observation:
+    return (detail.telling and detail.telling.observation) or Observation()
 
 
 def _script(detail: CellDetail, setup: Setup, criteria: Criteria) -> str:
-    cell, config = detail.cell, dict(setup.config)
-    if setup.precision:
-        config["INFERENCE_PRECISION_HINT"] = setup.precision.value
-    if setup.cache is not Cache.OFF:
-        config["CACHE_DIR"] = "cache"
-    lines = [
-        f"# With OpenVINO {cell.version} on {setup.target.device.removeprefix('virtual-')}: {cell.message}"
-    ]
-    if setup.cache is Cache.WARM:
-        lines.append("# Run it twice: the second run loads the cache.")
+    script = _comment("Run it twice: the second run loads the cache.") if setup.cache is Cache.WARM else ""
     variables = "".join(f"os.environ[{name!r}] = {value!r}\n" for name, value in setup.env.items())
-    script = "".join(f"{one_line(line)}\n" for line in lines) + _OPENING.format(
+    script += _OPENING.format(
         imports="" if setup.compile_only else "\nimport numpy as np\n",
         variables=variables and f"{variables}\n",
         device=setup.target.kind.plugin,
-        config=repr(config),
+        config=repr(config_of(setup)),
     )
     if setup.compile_only:
         return script + 'print("It compiles.")\n'
     inputs = 'list(np.load("inputs.npz").values())' if setup.inputs else ""
     script += f"outputs = compiled({inputs})\n"
-    if setup.expect:
-        script += _CHECK.format(floor=SMALLEST_SCALE, limit=_limit(detail, criteria))
-    elif cell.kind is Kind.NAN:
-        script += _CHECK_FOR_NAN
+    if setup.expect or detail.cell.kind is Kind.NAN:
+        usual = usual_limit(_seen(detail).witness, criteria)
+        script += _LIMIT.format(tolerances=_own_tolerances(detail, criteria), usual=usual)
+        script += _CHECK.format(floor=SMALLEST_SCALE) if setup.expect else _CHECK_FOR_NAN
     return script + 'print("It works.")\n'
-
-
-def _limit(detail: CellDetail, criteria: Criteria) -> float:
-    if criteria.tolerance is not None:
-        return criteria.tolerance
-    seen = detail.telling.observation if detail.telling else None
-    if seen and seen.witness.quantized:
-        return QUANTIZED_LIMIT
-    return LIMITS.get((seen and seen.witness.precision) or "f32", LIMITS["f16"])
