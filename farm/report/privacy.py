@@ -9,9 +9,12 @@ from farm.report.text import plain
 
 HIDDEN = "<hidden>"
 
-_SECRET_NAME = r"token|secret|passw|pwd|credential|auth|cookie|session|(?:api|access|private|[\W_]|^)key"
+_SECRET_NAME = (
+    r"token(?![a-z])|secret|passw|pwd|credential|auth|cookie|session|(?:api|access|private|[\W_]|^)key"
+)
 _TUNING_NAME = re.compile(r"(OV|OPENVINO|ONEDNN|DNNL|OMP|KMP|TBB|ZE|IGC|MALLOC|NNCF)_.*")
 _SETTING = re.compile(r"[\d.,]{0,8}|true|false|on|off|yes|no", re.IGNORECASE)
+_LONG_VALUE = 12
 _HOME = re.compile(r"/(?:home|Users)/([\w.-]+)")
 _ASSIGNMENT = r"""\w{0,20}['"]?(?:=| ?[=:] ?(?=['"][^'"]{4}|\S{8}))(?!:)"""
 _VALUE = r"""'[^']*'|"[^"]*"|[^\s,;]+"""
@@ -40,6 +43,11 @@ def is_public_variable(name: str, value: str) -> bool:
     return not is_secret_name(name) and bool(_TUNING_NAME.fullmatch(name) or _SETTING.fullmatch(value))
 
 
+def _is_secret_anywhere(name: str, value: str) -> bool:
+    """A short value, such as `openvino`, also turns up where it gives nothing away."""
+    return is_secret_name(name) or (len(value) >= _LONG_VALUE and not is_public_variable(name, value))
+
+
 @dataclass(frozen=True, slots=True)
 class Redactor:
     secrets: tuple[str, ...]
@@ -50,7 +58,7 @@ class Redactor:
         """Learns secrets from the job's variables, and user names from the home folders in any text."""
         secrets, users = set(), {user for text in texts for user in _HOME.findall(text)}
         for setup in setups:
-            secrets |= {value for name, value in setup.env.items() if not is_public_variable(name, value)}
+            secrets |= {value for name, value in setup.env.items() if _is_secret_anywhere(name, value)}
             secrets |= {value for name, value in setup.config.items() if is_secret_name(name)}
             users |= {user for value in setup.env.values() for user in _HOME.findall(value)}
         longest_first = sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)

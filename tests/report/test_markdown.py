@@ -98,3 +98,12 @@ def test_users_text_is_never_markup_or_a_mention(nasty):
     assert not [live for live in ("@octocat", "#12", "www.") if live in prose]
     assert [token.tag for token in tokens if token.type == "heading_open"] == ["h3"] * 3
     assert sum(token.type == "th_open" for token in tokens) == 2
+
+
+def test_hiding_secrets_leaves_the_rest_of_the_recipe_whole():
+    repro = ScriptRepro(script="repro.py", args=("--max-new-tokens", "32", "--apiToken", "abcd"))
+    report = sketch("x", cell={"message": "refused wxyz"})
+    text = comment(report, repro=repro, env={"KERAS_BACKEND": "openvino", "HF_TOKEN": "wxyz"})
+    assert "pip install openvino==2024.0.0" in text
+    assert "--max-new-tokens 32 --apiToken '<hidden>'" in text
+    assert "wxyz" not in text
