@@ -1,6 +1,7 @@
 """How to see one cell's result without farm: pip commands and, for a model, a few lines of Python."""
 
 import posixpath
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -20,7 +21,6 @@ from farm.records.setup import (
 )
 from farm.report.privacy import HIDDEN, is_public_variable, is_secret_name
 
-_DEVICES = {DeviceKind.CPU: "CPU", DeviceKind.IGPU: "GPU", DeviceKind.DGPU: "GPU", DeviceKind.NPU: "NPU"}
 _PROGRAM = "reproduce.py"
 
 
@@ -43,8 +43,9 @@ def recipe_for(setup: Setup, seen: Observation | None) -> Recipe:
             line = shlex.join(["python", _path(setup, script), *_without_secrets(args)])
             return Recipe([*shell, f"# In the script, use {_arguments(setup)}", line], [])
         case CommandRepro(command=command):
-            line = command.replace("{device}", _DEVICES[setup.target.kind])
-            return Recipe([*shell, line.replace("{precision}", setup.precision or "")], [])
+            line = command.replace("{device}", setup.target.kind.plugin)
+            precision = setup.precision or ("f32" if setup.target.kind is DeviceKind.CPU else "f16")
+            return Recipe([*shell, line.replace("{precision}", precision)], [])
         case ModelRepro(model=model):
             return Recipe([*shell, f"python {_PROGRAM}"], _model_program(setup, model))
         case TorchRepro() as repro:
@@ -94,7 +95,15 @@ def config_of(setup: Setup) -> dict[str, str]:
 def _arguments(setup: Setup) -> str:
     """Those of compile_model, after the model."""
     config = config_of(setup)
-    return repr(_DEVICES[setup.target.kind]) + (f", {config!r}" if config else "")
+    return repr(setup.target.kind.plugin) + (f", {config!r}" if config else "")
+
+
+def _bracketed(shape: str) -> str:
+    return shape if "[" in shape else f"[{shape}]"
+
+
+def _reshaping(setup: Setup) -> list[str]:
+    return [f"model.reshape({_bracketed(setup.shape)!r})"] if setup.shape else []
 
 
 def _model_program(setup: Setup, model: str) -> list[str]:
@@ -108,8 +117,7 @@ def _model_program(setup: Setup, model: str) -> list[str]:
         "core = ov.Core()",
         f"model = core.read_model({_path(setup, model)!r})",
     ]
-    if setup.shape:
-        lines.append(f"model.reshape({setup.shape if '[' in setup.shape else f'[{setup.shape}]'!r})")
+    lines += _reshaping(setup)
     lines.append(f"compiled = core.compile_model(model, {_arguments(setup)})")
     if setup.cache is Cache.WARM:
         lines.append("# Run this twice: the second run loads the cache.")
@@ -135,17 +143,58 @@ def _model_program(setup: Setup, model: str) -> list[str]:
 
 
 def _torch_program(setup: Setup, repro: TorchRepro) -> list[str]:
+    imports = ["import inspect", "import numpy as np"] if setup.shape or setup.inputs else []
+    imports += ["import runpy", "import torch"]
     lines = [
         f"module, inputs = runpy.run_path({_path(setup, repro.file)!r})[{repro.function!r}]()",
-        "inputs = inputs if isinstance(inputs, (tuple, list)) else (inputs,)",
+        "inputs = list(inputs) if isinstance(inputs, (tuple, list)) else [inputs]",
+        *_torch_inputs(setup),
         "print(module.eval()(*inputs))",
     ]
     if repro.via is Via.COMPILE:
-        options = {"device": _DEVICES[setup.target.kind], "config": config_of(setup)}
-        run = f"print(torch.compile(module, backend='openvino', options={options!r})(*inputs))"
-        return ["import runpy", "import openvino.torch", "import torch", "", *lines, run]
+        options = {"device": setup.target.kind.plugin, "config": config_of(setup)}
+        dynamic = any(None in sizes for sizes in _shapes(setup).values())
+        compiled = f"torch.compile(module, backend='openvino', dynamic={dynamic}, options={options!r})"
+        return [*imports, "import openvino.torch", "", *lines, f"print({compiled}(*inputs))"]
     return [
-        *["import runpy", "import openvino as ov", "", *lines],
-        "model = ov.convert_model(module, example_input=inputs)",
+        *[*imports, "import openvino as ov", "", *lines],
+        "model = ov.convert_model(module, example_input=tuple(inputs))",
+        *_reshaping(setup),
         f"print(ov.Core().compile_model(model, {_arguments(setup)})([x.numpy() for x in inputs]))",
     ]
+
+
+def _torch_inputs(setup: Setup) -> list[str]:
+    """Lines that put the job's `shape` and `inputs` in place of the module's examples."""
+    lines = []
+    if setup.shape:
+        lines += [
+            f"for name, sizes in {_shapes(setup)!r}.items():",
+            "    old = inputs[places[name]]",
+            "    shape = [old.shape[axis] if size is None else size for axis, size in enumerate(sizes)]",
+            "    if shape != list(old.shape):",
+            "        values = np.random.RandomState(places[name]).random_sample(shape) * 2 - 1",
+            "        inputs[places[name]] = torch.from_numpy(values).to(old.dtype)",
+        ]
+    if setup.inputs:
+        loaded = f"np.load({_path(setup, setup.inputs)!r})"
+        arrays = loaded if setup.inputs.endswith(".npz") else f"{{'arr_0': {loaded}}}"
+        lines += [
+            f"for name, values in {arrays}.items():",
+            "    place = places.get(name, 0)",
+            "    inputs[place] = torch.from_numpy(values).to(inputs[place].dtype)",
+        ]
+    return lines and [
+        "places = {name: n for n, name in enumerate(inspect.signature(module.forward).parameters)}",
+        "places.update({f'arr_{n}': n for n in range(len(inputs))})",
+        *lines,
+    ]
+
+
+def _shapes(setup: Setup) -> dict[str, list[int | None]]:
+    """By input, named as in an .npz file. None is an open size."""
+    named = re.findall(r",?([^\[\]]*)\[([^\[\]]*)\]", _bracketed(setup.shape)) if setup.shape else []
+    return {
+        name or f"arr_{place}": [int(size) if size.isdecimal() else None for size in sizes.split(",") if size]
+        for place, (name, sizes) in enumerate(named)
+    }

@@ -37,7 +37,7 @@ def test_a_model_gets_a_program_with_the_cells_settings():
     ("repro", "line"),
     [
         (ScriptRepro(script="job/my repro.py", args=("-n", "1")), "python 'my repro.py' -n 1"),
-        (CommandRepro(command="benchmark_app -d {device}"), "benchmark_app -d CPU"),
+        (CommandRepro(command="app -d {device} -p {precision}"), "app -d CPU -p f32"),
         (TorchRepro(file="job/net.py", function="build"), "python reproduce.py"),
     ],
 )
@@ -107,3 +107,15 @@ def test_hiding_secrets_leaves_the_rest_of_the_recipe_whole():
     assert "pip install openvino==2024.0.0" in text
     assert "--max-new-tokens 32 --apiToken '<hidden>'" in text
     assert "wxyz" not in text
+
+
+@pytest.mark.parametrize(
+    ("via", "line"), [("convert", "model.reshape('x[?,3],y[2]')"), ("compile", "dynamic=True")]
+)
+def test_a_torch_program_takes_the_jobs_shape_and_inputs(via, line):
+    repro = TorchRepro(file="net.py", function="build", via=via)
+    code = fences(comment(sketch("x"), repro=repro, shape="x[?,3],y[2]", inputs="in.npz"))["python"]
+    program = ast.unparse(ast.parse(code))
+    assert "{'x': [None, 3], 'y': [2]}" in program
+    assert "np.load('in.npz')" in program
+    assert line in program
