@@ -93,6 +93,10 @@ class AttemptDetail(Record):
     finding: Finding | None = None
     observation: Observation | None = None
 
+    @property
+    def log(self) -> File | None:
+        return self.observation.log if self.observation else None
+
 
 class CellDetail(Record):
     run: int
@@ -104,12 +108,20 @@ class CellDetail(Record):
 
     @property
     def telling(self) -> AttemptDetail | None:
-        """The attempt that shows the cell's verdict best: the first that failed, else the first that ran."""
-        ran = [(attempt, attempt.finding.verdict) for attempt in self.attempts if attempt.finding]
-        best = min(ran, key=lambda pair: (not pair[1].bad, pair[1] is Verdict.ERROR), default=None)
-        return best[0] if best else None
+        """The attempt that shows the cell's verdict best: the first with its cause, if it has one."""
+        cell = self.cell
+
+        def distance(finding: Finding) -> tuple[bool, ...]:
+            return (
+                not finding.verdict.bad,
+                (finding.signature, finding.matches_bug) != (cell.signature, cell.matches_bug),
+                finding.verdict is not cell.verdict,
+                finding.verdict is Verdict.ERROR,
+            )
+
+        ran = [(attempt, distance(attempt.finding)) for attempt in self.attempts if attempt.finding]
+        return min(ran, key=lambda pair: pair[1])[0] if ran else None
 
     @property
     def log(self) -> File | None:
-        attempt = self.telling
-        return attempt.observation.log if attempt and attempt.observation else None
+        return self.telling.log if self.telling else None

@@ -39,7 +39,7 @@ def cell_page(
     rows = tuple(row for row in report.rows if any(one.id == cell for one in row.cells))
     changes = [one for row in rows for one in row.changes if cell in (one.before_cell, one.after_cell)]
     chosen = _chosen(found, attempt)
-    file = chosen.observation.log if chosen and chosen.observation else None
+    file = chosen.log if chosen else None
     stored = file is not None and farm.files.has(file.sha256)
     text = None
     if chosen and file and stored and (log or file.size <= LARGE_LOG):
@@ -65,7 +65,7 @@ def cell_page(
 @router.get("/runs/{run}/cells/{cell}/log")
 def whole_log(farm: Farm, run: int, cell: int, attempt: int | None = None) -> Response:
     chosen = _chosen(detail(farm, run, cell), attempt)
-    file = chosen.observation.log if chosen and chosen.observation else None
+    file = chosen.log if chosen else None
     if file is None or not farm.files.has(file.sha256):
         raise NotFoundError("this attempt left no log, or it has been pruned. Rerun the cell for a new one.")
     shown = "inline" if file.size <= LARGE_LOG else "attachment"
