@@ -7,7 +7,7 @@ from farm.records.builds import Channel
 from farm.records.history import News, Result, Sighting
 from farm.records.matrix import Matrix, Row
 from farm.records.report import RunReport
-from farm.records.verdicts import Verdict
+from farm.records.verdicts import Kind, Verdict
 from farm.report.grid import lay_out
 from farm.report.phrases import Namer
 from farm.report.sentences import statements
@@ -52,11 +52,13 @@ def merge(known: Sequence[Result], found: Sequence[Result]) -> list[Result]:
 
 def news_of(report: RunReport) -> Iterator[News]:
     virtual = {cell.id for row in report.rows for cell in row.cells if cell.virtual}
+    # Each row's slowdown has a sentence of its own, though all have one signature.
+    slow = {c.id: [_name(row.axes)] for row in report.rows for c in row.cells if c.kind is Kind.SLOW}
     for told in statements(report):
         if (change := told.change) and told.cell:
             what = (report.job, report.across, change.type, change.before, change.after, change.signature)
             yield News(
-                key=digest_of(repr([*map(str, what), told.cell in virtual])),
+                key=digest_of(repr([*map(str, what), told.cell in virtual, *slow.get(told.cell, [])])),
                 job=report.job,
                 run=report.run,
                 cell=told.cell,

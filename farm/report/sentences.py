@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from farm.records.report import Cell, Change, RowReport, RunReport
-from farm.records.verdicts import ChangeType, Verdict
+from farm.records.verdicts import ChangeType, Kind, Verdict
 from farm.report.caveats import caveats, incompleteness
 from farm.report.phrases import (
     Axes,
@@ -77,8 +77,11 @@ def _between_failures(change: Change) -> bool:
 def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
     stories: dict[Hashable, list[tuple[Axes, Change]]] = defaultdict(list)
     for row in report.rows:
+        slow = {cell.message for cell in row.cells if cell.kind is Kind.SLOW}
         for change in row.changes:
-            what = (change.type, change.signature, _between_failures(change), change.confirmed)
+            # Slowdowns share a signature, but each has figures of its own.
+            figures = change.message if change.message in slow else None
+            what = (change.type, change.signature, figures, _between_failures(change), change.confirmed)
             stories[change.before, change.after, change.gap, what].append((row.axes, change))
     places = {label: place for place, label in enumerate(report.columns)}
     others = {cell.id for row in report.rows for cell in row.cells if cell.matches_bug is False}

@@ -1,7 +1,9 @@
 import pytest
 
 from farm.records.verdicts import ControlFailure
-from farm.report.sentences import answer, compare_link, tell_change
+from farm.report.history import news_of
+from farm.report.phrases import compare_link
+from farm.report.sentences import answer, tell_change
 from tests.support.reports import from_truth, sketch
 
 CAUSE = "Kernel does not compile"
@@ -129,3 +131,25 @@ def test_a_real_gpu_bug_leads_with_its_fix_and_ends_with_what_virtual_means():
     told = answer(from_truth("gpu-int8-dynamic"))
     assert told[0] == "Fixed in 2024.3.0 on virtual-max-1100 (variant dynamic): subgroup size 8"
     assert told[-1].startswith("Virtual GPUs only compile")
+
+
+def test_each_rows_slowdown_is_told_with_its_own_figures():
+    rows = [
+        sketch(
+            ({"device": device}, "px"), cell={"kind": "slow", "message": f"takes {times} times as long"}
+        ).rows[0]
+        for device, times in (("cpu", 2), ("npu", 9))
+    ]
+    assert answer(sketch("px").model_copy(update={"rows": rows}))[:2] == [
+        "Regressed in 2024.1.0 on cpu: takes 2 times as long",
+        "Regressed in 2024.1.0 on npu: takes 9 times as long",
+    ]
+
+
+def test_each_rows_slowdown_is_news():
+    report = sketch("px", ({"device": "npu"}, "px"), cell={"kind": "slow"})
+    cpu, npu = report.rows
+    npu = npu.model_copy(
+        update={"changes": [npu.changes[0].model_copy(update={"message": "takes twice as long"})]}
+    )
+    assert len({news.key for news in news_of(report.model_copy(update={"rows": (cpu, npu)}))}) == 2
