@@ -23,6 +23,7 @@ class Outcome(StrEnum):
     BREAKS = "Breaks"
     FIXED = "Fixed"
     DIFFERS = "Fails differently"
+    DISPUTED = "Outputs change, and no reference says which side is right"
     OTHER_HOSTS = "Differs, but ran on different hosts or drivers"
     UNKNOWN = "Untested on one or both"
     FAILS = "Fails on both"
@@ -87,5 +88,8 @@ def _outcome(old: Result | None, new: Result | None) -> Outcome:
     if not (old and new and old.finding.verdict.tested and new.finding.verdict.tested):
         return Outcome.UNKNOWN
     if change := change_between(old.finding, new.finding):
-        return _OF_CHANGE[change] if old.lane == new.lane else Outcome.OTHER_HOSTS
+        if old.lane != new.lane:
+            return Outcome.OTHER_HOSTS
+        one_works = old.finding.verdict.good or new.finding.verdict.good
+        return Outcome.DISPUTED if change is ChangeType.CHANGED and one_works else _OF_CHANGE[change]
     return Outcome.WORKS if new.finding.verdict.good else Outcome.FAILS
