@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from farm.records.report import CellDetail, RunReport
 from farm.records.settings import NIGHTLY_INDEX
@@ -11,7 +12,6 @@ from farm.report.privacy import Redactor
 from farm.report.recipe import recipe_for
 from farm.report.sentences import statements
 from farm.report.statements import Statement, Topic
-from farm.report.text import one_line
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)]")
 # A backslash does not stop GitHub from making mentions, references and links; an invisible joiner does.
@@ -78,7 +78,7 @@ def _bullets(told: Iterable[Statement], redactor: Redactor) -> list[str]:
     for one in told:
         lead = _escaped(redactor.prose(one.lead))
         text = (f"**{lead}**" if lead and one.topic.leading else lead) + _with_code(redactor.prose(one.rest))
-        cause = one_line(redactor.prose(one.cause or ""), 400)
+        cause = replace(one, cause=redactor.prose(one.cause or "")).quote(400)
         quoted = _code(cause) if cause else one.link or ""
         lines.append(f"{'  ' if one.topic is Topic.BUILDS else ''}- {text}{one.ending} {quoted}".rstrip())
     return lines

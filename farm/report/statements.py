@@ -56,8 +56,11 @@ class Statement:
             return ":"
         return "" if (self.lead + self.rest).endswith((".", "?", "!")) else "."
 
+    def quote(self, limit: int) -> str:
+        return one_line(self.cause or "", None if self.code else limit)
+
     def __str__(self) -> str:
-        quoted = one_line(self.cause, None if self.code else CAUSE_LENGTH) if self.cause else self.link or ""
+        quoted = self.quote(CAUSE_LENGTH) or self.link or ""
         return one_line(f"{self.lead}{self.rest}{self.ending} {quoted}")
 
 

@@ -6,6 +6,8 @@ from markdown_it import MarkdownIt
 from farm.records.builds import Build, Channel, Environment
 from farm.records.settings import NIGHTLY_INDEX
 from farm.records.setup import CommandRepro, ScriptRepro, TorchRepro
+from farm.records.triage import Workaround
+from farm.report.html import render_page
 from farm.report.markdown import render_markdown
 from tests.support.reports import details_of, from_truth, sketch
 
@@ -119,3 +121,13 @@ def test_a_torch_program_takes_the_jobs_shape_and_inputs(via, line):
     assert "{'x': [None, 3], 'y': [2]}" in program
     assert "np.load('in.npz')" in program
     assert line in program
+
+
+def test_a_line_to_copy_is_never_cut():
+    code = f"model.reshape({list(range(200))})"
+    fix = Workaround(
+        change="a static shape", code=code, verdict="pass", version="1", device="cpu", attempts=3
+    )
+    report = sketch("x", workarounds=[fix])
+    assert code in comment(report)
+    assert code in render_page(report, {}, {})
