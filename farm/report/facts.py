@@ -29,8 +29,9 @@ def facts_of(cell: Cell, detail: CellDetail | None) -> list[tuple[str, str]]:
 
 
 def _observed(seen: Observation) -> dict[str, str | None]:
+    resets = {"GPU resets": "; ".join(seen.gpu_resets)}
     if seen.fault or seen.obstacle:
-        return {"Python": seen.python}
+        return {**resets, "Python": seen.python}
     witness = seen.witness
     ending = seen.signal or f"exit code {seen.exit_code}"
     if seen.ending not in (Ending.EXITED, Ending.SIGNALLED):
@@ -38,10 +39,13 @@ def _observed(seen: Observation) -> dict[str, str | None]:
     work = f"{counted(witness.compiles, 'compile')}, {counted(witness.inferences, 'inference')}"
     return {
         "Device": ", ".join(filter(None, [witness.device_name, *witness.devices])),
+        "Driver version seen": witness.driver_version,
+        **resets,
         "Precision": witness.precision,
         "Witnessed": work if witness.touched else "no use of the device",
         "Ended": f"{ending}, at stage {(seen.raised or seen).stage}, after {seen.seconds:.1f} s",
         "Peak memory": f"{seen.peak_memory / 2**20:,.0f} MiB" if seen.peak_memory else None,
+        "Sandbox": None if seen.sandboxed else "none",
         "Python": seen.python,
         "Packages": ", ".join(f"{name} {version}" for name, version in seen.packages.items()),
     }

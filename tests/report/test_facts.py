@@ -2,7 +2,8 @@ import pytest
 
 from farm.records.files import File
 from farm.records.verdicts import Finding
-from tests.support.records import seen
+from farm.report.facts import facts_of
+from tests.support.records import RAN, seen
 from tests.support.reports import SKETCHES, details_of, sketch
 
 
@@ -23,3 +24,19 @@ def test_a_cells_log_is_that_of_the_first_attempt_with_its_cause(cell, attempts,
     logs = [File(sha256="0" * 64, size=size) for size in range(3)]
     detail = detail_of(cell, *zip(attempts, (seen(log=log) for log in logs), strict=True))
     assert detail.log == logs[shown]
+
+
+def facts(observation):
+    detail = detail_of("x", ("x", observation))
+    return dict(facts_of(detail.cell, detail))
+
+
+def test_resets_the_driver_seen_and_a_missing_sandbox_are_shown():
+    shown = facts(seen(gpu_resets=("GPU HANG",), witness=RAN.model_copy(update={"driver_version": "22.43"})))
+    assert (shown["GPU resets"], shown["Driver version seen"], shown["Sandbox"]) == (
+        "GPU HANG",
+        "22.43",
+        "none",
+    )
+    assert not {"GPU resets", "Sandbox"} & facts(seen(sandboxed=True)).keys()
+    assert facts(seen(fault="the device vanished", gpu_resets=("wedged",)))["GPU resets"] == "wedged"
