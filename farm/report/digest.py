@@ -1,22 +1,17 @@
 """A night as text, as notifications, as JUnit XML and as an exit code."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from farm.records.base import digest_of
 from farm.records.nightly import Digest, NightStatus, Notice, RowChange, RowResult
 from farm.records.verdicts import ChangeType, Verdict
+from farm.report import junit
 from farm.report.gates import FINISHED, GATE_MET, NO_ANSWER, FailOn
-from farm.report.phrases import compare_link, counted, listing, row_label
+from farm.report.phrases import SIDES, compare_link, counted, listing, row_label
 from farm.report.statements import CAUSE_LENGTH
 from farm.report.text import one_line
-
-_SIDES = {
-    ChangeType.REGRESSED: ("Last good", "First bad"),
-    ChangeType.FIXED: ("Last bad", "First good"),
-    ChangeType.CHANGED: ("Last before the change", "First after it"),
-}
 
 
 def headline(digest: Digest) -> str:
@@ -32,7 +27,7 @@ def render_digest(digest: Digest) -> str:
         "Other changes": _changes(digest.other_changes),
         known: map(_result, digest.known_failures),
         "Not tested": map(_result, digest.not_tested),
-        "Passed": map(_result, digest.passed),
+        "Working": map(_result, digest.passed),
     }
     lines = [headline(digest)]
     for title, entries in sections.items():
@@ -75,29 +70,23 @@ def night_exit_code(digests: Sequence[Digest], fail_on: FailOn | None) -> int:
 
 def render_nights_junit(digests: Sequence[Digest]) -> str:
     """A suite per job and a case per row. Cases keep their names each night, for the CI's history."""
-    root = Element("testsuites", name="farm nightly")
-    for digest in digests:
-        name = one_line(digest.job)
-        suite = SubElement(root, "testsuite", name=name, timestamp=f"{digest.started:%Y-%m-%dT%H:%M:%S}")
-        for case, tag, message in _cases(digest):
-            element = SubElement(suite, "testcase", classname=name, name=one_line(case))
-            if tag:
-                SubElement(element, tag, message=one_line(message, 500))
-        SubElement(suite, "system-out").text = render_digest(digest)
-    for element in (root, *root):
-        tags = Counter(inner.tag for inner in element.iter())
-        counts = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-        element.attrib |= {attribute: str(tags[tag]) for attribute, tag in counts.items()}
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    return junit.document("farm nightly", [_suite(digest) for digest in digests])
+
+
+def _suite(digest: Digest) -> Element:
+    suite = junit.empty_suite(digest.job, digest.started)
+    for case, tag, message in _cases(digest):
+        element = SubElement(suite, "testcase", classname=one_line(digest.job), name=one_line(case))
+        if tag:
+            SubElement(element, tag, message=one_line(message, 500))
+    SubElement(suite, "system-out").text = render_digest(digest)
+    return suite
 
 
 def _cases(digest: Digest) -> Iterator[tuple[str, str | None, str]]:
     rows = (*digest.new_failures, *digest.known_failures, *digest.not_tested, *digest.passed)
     for row in rows:
-        untested = "error" if row.verdict is Verdict.ERROR else "skipped"
-        tag = None if row.verdict.good else "failure" if row.verdict.bad else untested
-        yield row_label(row.axes), tag, row.message or row.verdict
+        yield row_label(row.axes), junit.TAGS.get(row.verdict), row.message or row.verdict
     if not rows:
         tag = "skipped" if digest.status is NightStatus.NO_NEW_BUILD else "error"
         yield "nightly build", tag, " ".join(digest.notes) or digest.status
@@ -116,7 +105,7 @@ def _tell(alike: Sequence[RowChange]) -> list[str]:
     cause = f": {one_line(change.message, CAUSE_LENGTH)}" if change.message else ""
     lines = [f"{what[0].upper()}{what[1:]} on {rows}{cause}"]
     sides = ((change.before, change.before_build), (change.after, change.after_build))
-    for title, (version, build) in zip(_SIDES[change.type], sides, strict=True):
+    for title, (version, build) in zip(SIDES[change.type], sides, strict=True):
         lines.append(f"{title}: {version}" + (f", build {build}" if build else ""))
     if change.gap:
         lines.append(f"{counted(len(change.gap), 'build')} in between could not be tested.")

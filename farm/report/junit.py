@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from farm.records.report import Cell, RunReport
@@ -10,7 +11,7 @@ from farm.report.phrases import column_name, row_label
 from farm.report.sentences import answer
 from farm.report.text import one_line, plain
 
-_TAGS = {
+TAGS = {
     Verdict.FAIL: "failure",
     Verdict.FLAKY: "failure",
     Verdict.ERROR: "error",
@@ -18,24 +19,30 @@ _TAGS = {
     Verdict.PENDING: "skipped",
     Verdict.CANCELLED: "skipped",
 }
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render_junit(reports: Sequence[RunReport]) -> str:
-    root = Element("testsuites", _tally(reports), name="farm")
-    root.extend([_suite(report) for report in reports])
+    return document("farm", [_suite(report) for report in reports])
+
+
+def document(name: str, suites: Sequence[Element]) -> str:
+    """Adds the counts of cases to each suite, and to the whole."""
+    root = Element("testsuites", name=name)
+    root.extend(suites)
+    for element in (root, *suites):
+        tags = Counter(inner.tag for inner in element.iter())
+        element.attrib |= {attribute: str(tags[tag]) for attribute, tag in _COUNTED.items()}
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _tally(reports: Sequence[RunReport]) -> dict[str, str]:
-    tags = Counter(_TAGS.get(cell.verdict) for report in reports for row in report.rows for cell in row.cells)
-    counts = {"failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
-    return {name: str(count) for name, count in {"tests": tags.total(), **counts}.items()}
+def empty_suite(job: str, started: datetime) -> Element:
+    return Element("testsuite", name=one_line(job), timestamp=f"{started:%Y-%m-%dT%H:%M:%S}")
 
 
 def _suite(report: RunReport) -> Element:
-    timestamp = report.created.strftime("%Y-%m-%dT%H:%M:%S")
-    suite = Element("testsuite", _tally([report]), name=one_line(report.job), timestamp=timestamp)
+    suite = empty_suite(report.job, report.created)
     SubElement(SubElement(suite, "properties"), "property", name="run", value=str(report.run))
     for row in report.rows:
         group = one_line(f"{report.job}.{row_label(row.axes)}")
@@ -49,7 +56,7 @@ def _suite(report: RunReport) -> Element:
 def _outcome(case: Element, cell: Cell, run: int) -> None:
     if cell.verdict is Verdict.COMPILES:
         SubElement(case, "system-out").text = "It compiles. No inference was run."
-    if not (tag := _TAGS.get(cell.verdict)):
+    if not (tag := TAGS.get(cell.verdict)):
         return
     cause = cell.message or cell.reason or cell.verdict
     outcome = SubElement(case, tag, message=one_line(cause, 500))

@@ -6,8 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 
 from farm.records.report import RunReport
+from farm.records.verdicts import ChangeType
 
 Axes = Mapping[str, str]
+
+SIDES = {
+    ChangeType.REGRESSED: ("Last good", "First bad"),
+    ChangeType.FIXED: ("Last bad", "First good"),
+    ChangeType.CHANGED: ("Last before the change", "First after it"),
+}
 
 _BUILD = re.compile(r"[^-\s]+-\d+-([0-9a-f]{7,40})(?:-|$)")
 _LISTED = 5

@@ -8,6 +8,7 @@ from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.verdicts import ChangeType, Kind, Verdict
 from farm.report.caveats import caveats, incompleteness
 from farm.report.phrases import (
+    SIDES,
     Axes,
     Namer,
     at_column,
@@ -20,8 +21,6 @@ from farm.report.phrases import (
 )
 from farm.report.statements import Statement, Topic
 from farm.report.triage import findings
-
-__all__ = ["answer", "compare_link", "row_label", "statements", "tell_change"]
 
 
 def answer(report: RunReport) -> list[str]:
@@ -97,11 +96,7 @@ def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
 
 def _builds(change: Change, across: str) -> Iterator[Statement]:
     """A bisect's exact answer."""
-    last, first = {
-        ChangeType.REGRESSED: ("Last good", "First bad"),
-        ChangeType.FIXED: ("Last bad", "First good"),
-        ChangeType.CHANGED: ("Last before the change", "First after it"),
-    }[change.type]
+    last, first = SIDES[change.type]
     for title, label, build, cell in (
         (last, change.before, change.before_build, change.before_cell),
         (first, change.after, change.after_build, change.after_cell),
