@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from farm.records.verdicts import Finding, Kind, Verdict
-
-_WRONG_NUMBERS = {Kind.NAN, Kind.MISMATCH}
+from farm.records.verdicts import WRONG_NUMBERS, Finding, Verdict
 
 
 def combine(findings: Sequence[Finding]) -> Finding:
@@ -24,4 +22,4 @@ def combine(findings: Sequence[Finding]) -> Finding:
 
 def fails_like(control: Finding, cell: Finding) -> bool:
     """Whether a control's failure explains the cell's."""
-    return control.signature == cell.signature or {control.kind, cell.kind} <= _WRONG_NUMBERS
+    return control.signature == cell.signature or {control.kind, cell.kind} <= WRONG_NUMBERS

@@ -81,9 +81,16 @@ class Board:
         ended = len(self.ledger.evidence(key).findings) >= want.attempts
         return ended and want.finding.verdict is not Verdict.PENDING
 
-    def attempts(self, row: int, column: int) -> tuple[Finding, ...]:
-        """What each of the cell's attempts showed by itself."""
-        return self.ledger.evidence(_key((row, column))).findings
+    def evidence(self, row: int, column: int) -> Evidence:
+        """The cell as it is stored, with what each of its attempts showed by itself."""
+        return self.ledger.evidence(_key((row, column)))
+
+    def findings_of(self, cell: int | None) -> tuple[Finding, ...]:
+        """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
+        return next((one.findings for one in self.ledger.known.values() if one.cell == cell), ())
+
+    def note(self, sentence: str) -> None:
+        self.summary = self.summary.model_copy(update={"notes": (*self.summary.notes, sentence)})
 
     def confirm(self, row: int) -> None:
         """Repeats the cells on both sides of each change. One that turns flaky moves the change."""

@@ -61,7 +61,7 @@ class Narrowing:
             attempt.verdict.bad
             for column, finding in self.findings(list(row)).items()
             if finding.verdict is Verdict.FLAKY
-            for attempt in self._board.attempts(self._row, column)
+            for attempt in self._board.evidence(self._row, column).findings
             if attempt.verdict.tested
         ]
         return sum(failed) / len(failed) if failed else None

@@ -61,7 +61,7 @@ def failure_again(board: Board, origin: Origin, column: int, attempts: int) -> F
     if not board.settled(0, column):
         return None
     if finding.verdict.good:
-        note(board, f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
+        board.note(f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
     if not finding.verdict.bad:
         return None
     return finding.model_copy(update={"verdict": Verdict.FLAKY}) if origin.flaky else finding
@@ -77,15 +77,6 @@ def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
         precision=Precision.F32,
         **{name: getattr(setup, name) for name in ("files", "folder", "shape", "inputs", "env")},
     )
-
-
-def findings_of(board: Board, cell: int | None) -> tuple[Finding, ...]:
-    """What each attempt showed. A cell's own finding leaves out those that tested nothing."""
-    return next((one.findings for one in board.ledger.known.values() if one.cell == cell), ())
-
-
-def note(board: Board, sentence: str) -> None:
-    board.summary = board.summary.model_copy(update={"notes": (*board.summary.notes, sentence)})
 
 
 def _merit(cell: Cell) -> tuple[bool, bool]:

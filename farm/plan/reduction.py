@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from farm.judge.changes import CONFIRMATIONS
 from farm.plan.board import Board, Decision
 from farm.plan.ledger import Answer
-from farm.plan.origins import cutting, failure_again, findings_of, note
+from farm.plan.origins import cutting, failure_again
 from farm.plan.shrinking import Shrinker, whole
 from farm.records.graph import Cut, Graph
 from farm.records.matrix import Column
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, ModelRepro, Setup
 from farm.records.triage import ReduceGoal, Reduction, Stop
-from farm.records.verdicts import Finding, Kind, Verdict
-
-_WRONG_NUMBERS = (Kind.NAN, Kind.MISMATCH)
+from farm.records.verdicts import WRONG_NUMBERS, Finding, Kind, Verdict
 
 
 class _HaltError(Exception):
@@ -56,13 +54,13 @@ class _Search:
         except _HaltError as halt:
             stop = halt.stop
             if stop is Stop.ERROR:
-                note(self._board, f"A lab error stopped the search: {halt.reason}")
+                self._board.note(f"A lab error stopped the search: {halt.reason}")
         if not (graph and shrinker and self._best):
             return
         reduction = Reduction(
             cell=self._best.cell, original_operations=graph.operations, operations=self._best.operations
         )
-        if self._failure.kind in _WRONG_NUMBERS and shrinker.end_found:
+        if self._failure.kind in WRONG_NUMBERS and shrinker.end_found:
             last = graph.nodes[shrinker.best.kept[-1]]
             reduction = reduction.model_copy(update={"layer": last.name, "layer_type": last.type})
         if stop:
@@ -73,14 +71,14 @@ class _Search:
         answer = self._ask(cutting(self._setup, self._board.matrix.cpu))
         graph = answer.observation.graph if answer.observation else None
         if graph is None:
-            note(self._board, f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
+            self._board.note(f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
         elif not graph.nodes:
-            note(self._board, "The model cannot be cut: none of its operations depends on an input.")
+            self._board.note("The model cannot be cut: none of its operations depends on an input.")
         return graph if graph and graph.nodes else None
 
     def _whole_fails(self, graph: Graph) -> bool:
         if not (fails := self._fails(whole(graph.nodes))):
-            note(self._board, f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}")
+            self._board.note(f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}")
         return fails
 
     def _fails_in_time(self, cut: Cut) -> bool:
@@ -94,7 +92,7 @@ class _Search:
         made = self._ask(cutting(self._setup, self._board.matrix.cpu, cut))
         seen = made.observation
         # A part that is fed NaN would only pass on a failure from further up.
-        poisoned = made.finding.kind is Kind.NAN and self._failure.kind in _WRONG_NUMBERS
+        poisoned = made.finding.kind is Kind.NAN and self._failure.kind in WRONG_NUMBERS
         if not (seen and seen.graph and CUT_MODEL in seen.artifacts) or poisoned:
             self._why_not = _told(made)
             return False
@@ -124,7 +122,7 @@ class _Search:
 
     def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
         answer = self._board.probe(part.setup, CONFIRMATIONS)
-        alike = sum(map(self._same, findings_of(self._board, answer.cell)))
+        alike = sum(map(self._same, self._board.findings_of(answer.cell)))
         facts: dict[str, object] = {
             "confirmed": alike >= CONFIRMATIONS,
             "cell": answer.cell if alike else part.cell,
@@ -135,7 +133,7 @@ class _Search:
                 facts["works_in"] = contrast.label
             elif other.finding.verdict is not Verdict.PENDING:
                 told = f"The original works with {contrast.label}, but the reduced model was not seen to"
-                note(self._board, f"{told}: {_told(other)}")
+                self._board.note(f"{told}: {_told(other)}")
         return reduction.model_copy(update=facts)
 
     def _same(self, finding: Finding) -> bool:

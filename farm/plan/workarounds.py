@@ -8,7 +8,7 @@ from farm.judge.attempts import error
 from farm.plan.board import Board, Decision
 from farm.plan.candidates import Candidate, Case, candidates_for
 from farm.plan.ledger import Answer
-from farm.plan.origins import attempts_needed, cutting, failure_again, findings_of
+from farm.plan.origins import attempts_needed, cutting, failure_again
 from farm.records.graph import Input
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
@@ -76,7 +76,7 @@ def _try(board: Board, candidate: Candidate, attempts: int) -> Tried:
     answer = board.probe(candidate.setup)
     if answer.finding.verdict.good:
         answer = board.probe(candidate.setup, attempts)
-    finding = _strictly(answer.finding, findings_of(board, answer.cell))
+    finding = _strictly(answer.finding, board.findings_of(answer.cell))
     return _tried(candidate.change, candidate.code, Answer(finding, None, answer.cell))
 
 
@@ -88,9 +88,9 @@ def _nearest(board: Board, move: str, columns: Iterable[int], attempts: int) -> 
             finding = board.cell(0, column, attempts)
         if not board.settled(0, column):
             return [Tried(change=move, verdict=Verdict.PENDING)]
-        if _strictly(finding, board.attempts(0, column)).verdict.good:
+        if _strictly(finding, board.evidence(0, column).findings).verdict.good:
             version = board.matrix.columns[column].label
-            answer = Answer(finding, None, board.ledger.evidence(f"0,{column}").cell)
+            answer = Answer(finding, None, board.evidence(0, column).cell)
             return [_tried(f"{move} to {version}", f"pip install openvino=={version}", answer)]
     return []
 

@@ -43,6 +43,9 @@ class Kind(StrEnum):
     LEAK = "leak"
 
 
+WRONG_NUMBERS = frozenset({Kind.NAN, Kind.MISMATCH})
+
+
 class Finding(Record):
     """What one attempt means, or all the attempts of a cell together."""
 
