@@ -63,7 +63,7 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class GridRow:
     axes: Axes
     virtual: bool
     slots: tuple[Slot | None, ...]
@@ -110,7 +110,7 @@ class Failure:
 class Grid:
     across: str
     headings: tuple[Heading, ...]
-    lines: tuple[Line, ...]
+    lines: tuple[GridRow, ...]
     legend: tuple[Look, ...]
     """Only the looks that occur."""
     failures: dict[str | None, Failure]
@@ -125,13 +125,13 @@ def lay_out(report: RunReport) -> Grid:
     return Grid(report.across, _headings(report.columns, lines), lines, legend, _failures(report))
 
 
-def _line(row: RowReport, columns: Sequence[str]) -> Line:
+def _line(row: RowReport, columns: Sequence[str]) -> GridRow:
     changes = {change.after_cell: change for change in row.changes}
     slots = {cell.version: Slot(cell, look_of(cell), changes.get(cell.id)) for cell in row.cells}
-    return Line(row.axes, any(cell.virtual for cell in row.cells), tuple(map(slots.get, columns)))
+    return GridRow(row.axes, any(cell.virtual for cell in row.cells), tuple(map(slots.get, columns)))
 
 
-def _headings(columns: Sequence[str], lines: Sequence[Line]) -> tuple[Heading, ...]:
+def _headings(columns: Sequence[str], lines: Sequence[GridRow]) -> tuple[Heading, ...]:
     def appearance(place: int) -> list[object]:
         slots = (line.slots[place] for line in lines)
         return [slot and (slot.look, slot.cell.signature) for slot in slots]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from farm.records.report import RunReport
-from farm.report.grid import CHANGE_LOOKS, VERSION, Grid, Line, Slot, lay_out
+from farm.report.grid import CHANGE_LOOKS, VERSION, Grid, GridRow, Slot, lay_out
 from farm.report.sentences import statements
 from farm.report.statements import Statement, Topic
 from farm.report.text import one_line
@@ -101,7 +101,7 @@ def _matrix(grid: Grid, console: Console) -> Iterator[Text]:
     yield from (legend, Text())
 
 
-def _names(line: Line) -> tuple[str, ...]:
+def _names(line: GridRow) -> tuple[str, ...]:
     return (one_line(line.device), f"  {one_line(line.rest)}") if line.rest else (one_line(line.device),)
 
 

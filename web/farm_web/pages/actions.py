@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from farm.coordinator.operations import bisect, lab, nightly, runs, triage
 from farm.coordinator.submitting import start_run
 from farm.store.runs import load_job
-from farm_web.pages.rendering import Farm
+from farm_web.pages.rendering import ServedFarm
 
 router = APIRouter()
 
@@ -17,17 +17,17 @@ Reason = Annotated[str, Form(max_length=500)]
 
 
 @router.post("/runs/{run}/cancel")
-def cancel(farm: Farm, run: int) -> Response:
+def cancel(farm: ServedFarm, run: int) -> Response:
     return _to_run(runs.cancel(farm, run).run)
 
 
 @router.post("/runs/{run}/resume")
-def resume(farm: Farm, run: int) -> Response:
+def resume(farm: ServedFarm, run: int) -> Response:
     return _to_run(runs.resume(farm, run).run)
 
 
 @router.post("/runs/{run}/rerun")
-def rerun(farm: Farm, run: int) -> Response:
+def rerun(farm: ServedFarm, run: int) -> Response:
     """The same rows and columns, whatever `latest` means by now, with nothing reused."""
     old = farm.run(run)
     with farm.database.read() as connection:
@@ -36,57 +36,57 @@ def rerun(farm: Farm, run: int) -> Response:
 
 
 @router.post("/runs/{run}/cells/{cell}/rerun")
-def rerun_cell(farm: Farm, run: int, cell: int) -> Response:
+def rerun_cell(farm: ServedFarm, run: int, cell: int) -> Response:
     return _to_run(runs.rerun(farm, run, cell).run)
 
 
 @router.post("/runs/{run}/cells/{cell}/bisect")
-def bisect_change(farm: Farm, run: int, cell: int, nightly: bool = False) -> Response:
+def bisect_change(farm: ServedFarm, run: int, cell: int, nightly: bool = False) -> Response:
     return _to_run(bisect.bisect_change(farm, run, cell, nightly).run)
 
 
 @router.post("/runs/{run}/cells/{cell}/workarounds")
-def find_workarounds(farm: Farm, run: int, cell: int) -> Response:
+def find_workarounds(farm: ServedFarm, run: int, cell: int) -> Response:
     return _to_run(triage.workarounds(farm, run, cell).run)
 
 
 @router.post("/runs/{run}/cells/{cell}/reduce")
-def reduce(farm: Farm, run: int, cell: int) -> Response:
+def reduce(farm: ServedFarm, run: int, cell: int) -> Response:
     return _to_run(triage.reduce(farm, run, cell).run)
 
 
 @router.post("/runs/{run}/watch")
-def watch(farm: Farm, run: int) -> Response:
+def watch(farm: ServedFarm, run: int) -> Response:
     nightly.watch_run(farm, run)
     return RedirectResponse("/nights", 303)
 
 
 @router.post("/nights/begin")
-def begin_night(farm: Farm, job: Name) -> Response:
+def begin_night(farm: ServedFarm, job: Name) -> Response:
     nightly.begin_night(farm, job)
     return RedirectResponse("/nights", 303)
 
 
 @router.post("/nights/unwatch")
-def unwatch(farm: Farm, job: Name) -> Response:
+def unwatch(farm: ServedFarm, job: Name) -> Response:
     nightly.remove_watch(farm, job)
     return RedirectResponse("/nights", 303)
 
 
 @router.post("/lab/drain")
-def drain(farm: Farm, worker: Name) -> Response:
+def drain(farm: ServedFarm, worker: Name) -> Response:
     lab.drain(farm, worker)
     return RedirectResponse("/lab", 303)
 
 
 @router.post("/lab/offline")
-def take_offline(farm: Farm, worker: Name, device: Name, reason: Reason = "") -> Response:
+def take_offline(farm: ServedFarm, worker: Name, device: Name, reason: Reason = "") -> Response:
     lab.take_offline(farm, worker, device, reason)
     return RedirectResponse("/lab", 303)
 
 
 @router.post("/lab/online")
-def bring_online(farm: Farm, worker: Name, device: Name = "") -> Response:
+def bring_online(farm: ServedFarm, worker: Name, device: Name = "") -> Response:
     lab.bring_online(farm, worker, device or None)
     return RedirectResponse("/lab", 303)
 

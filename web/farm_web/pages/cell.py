@@ -15,7 +15,7 @@ from farm.store import overview
 from farm_web.files import Download
 from farm_web.pages.differences import differences
 from farm_web.pages.readings import read_run
-from farm_web.pages.rendering import Farm, render
+from farm_web.pages.rendering import ServedFarm, render
 
 router = APIRouter()
 
@@ -25,14 +25,14 @@ LARGE_LOG = 4_000_000
 
 
 @router.get("/cells/{cell}")
-def find_cell(farm: Farm, cell: int) -> Response:
+def find_cell(farm: ServedFarm, cell: int) -> Response:
     with farm.database.read() as connection:
         return RedirectResponse(f"/runs/{overview.run_of_cell(connection, cell)}/cells/{cell}")
 
 
 @router.get("/runs/{run}/cells/{cell}")
 def cell_page(
-    request: Request, farm: Farm, run: int, cell: int, attempt: int | None = None, log: bool = False
+    request: Request, farm: ServedFarm, run: int, cell: int, attempt: int | None = None, log: bool = False
 ) -> Response:
     found = detail(farm, run, cell)
     report = read_run(farm, run).report
@@ -63,7 +63,7 @@ def cell_page(
 
 
 @router.get("/runs/{run}/cells/{cell}/log")
-def whole_log(farm: Farm, run: int, cell: int, attempt: int | None = None) -> Response:
+def whole_log(farm: ServedFarm, run: int, cell: int, attempt: int | None = None) -> Response:
     chosen = _chosen(detail(farm, run, cell), attempt)
     file = chosen.log if chosen else None
     if file is None or not farm.files.has(file.sha256):

@@ -11,7 +11,7 @@ from farm.coordinator.operations.triage import reduced
 from farm.records.errors import NotFoundError
 from farm.records.formats import Format
 from farm_web.files import Download
-from farm_web.pages.rendering import Farm
+from farm_web.pages.rendering import ServedFarm
 
 router = APIRouter()
 
@@ -19,13 +19,13 @@ _SUFFIXES = {Format.MARKDOWN: "md", Format.JUNIT: "xml", Format.TERMINAL: "json"
 
 
 @router.get("/runs/{run}/export")
-def export(farm: Farm, run: int, format: Format) -> Response:
+def export(farm: ServedFarm, run: int, format: Format) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="run-{run}.{_SUFFIXES.get(format, format)}"'}
     return Response(rendered(farm, run, format), media_type="application/octet-stream", headers=headers)
 
 
 @router.get("/runs/{run}/reduced.zip")
-def reduced_folder(farm: Farm, run: int) -> Response:
+def reduced_folder(farm: ServedFarm, run: int) -> Response:
     folder = reduced(farm, run)
     if folder is None or not all(farm.files.has(file.sha256) for file in folder.files.values()):
         raise NotFoundError(f"run {run} has no reduced model, or it has been pruned. Reduce the cell again.")

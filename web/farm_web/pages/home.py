@@ -11,7 +11,7 @@ from farm.records.nightly import NightStatus, Watch
 from farm.store import history, runs
 from farm.store.database import LARGEST_ID
 from farm_web.pages.lab import troubles
-from farm_web.pages.rendering import Farm, FarmWithHistory, PageNumber, paged, render
+from farm_web.pages.rendering import FarmWithHistory, PageNumber, ServedFarm, paged, render
 
 router = APIRouter()
 
@@ -52,14 +52,14 @@ def home(request: Request, farm: FarmWithHistory) -> Response:
 
 
 @router.get("/runs")
-def all_runs(request: Request, farm: Farm, before: Before = None) -> Response:
+def all_runs(request: Request, farm: ServedFarm, before: Before = None) -> Response:
     return render(
         request, "runs.html", runs=list_runs(farm, RUNS_PER_PAGE + 1, before=before), most=RUNS_PER_PAGE
     )
 
 
 @router.get("/nights")
-def nights(request: Request, farm: Farm, page: PageNumber = 1) -> Response:
+def nights(request: Request, farm: ServedFarm, page: PageNumber = 1) -> Response:
     watches = sorted(list_watches(farm), key=_urgency)
     return render(request, "nights.html", watches=paged(watches, page, _NIGHTS_PER_PAGE))
 

@@ -8,7 +8,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.lab import lab_status
 from farm.records.lab import State, WorkerStatus
 from farm.store import workers
-from farm_web.pages.rendering import Farm, PageNumber, paged, render
+from farm_web.pages.rendering import PageNumber, ServedFarm, paged, render
 
 router = APIRouter()
 
@@ -23,7 +23,7 @@ class Trouble:
 
 
 @router.get("/lab")
-def lab_page(request: Request, farm: Farm, page: PageNumber = 1) -> Response:
+def lab_page(request: Request, farm: ServedFarm, page: PageNumber = 1) -> Response:
     status = lab_status(farm)
     troubled_first = sorted(status.workers, key=lambda worker: not _troubles(worker))
     return render(request, "lab.html", status=status, workers=paged(troubled_first, page, _WORKERS_PER_PAGE))

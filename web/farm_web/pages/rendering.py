@@ -28,10 +28,10 @@ async def _coordinator(request: Request) -> Coordinator:
     return coordinator
 
 
-Farm = Annotated[Coordinator, Depends(_coordinator)]
+ServedFarm = Annotated[Coordinator, Depends(_coordinator)]
 
 
-def _with_history(request: Request, farm: Farm) -> Coordinator:
+def _with_history(request: Request, farm: ServedFarm) -> Coordinator:
     request.state.behind = not catch_up(farm)
     return farm
 

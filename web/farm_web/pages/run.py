@@ -14,7 +14,7 @@ from farm.records.verdicts import Verdict
 from farm.store import nightly, runs
 from farm_web.pages.probes import searches
 from farm_web.pages.readings import read_run
-from farm_web.pages.rendering import Farm, PageNumber, paged, render
+from farm_web.pages.rendering import PageNumber, ServedFarm, paged, render
 
 router = APIRouter()
 
@@ -39,7 +39,7 @@ class Filters:
 
 @router.get("/runs/{run}")
 def run_page(
-    request: Request, farm: Farm, run: int, filters: Annotated[Filters, Depends()], page: PageNumber = 1
+    request: Request, farm: ServedFarm, run: int, filters: Annotated[Filters, Depends()], page: PageNumber = 1
 ) -> Response:
     reading = read_run(farm, run)
     report, matrix, goal = reading.report, farm.run(run).matrix, farm.run(run).goal

@@ -20,7 +20,7 @@ from farm.records.job import MOST_TEXT, Overrides
 from farm.records.runs import BisectGoal, MatrixGoal
 from farm.records.submission import Submission
 from farm.report.text import one_line, plain
-from farm_web.pages.rendering import Farm, render
+from farm_web.pages.rendering import ServedFarm, render
 
 router = APIRouter()
 
@@ -44,7 +44,7 @@ def form(request: Request) -> Response:
 
 
 @router.post("/submit")
-def submit_job(request: Request, farm: Farm, draft: Annotated[Draft, Form()]) -> Response:
+def submit_job(request: Request, farm: ServedFarm, draft: Annotated[Draft, Form()]) -> Response:
     with tempfile.TemporaryDirectory(prefix="farm-submit-") as temporary:
         job_file = None
         try:
