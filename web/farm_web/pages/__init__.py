@@ -1,1 +1,1 @@
-"""The dashboard: a module for each page, with its template of the same name."""
+"""The dashboard: a module for each page, or for a few pages that read the same records. See `routers`."""
