@@ -98,12 +98,16 @@ def _arguments(setup: Setup) -> str:
     return repr(setup.target.kind.plugin) + (f", {config!r}" if config else "")
 
 
-def _bracketed(shape: str) -> str:
-    return shape if "[" in shape else f"[{shape}]"
+def _named_shapes(setup: Setup) -> list[tuple[str, str]]:
+    """Each input's name, which may be empty, and its sizes."""
+    if not setup.shape:
+        return []
+    return re.findall(r",?([^\[\]]*)\[([^\[\]]*)\]", setup.shape) or [("", setup.shape)]
 
 
 def _reshaping(setup: Setup) -> list[str]:
-    return [f"model.reshape({_bracketed(setup.shape)!r})"] if setup.shape else []
+    shapes = {name or place: f"[{sizes}]" for place, (name, sizes) in enumerate(_named_shapes(setup))}
+    return [f"model.reshape({shapes[0] if list(shapes) == [0] else shapes!r})"] if shapes else []
 
 
 def _model_program(setup: Setup, model: str) -> list[str]:
@@ -193,8 +197,7 @@ def _torch_inputs(setup: Setup) -> list[str]:
 
 def _shapes(setup: Setup) -> dict[str, list[int | None]]:
     """By input, named as in an .npz file. None is an open size."""
-    named = re.findall(r",?([^\[\]]*)\[([^\[\]]*)\]", _bracketed(setup.shape)) if setup.shape else []
     return {
         name or f"arr_{place}": [int(size) if size.isdecimal() else None for size in sizes.split(",") if size]
-        for place, (name, sizes) in enumerate(named)
+        for place, (name, sizes) in enumerate(_named_shapes(setup))
     }

@@ -112,7 +112,7 @@ def test_hiding_secrets_leaves_the_rest_of_the_recipe_whole():
 
 
 @pytest.mark.parametrize(
-    ("via", "line"), [("convert", "model.reshape('x[?,3],y[2]')"), ("compile", "dynamic=True")]
+    ("via", "line"), [("convert", "model.reshape({'x': '[?,3]', 'y': '[2]'})"), ("compile", "dynamic=True")]
 )
 def test_a_torch_program_takes_the_jobs_shape_and_inputs(via, line):
     repro = TorchRepro(file="net.py", function="build", via=via)
