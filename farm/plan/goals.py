@@ -1,14 +1,10 @@
-"""Which plan serves which goal."""
+"""Which plan serves which goal. Each is imported when needed, as most runs are plain and many are short."""
 
 from collections.abc import Mapping
 
-from farm.plan.bisect import plan_bisect
 from farm.plan.board import Board, Decision
 from farm.plan.ledger import Evidence
 from farm.plan.matrix import plan_matrix
-from farm.plan.nightly import plan_night
-from farm.plan.reduction import plan_reduction
-from farm.plan.workarounds import plan_workarounds
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal, Goal, MatrixGoal, NightlyGoal
 from farm.records.triage import ReduceGoal, WorkaroundsGoal
@@ -20,10 +16,18 @@ def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
         case MatrixGoal():
             return plan_matrix(board)
         case BisectGoal():
+            from farm.plan.bisect import plan_bisect
+
             return plan_bisect(board, goal)
         case NightlyGoal():
+            from farm.plan.nightly import plan_night
+
             return plan_night(board, goal)
         case WorkaroundsGoal():
+            from farm.plan.workarounds import plan_workarounds
+
             return plan_workarounds(board, goal)
         case ReduceGoal():
+            from farm.plan.reduction import plan_reduction
+
             return plan_reduction(board, goal)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from farm.records.protocol import Work
@@ -16,6 +16,12 @@ _TORCH = {
     Via.COMPILE: (*_TORCH_SHAPES, "torch._dynamo", "torch._inductor.compile_fx", "torch.export._trace"),
 }
 """What each way loads later on. Not `openvino.torch`, which the harness must patch while it loads."""
+_CALLS = {
+    ".random.": ({"numpy"}, ("numpy.random",)),
+    "convert_model(": ({"openvino", "torch"}, _TORCH[Via.CONVERT]),
+    "torch.compile(": ({"torch"}, _TORCH[Via.COMPILE]),
+}
+"""By a script's words: the packages that it must have imported, and the modules that the call loads."""
 _READ_AT_START = ("PYTHON", "LD_", "MALLOC_", "GLIBC_", "HOME", "TMPDIR")
 """Their values can be paths relative to an attempt's own folder, or change the heap that forks share."""
 _SHORTEST_TIMEOUT = 30
@@ -45,8 +51,18 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
         heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
         if {"openvino", "torch"} & set(heavy):
-            return ("farm_harness.script", *heavy)
+            return ("farm_harness.script", *heavy, *_loaded_later(script, heavy))
     return ()
+
+
+def _loaded_later(script: str, heavy: Collection[str]) -> Iterator[str]:
+    """What the script's calls would import. Not if it may set a variable first, which they could read."""
+    if "openvino" in heavy:
+        yield from _WATCHERS
+    if not re.search("environ|putenv", script):
+        for call, (needed, modules) in _CALLS.items():
+            if call in script and needed.issubset(heavy):
+                yield from modules
 
 
 def _needs_a_fresh_process(setup: Setup) -> bool:

@@ -28,7 +28,7 @@ def open_shell(settings: Settings, host: Host, setup: Setup, device_id: str, fet
     """Returns the shell's exit code."""
     if problem := refusal(setup, host):
         raise InputError(problem)
-    site = open_site(settings, host, Environments(settings))
+    site = open_site(settings, host, Environments(settings, sandboxed=host.sandboxed))
     device, never = find_device(host, device_id), Event()
     access = access_to(site.settings, device_id, setup.target)
     work = Work(attempt=0, run=0, ordinal=0, device=device_id, setup=setup)

@@ -25,6 +25,8 @@ def variables_for(
         # These two turn off the telemetry of OpenVINO and NNCF.
         "CI": "true",
         "NNCF_CI": "1",
+        # Or numpy's idle threads spin after its import, for a tenth of what a small repro costs.
+        "OPENBLAS_THREAD_TIMEOUT": "4",
         **(network_settings(own) if setup.network else {}),
         **given,
     }

@@ -20,13 +20,14 @@ from .keeper import fork_kept, give_up
 from .privacy import make_private
 
 _MOST_DESCRIPTORS = 8
+_SPARED = ("numpy", "torch", "sympy", "mpmath")
 
 
 def serve(descriptor: int, modules: Sequence[str]) -> str:
     """Returns only in a child, with the path of its request: it then runs and exits like any process."""
     # Collections during imports find next to nothing, and later ones would copy every shared page.
     gc.disable()
-    atexit.register(_spare_torch)  # First in, so it runs last.
+    atexit.register(_spare_libraries)  # First in, so it runs last.
     for name in ("farm_harness.main", *modules):
         _preload(name)
     gc.freeze()
@@ -58,12 +59,12 @@ def _preload(name: str) -> None:
             raise
 
 
-def _spare_torch() -> None:
+def _spare_libraries() -> None:
     """Emptying these modules one by one would copy most of the server's memory, only to free it.
 
     The repro's objects, OpenVINO's modules and every native destructor are still torn down as usual.
     """
-    names = [name for name in list(sys.modules) if name.partition(".")[0] in ("torch", "sympy", "mpmath")]
+    names = [name for name in list(sys.modules) if name.partition(".")[0] in _SPARED]
     ctypes.pythonapi.Py_IncRef(ctypes.py_object([sys.modules.pop(name) for name in names]))
 
 
