@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
+from farm.judge.attempts import RULES_VERSION
 from farm.judge.changes import CONFIRMATIONS, change_between
 from farm.plan.speed import is_timed
 from farm.records.builds import Build
@@ -38,7 +39,7 @@ def conclude(begun: Digest, matrix: Matrix, report: RunReport, standing: Standin
     builds = {column.label: column.openvino for column in matrix.columns if column.openvino}
     labels = list(builds)
     reported = {_key(row.axes): row for row in report.rows}
-    last_results = {_key(one.axes): one for one in standing.last_results}
+    last_results = {_key(one.axes): one for one in _usable_results(standing)}
     changes: list[RowChange] = []
     results: list[RowResult] = []
     notes = list(begun.notes)
@@ -60,12 +61,25 @@ def conclude(begun: Digest, matrix: Matrix, report: RunReport, standing: Standin
                 last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
     digest = _digest(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
     answered = standing.answered if digest.lab_failed else labels[-1]
-    return digest, Standing(last_results=tuple(last_results.values()), answered=answered)
+    return digest, Standing(last_results=tuple(last_results.values()), answered=answered, rules=RULES_VERSION)
+
+
+def _usable_results(standing: Standing) -> Iterator[LastResult]:
+    """Other rules' signatures are dropped for good, since a row may not be tested again for many nights."""
+    for one in standing.last_results:
+        unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": None})})
+        yield one if standing.rules == RULES_VERSION else unsigned
+
+
+def _change_since(old: Cell, new: Cell) -> ChangeType | None:
+    if old.verdict.bad and new.verdict.bad and old.signature is None:
+        return None if old.kind is new.kind else ChangeType.CHANGED
+    return change_between(old, new)
 
 
 def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Iterator[RowChange]:
     for first in _tested(row)[:1]:
-        if old and first.version != old.cell.version and (type := change_between(old.cell, first)):
+        if old and first.version != old.cell.version and (type := _change_since(old.cell, first)):
             failing = first if first.verdict.bad else old.cell
             yield RowChange(
                 axes=row.axes,
@@ -90,7 +104,7 @@ def _second_thoughts(row: RowReport, old: LastResult | None) -> Iterator[str]:
     if old is None or old.cell.kind is Kind.SLOW:  # Tonight it is the build that others are timed against.
         return
     for first in _tested(row)[:1]:
-        if first.version == old.cell.version and change_between(old.cell, first):
+        if first.version == old.cell.version and _change_since(old.cell, first):
             yield (
                 f"On {' '.join(row.axes.values())}, {first.version} no longer behaves as it did on an earlier"
                 " night, so the new build is not the cause: the job is flaky, or the machine has changed."

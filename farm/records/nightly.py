@@ -81,6 +81,8 @@ class Standing(Record):
     last_results: tuple[LastResult, ...] = ()
     answered: str | None = None
     """The newest build that needs no other night."""
+    rules: int = 0
+    """The version of the judge's rules that gave the signatures in `last_results`."""
 
 
 class Watch(Record):

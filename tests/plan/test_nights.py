@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from farm.judge.attempts import RULES_VERSION
 from farm.plan.nights import conclude, is_new, lay_out
 from farm.records.builds import Build, Channel
 from farm.records.matrix import Row
@@ -20,21 +21,23 @@ from tests.support.simulation import play, steps_of
 BUILDS = [Build(version=f"1.0.dev{day}", channel=Channel.NIGHTLY) for day in range(10)]
 WHEN = datetime(2026, 1, 1, tzinfo=UTC)
 BEGUN = Digest(night=1, job="int8", issue="https://example.org/7", started=WHEN, status="running", run=3)
-VERDICTS = {".": "pass", "a": "fail", "?": "untestable", "!": "error"}
+VERDICTS = {".": "pass", "a": "fail", "b": "fail", "c": "fail", "?": "untestable", "!": "error"}
+KINDS = {"a": "exception", "b": "exception", "c": "crash"}
 
 
 def cell(day, letter, attempts=3):
-    cause = {"signature": "a", "message": "bad <stride>"} if letter == "a" else {}
+    cause = {"signature": letter, "kind": KINDS[letter], "message": "bad <stride>"} if letter in KINDS else {}
     return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
 
 
-def standing_at(**last):
+def standing_at(rules=RULES_VERSION, **last):
     """By device, a day and a letter."""
     results = [
         LastResult(axes={"device": name}, build=BUILDS[day], cell=cell(day, letter))
         for name, (day, letter) in last.items()
     ]
-    return Standing(last_results=tuple(results), answered=max(one.build.version for one in results))
+    answered = max(one.build.version for one in results)
+    return Standing(last_results=tuple(results), answered=answered, rules=rules)
 
 
 def matrix_of(*devices, **setup):
@@ -144,6 +147,22 @@ def test_the_new_build_is_not_blamed_when_the_old_one_now_fails_too():
     digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "aa"))
     assert not digest.changes
     assert "no longer behaves as it did" in render_digest(digest)
+
+
+@pytest.mark.parametrize("letters", ["aa", "?a"])
+@pytest.mark.parametrize(
+    ("age", "was", "differs"), [(0, "b", True), (1, "b", False), (1, "c", True), (1, ".", True)]
+)
+def test_after_an_upgrade_of_the_rules_only_the_verdict_and_kind_are_compared(letters, age, was, differs):
+    digest, _ = night(standing_at(RULES_VERSION - age, cpu=(0, was)), row("cpu", letters))
+    assert bool(digest.changes or digest.notes) == differs
+
+
+def test_a_row_that_misses_the_night_after_an_upgrade_is_not_held_to_its_old_signature_later():
+    before = standing_at(RULES_VERSION - 1, cpu=(0, "b"), gpu=(0, "b"))
+    _, after = night(before, row("cpu", "bb"), row("gpu", "!!"))
+    digest, _ = night(after, row("cpu", "??a"), row("gpu", "??a"))
+    assert [change.axes for change in digest.changes] == [{"device": "cpu"}]
 
 
 def test_one_change_on_two_devices_is_one_notification():
