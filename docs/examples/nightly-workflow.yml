@@ -1,4 +1,5 @@
 # Runs the jobs in repros/ on each new OpenVINO nightly. Copy it to .github/workflows/.
+# Set the repository variable FARM_SOURCE to farm's git URL with a tag: git+https://HOST/PATH.git@TAG.
 name: OpenVINO nightly
 
 on:
@@ -14,10 +15,18 @@ permissions:
 
 jobs:
   nightly:
-    # A machine of your own, which has the devices and farm, and keeps FARM_HOME from night to night.
+    # A machine of your own, which has the devices and Python 3.11 or later, and keeps FARM_HOME from night to night.
     runs-on: [self-hosted, linux]
     steps:
       - uses: actions/checkout@v4
+
+      - name: Install farm
+        run: |
+          python3 -m venv "$RUNNER_TEMP/farm"
+          "$RUNNER_TEMP/farm/bin/pip" install "ov-farm @ ${FARM_SOURCE:?set this repository variable}"
+          echo "$RUNNER_TEMP/farm/bin" >> "$GITHUB_PATH"
+        env:
+          FARM_SOURCE: ${{ vars.FARM_SOURCE }}
 
       - name: Store today's version of each job
         run: |
