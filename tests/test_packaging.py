@@ -25,7 +25,8 @@ def run(*command, cwd):
     return done.stdout
 
 
-@pytest.mark.parametrize(("python", "source"), [("3.11", "git"), ("3.13", "wheel")])
+@pytest.mark.parametrize("python", ["3.11", "3.13"])
+@pytest.mark.parametrize("source", ["git", "wheel"])
 def test_an_installed_farm_runs_the_main_job_and_the_dashboard(
     settings, tmp_path, monkeypatch, python, source
 ):
