@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test check lint system-packages truth lock
+.PHONY: install demo test check lint system-packages truth fuzz lock
 
 install: .venv/installed
 
@@ -38,6 +38,12 @@ system-packages:
 # Every case in jobs/ on every release, against its measured truth. CASES="a b" picks some.
 truth: install
 	$(BIN)/python -m tests.truth $(CASES)
+
+# schemathesis has an environment of its own, so that its pins cannot move farm's. FUZZ="--seconds 600 --seed 2".
+fuzz: install system-packages
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/fuzz
+	$(BIN)/uv pip install --quiet --python .venv/fuzz 'schemathesis==4.32.*'
+	$(BIN)/python -m tests.lab.fuzz .venv/fuzz/bin/schemathesis $(FUZZ)
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

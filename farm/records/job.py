@@ -33,6 +33,9 @@ _MOST_UNROLLED = 200_000
 WHEELS = "farm-wheels"
 """The folder of `Job.files` for wheels. It has a numbered folder for each place that they came from."""
 
+AXES = ("openvino", "sets", "driver", "python", "device", "variant", "precision", "shape", "cache", "via")
+"""A package's name heads an axis too, so it cannot be one of these."""
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _DIMS = r"(?:\?|[0-9]{1,10}(?:\.\.[0-9]{1,10})?)"
 _SHAPE = rf"{_DIMS}(?:,{_DIMS})*"
@@ -170,6 +173,12 @@ class Variant(Record):
     shapes: Annotated[tuple[Shape, ...], _FEW] = ()
     vias: Annotated[tuple[Via, ...], _FEW] = ()
     packages: Packages = {}
+
+    @model_validator(mode="after")
+    def _packages_hide_no_axis(self) -> Self:
+        if axes := self.packages.keys() & set(AXES):
+            raise ValueError(f"{min(axes)!r} is an axis of the job, not a package. Give it in the job itself")
+        return self
 
     @model_validator(mode="after")
     def _repro_is_plain(self) -> Self:
