@@ -17,6 +17,7 @@ from farm.report.gates import NO_ANSWER
 
 INTERRUPTED = 130
 _START_SECONDS = 3
+PIPE_CLOSED = 141
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -92,18 +93,45 @@ def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
-        app(prog_name="farm")
+        _run_explaining_errors()
+    except BrokenPipeError:
+        # Or Python would try again, as it exits, to write what is left.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
+        os.dup2(nowhere, 2)
+        sys.exit(PIPE_CLOSED)
+
+
+def _run_explaining_errors() -> None:
+    try:
+        _run()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         advice = " `farm clean` frees space." if error.errno == errno.ENOSPC else ""
         say(f"{where}{error.strerror or error}.{advice}")
         sys.exit(NO_ANSWER)
     except Exception as error:
+        from traceback import format_exc
+
         from farm.records.errors import FarmError
 
         if not isinstance(error, FarmError):
-            raise
+            say(f"{format_exc()}This is a bug in farm. Please report it, with the lines above.")
+            sys.exit(NO_ANSWER)
         say(str(error))
         sys.exit(error.exit_code)
+
+
+def _run() -> None:
+    try:
+        app(prog_name="farm")
+    except SystemExit as ending:
+        # Typer and Rich answer a closed pipe or an EOFError with 1, which here means that --fail-on was met.
+        if isinstance(error := ending.__context__, BrokenPipeError | typer.Abort):
+            raise error from error.__cause__
+        print(end="", flush=True)
+        raise

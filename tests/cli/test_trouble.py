@@ -3,6 +3,9 @@
 import os
 import shlex
 import subprocess
+import sys
+
+import pytest
 
 from tests.support.command import FARM, farm, farm_json, verdicts, write_job
 from tests.support.indexes import serve_index, use_only
@@ -54,3 +57,37 @@ def test_running_without_a_sandbox_is_said_once(settings, tmp_path, monkeypatch)
     monkeypatch.setenv("FARM_SANDBOX", "off")
     job = write_job(tmp_path, "openvino: none", "pass")
     assert ["without a sandbox" in farm("submit", job).stderr for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize("error", ["KeyError", "EOFError"])
+def test_a_bug_in_farm_shows_its_traceback_and_is_no_answer(settings, error):
+    program = f"""
+import farm.cli.main, farm.cli.session
+def fail(): raise {error}("planted")
+farm.cli.session.open_farm = fail
+farm.cli.main.main()
+"""
+    done = subprocess.run([sys.executable, "-c", program, "runs"], capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "Traceback" in done.stderr and "planted" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("closed", "words"),
+    [("stdout", "new"), ("stdout", "token list"), ("stdout", "--help"), ("stderr", "new absent.py")],
+)
+def test_a_closed_pipe_ends_a_command_quietly_and_not_as_a_gate_does(settings, monkeypatch, closed, words):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, closed: pipe}
+        done = subprocess.run([*FARM, *words.split()], **streams)
+    assert (done.returncode, done.stdout or done.stderr or b"") == (141, b"")
+
+
+def test_a_database_that_was_cut_short_gets_a_clear_error(settings, tmp_path):
+    farm("submit", write_job(tmp_path, "openvino: none", "pass"))
+    database = settings.home / "farm.db"
+    os.truncate(database, database.stat().st_size // 2)
+    assert "Restore it from a backup" in farm("report", 1, code=3).stderr
