@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farm.cli.output import JsonFlag, print_json, print_table
+from farm.cli.output import JsonFlag, print_json, print_table, say
 
 if TYPE_CHECKING:
     from farm.records.lab import WorkerStatus
+    from farm.records.settings import Settings
 
 app = typer.Typer(no_args_is_help=True, help="See the workers and the queue; take machines out of service.")
 
@@ -45,11 +46,12 @@ def serve(
         return LabFleet(coordinator, lease=timedelta(seconds=lease), patience=timedelta(seconds=patience))
 
     _log_to_stderr()
-    with (
-        listen(host, port) as listener,
-        Coordinator(read_settings(), make_fleet, serving=True) as coordinator,
-    ):
-        run_server(coordinator, listener)
+    settings = read_settings()
+    with listen(host, port) as listener:
+        if not settings.broker_url:
+            _check_sandbox(settings, listener.getsockname()[0])
+        with Coordinator(settings, make_fleet, serving=True) as coordinator:
+            run_server(coordinator, listener)
 
 
 def worker(
@@ -131,6 +133,23 @@ def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, js
 
     with open_farm() as farm:
         (print_json if json else _print_workers)(farm.ask(lab.bring_online, worker, device))
+
+
+def _check_sandbox(settings: "Settings", address: str) -> None:
+    from ipaddress import ip_address
+
+    from farm.records.errors import InputError
+    from farm_worker.sandbox import sandbox_problem
+
+    if not (problem := sandbox_problem(settings)):
+        return
+    if settings.sandbox and (settings.public_url or not ip_address(address).is_loopback):
+        raise InputError(
+            "beyond loopback or behind a proxy, `farm serve` with no broker runs other people's code, "
+            f"and it has no sandbox here: {problem}. "
+            "`farm doctor` says how to mend that. To run without one, set FARM_SANDBOX=off."
+        )
+    say(f"This server runs repros without a sandbox, with all your rights: {problem}. See `farm doctor`.")
 
 
 def _print_workers(*workers: "WorkerStatus") -> None:

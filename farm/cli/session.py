@@ -45,11 +45,11 @@ class LocalFarm:
 
     def drive(self, run: int) -> None:
         if run not in self._coordinator.driven and self._coordinator.drive(run):
-            _warn_once_without_sandbox(self.settings)
+            warn_once_without_sandbox(self.settings)
             self._coordinator.start()
 
 
-def _warn_once_without_sandbox(settings: Settings) -> None:
+def warn_once_without_sandbox(settings: Settings) -> None:
     from farm_worker.sandbox import sandbox_problem
 
     warned = settings.home / "warned-of-no-sandbox"

@@ -17,6 +17,11 @@ from farm.report.text import plain
 def submit_job(
     path: Path, overrides: Overrides, goal: Goal, how: Presentation, *, fresh: bool, dry_run: bool
 ) -> None:
+    if how.detach and how.fail_on:
+        raise InputError(
+            "--detach returns before there is a result for --fail-on to judge. "
+            "Leave one out, or give --fail-on to `farm resume` later."
+        )
     settings = read_settings()
     loaded = load_job(path, overrides, confined=settings.url is not None)
     submission = Submission(job=loaded.job, goal=goal, fresh=fresh)

@@ -164,3 +164,10 @@ def test_a_detached_run_goes_on_by_itself(settings, tmp_path):
     assert farm_json("submit", write_job(tmp_path, "openvino: none", "pass"), "--detach")["run"] == 1
     wait_until((settings.home / "reports" / "1.html").exists, "the page")
     assert verdicts(farm_json("report", 1)) == [["pass"]]
+
+
+@pytest.mark.parametrize("command", ["submit", "bisect"])
+def test_a_detached_run_cannot_be_a_gate(settings, tmp_path, command):
+    job = write_job(tmp_path, "openvino: none", "pass")
+    assert "farm resume" in farm(command, job, "--detach", "--fail-on", "failure", code=2).stderr
+    assert farm_json("runs") == {"runs": []}
