@@ -88,19 +88,20 @@ def worker(
 @app.command()
 def status(json: JsonFlag = False) -> None:
     """Show each worker, what it runs, and what waits."""
+    from farm.cli.lab_json import worker_json
     from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import lab_status
 
     with open_farm() as farm:
         found = farm.ask(lab_status)
     if json:
-        print_json(found)
+        print_json({"workers": [worker_json(one) for one in found.workers], "queue": found.queue})
         return
     _print_workers(*found.workers)
     if found.queue:
         print()
-        rows = ((one.run, one.job, one.attempts, one.why) for one in found.queue)
-        print_table(("run", "job", "queued", "why"), rows)
+        rows = ((one.run, one.job, one.attempts, one.reason) for one in found.queue)
+        print_table(("run", "job", "queued", "reason"), rows)
 
 
 @app.command()
@@ -110,7 +111,7 @@ def drain(worker: WorkerName, reason: Reason = "", json: JsonFlag = False) -> No
     from farm.coordinator.operations import lab
 
     with open_farm() as farm:
-        (print_json if json else _print_workers)(farm.ask(lab.drain, worker, reason))
+        _show(farm.ask(lab.drain, worker, reason), json)
 
 
 @app.command()
@@ -122,7 +123,7 @@ def offline(
     from farm.coordinator.operations import lab
 
     with open_farm() as farm:
-        (print_json if json else _print_workers)(farm.ask(lab.take_offline, worker, device, reason))
+        _show(farm.ask(lab.take_offline, worker, device, reason), json)
 
 
 @app.command()
@@ -132,7 +133,7 @@ def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, js
     from farm.coordinator.operations import lab
 
     with open_farm() as farm:
-        (print_json if json else _print_workers)(farm.ask(lab.bring_online, worker, device))
+        _show(farm.ask(lab.bring_online, worker, device), json)
 
 
 def _check_sandbox(settings: "Settings", address: str) -> None:
@@ -150,6 +151,15 @@ def _check_sandbox(settings: "Settings", address: str) -> None:
             "`farm doctor` says how to mend that. To run without one, set FARM_SANDBOX=off."
         )
     say(f"This server runs repros without a sandbox, with all your rights: {problem}. See `farm doctor`.")
+
+
+def _show(worker: "WorkerStatus", json: bool) -> None:
+    from farm.cli.lab_json import worker_json
+
+    if json:
+        print_json(worker_json(worker))
+    else:
+        _print_workers(worker)
 
 
 def _print_workers(*workers: "WorkerStatus") -> None:

@@ -12,17 +12,14 @@ if TYPE_CHECKING:
 
 def devices(json: JsonFlag = False) -> None:
     """List the devices that a job can name."""
+    from farm.cli.lab_json import device_json
     from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import lab_status
 
     with open_farm() as farm:
         found = [(worker.host, one) for worker in farm.ask(lab_status).workers for one in worker.devices]
     if json:
-        devices = [
-            dict(one.device, host=host.name, online=host.online, state=one.state, reason=one.reason or None)
-            for host, one in found
-        ]
-        print_json({"devices": devices})
+        print_json({"devices": [device_json(host.name, one) for host, one in found]})
         return
     print_table(
         ("device", "what it is", "drivers", "host", "state"),

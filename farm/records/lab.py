@@ -84,7 +84,7 @@ class Waiting(Record):
     device: str
     driver: str | None
     attempts: int
-    why: str
+    reason: str
 
 
 class LabStatus(Record):

@@ -52,7 +52,9 @@ def test_a_vanished_device_gets_no_work_until_it_is_back(lab, cards):
     (cards["a"] / "gone").touch()
     wait_until(lambda: card_of(lab, "a").reason == "it has vanished", "the heartbeat")
     run = lab.submit(JOB)
-    assert "vanished" in wait_until(lambda: lab.remote.ask(operations.lab_status).queue, "the queue")[0].why
+    assert (
+        "vanished" in wait_until(lambda: lab.remote.ask(operations.lab_status).queue, "the queue")[0].reason
+    )
     (cards["a"] / "gone").unlink()
     assert len(lab.remote.ask(results.detail, run, only_cell(lab, run).id).attempts) == 1
 

@@ -101,7 +101,7 @@ def test_a_drained_worker_finishes_its_cell_and_the_next_waits_visibly(lab, work
     sleeper.terminate()
     assert only_cell(lab, first).verdict == "pass"
     (waiting,) = wait_until(lambda: lab.remote.ask(operations.lab_status).queue, "the queue")
-    assert (waiting.run, waiting.why) == (second, "cpu on nuc is draining (new fan)")
+    assert (waiting.run, waiting.reason) == (second, "cpu on nuc is draining (new fan)")
     lab.remote.ask(operations.bring_online, "nuc")
     assert only_cell(lab, second).verdict == "pass"
 

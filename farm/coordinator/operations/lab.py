@@ -37,7 +37,7 @@ def lab_status(coordinator: Coordinator) -> LabStatus:
                 device=one.target.device,
                 driver=one.target.driver.name if one.target.driver else None,
                 attempts=one.attempts,
-                why=why_waiting(one.target, found),
+                reason=why_waiting(one.target, found),
             )
             for one in workers.backlog(connection)
         ]
