@@ -118,7 +118,7 @@ def watch(connection, job: str, run: int) -> None:
     nightly.save_watch(connection, nightly.StoredWatch(job_named(job), "0 3 * * *", Standing()), never)
     passed = [RowResult(axes=axes, verdict=Verdict.PASS) for axes in ROWS]
     for build in NIGHTLIES:
-        night = {"started": tables.now(), "status": NightStatus.PASSED, "build": build, "run": run}
+        night = {"started": tables.now(), "status": NightStatus.PASSED, "version": build, "run": run}
         nightly.add_night(connection, Digest(night=0, job=job, passed=passed, **night))
 
 

@@ -66,10 +66,14 @@ def list_(json: JsonFlag = False) -> None:
         print("No job runs nightly. Add one with `farm nightly add job.yaml`.")
     else:
         print_table(
-            ("job", "at", "next (UTC)", "last night", "status", "build", "run"),
+            ("job", "at", "next (UTC)", "last night", "status", "version", "run"),
             (
                 (one.job, one.at, f"{one.due:%m-%d %H:%M}")
-                + ((f"{last.started:%m-%d}", last.status, last.build, last.run) if (last := one.last) else ())
+                + (
+                    (f"{last.started:%m-%d}", last.status.words, last.version, last.run)
+                    if (last := one.last)
+                    else ()
+                )
                 for one in watches
             ),
         )

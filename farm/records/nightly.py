@@ -15,13 +15,17 @@ class NightStatus(StrEnum):
     """The first that applies. Only PASSED may be shown as green."""
 
     RUNNING = "running"
-    NO_NEW_BUILD = "no new build"
+    NO_NEW_BUILD = "no_new_build"
     REGRESSED = "regressed"
-    NOT_TESTED = "not tested"
+    NOT_TESTED = "not_tested"
     INCOMPLETE = "incomplete"
     """Some rows were tested and some were not."""
     FAILING = "failing"
     PASSED = "passed"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
 
 
 class RowChange(Change):
@@ -46,7 +50,8 @@ class Digest(Record):
     issue: str | None = None
     started: datetime
     status: NightStatus
-    build: str | None = None
+    version: str | None = None
+    """Of the nightly that it ran on."""
     run: int | None = None
     regressions: tuple[RowChange, ...] = ()
     fixes: tuple[RowChange, ...] = ()

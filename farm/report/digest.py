@@ -16,7 +16,7 @@ from farm.report.text import one_line
 
 def headline(digest: Digest) -> str:
     """`int8 on 2026.6.0.dev20261224: regressed`."""
-    return one_line(f"{digest.job}{f' on {digest.build}' if digest.build else ''}: {digest.status}")
+    return one_line(f"{digest.job}{f' on {digest.version}' if digest.version else ''}: {digest.status.words}")
 
 
 def render_digest(digest: Digest) -> str:
@@ -89,7 +89,7 @@ def _cases(digest: Digest) -> Iterator[tuple[str, str | None, str]]:
         yield row_label(row.axes), junit.TAGS.get(row.verdict), row.message or row.verdict
     if not rows:
         tag = "skipped" if digest.status is NightStatus.NO_NEW_BUILD else "error"
-        yield "nightly build", tag, " ".join(digest.notes) or digest.status
+        yield "nightly build", tag, " ".join(digest.notes) or digest.status.words
 
 
 def _changes(changes: Sequence[RowChange]) -> Iterator[str]:

@@ -25,7 +25,7 @@ def nights_run(server):
 
 def night_of(server, build):
     def closed():
-        return [one for one in nights_run(server) if one["build"] == build and one["status"] != "running"]
+        return [one for one in nights_run(server) if one["version"] == build and one["status"] != "running"]
 
     return wait_until(closed, f"the night of {build}", 300)[0]
 
@@ -57,7 +57,7 @@ def test_five_nights_with_a_regression_and_a_fix_make_two_notifications_despite_
         fourth = api(server, f"runs/{nights[3]['run']}")
 
     assert [one["status"] for one in nights] == ["passed", "passed", "regressed", "failing", "passed"]
-    assert idle["status"] == "no new build"
+    assert idle["status"] == "no_new_build"
     assert [cell["reused"] for cell in fourth["rows"][0]["cells"]] == [True, False]
     regression, fix = receiver.messages
     assert f"Last good: {last_good}, " in regression["message"]
@@ -93,7 +93,7 @@ def test_a_device_that_the_farm_lacks_is_never_green(nightlies):
     nightlies.publish(GOOD, 1)
     assert "no npu-9" in farm("nightly", "add", SCATTER, "--device", "npu-9").stderr
     (night,) = farm_json("nightly", "run", code=3)["nights"]
-    assert night["status"] == "not tested"
+    assert night["status"] == "not_tested"
     assert "offline" in night["not_tested"][0]["message"]
 
 

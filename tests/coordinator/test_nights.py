@@ -53,14 +53,14 @@ def test_a_week_of_missed_nights_is_caught_up_once(coordinator):
     assert nights.begin(coordinator, JOB.name) == night
     finish(coordinator, night)
     assert due(coordinator) == []
-    assert [one.status for one in list_nights(coordinator)] == ["not tested"]
+    assert [one.status for one in list_nights(coordinator)] == ["not_tested"]
 
 
 def test_a_build_that_the_lab_failed_to_test_is_tried_again_but_not_at_every_tick(coordinator):
     failed = finish(coordinator, nights.begin(coordinator, JOB.name))
     assert nights.begin(coordinator, JOB.name, retry_after=timedelta(hours=1)) == failed
     again = nights.begin(coordinator, JOB.name)
-    assert again.build == failed.build and again.run != failed.run
+    assert again.version == failed.version and again.run != failed.run
     remove_watch(coordinator, JOB.name)
     assert (list_watches(coordinator), report(coordinator, again.run).state) == ([], "cancelled")
 

@@ -108,8 +108,8 @@ def test_missed_builds_run_only_to_place_a_change(first_bad, days):
         ("aa", "failing", [], [0, 0, 1]),
         ("a.", "passed", ["int8 fixed in 1.0.dev1"], [0, 0, 0]),
         (".a.", "passed", ["int8 regressed in 1.0.dev1", "int8 fixed in 1.0.dev2"], [0, 0, 0]),
-        (".?", "not tested", [], [3, 3, 3]),
-        (".!", "not tested", [], [3, 3, 3]),
+        (".?", "not_tested", [], [3, 3, 3]),
+        (".!", "not_tested", [], [3, 3, 3]),
     ],
 )
 def test_a_night_has_the_status_notifications_and_exit_codes_that_it_earns(letters, status, told, codes):
@@ -135,7 +135,7 @@ def test_a_device_that_has_left_the_farm_is_missed():
 def test_nobody_hears_of_a_change_before_it_is_confirmed_and_the_next_night_looks_again(confirmed, state):
     before = standing_at(cpu=(0, "."))
     digest, after = night(before, row("cpu", ".a", confirmed), state=state)
-    assert (digest.status, notices(digest), after) == ("not tested", [], before)
+    assert (digest.status, notices(digest), after) == ("not_tested", [], before)
 
 
 def test_an_old_build_that_can_no_longer_run_is_stood_in_for_by_its_stored_result():

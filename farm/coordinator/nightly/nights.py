@@ -69,7 +69,7 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None)
             raise LabError("The nightly index lists no build. FARM_NIGHTLY_INDEX sets where it is.")
         if is_new(builds[-1], watch.standing):
             build = builds[-1].version
-            if resting and resting.build == build:
+            if resting and resting.version == build:
                 return resting
             # Leniently, so that one device that is gone does not stop the rows on the others.
             matrix = coordinator.freezer.matrix(Submission(job=job), lenient=True)
@@ -88,7 +88,7 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None)
         issue=job.issue,
         started=now(),
         status=status,
-        build=build,
+        version=build,
         run=run,
         notes=(*catalogue.warnings, *notes),
     )
