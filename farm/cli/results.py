@@ -22,8 +22,8 @@ def runs(
     with open_farm() as farm:
         found = farm.ask(list_runs, limit)
     if json:
-        print_json({"runs": found})
-    elif not found:
+        print_json(found)
+    elif not found.runs:
         print("No runs yet. Start one with `farm submit job.yaml`.")
     else:
         print_table(
@@ -35,10 +35,10 @@ def runs(
                     one.kind,
                     one.state,
                     f"{one.created.astimezone():%m-%d %H:%M}",
-                    _counted(one.verdicts),
-                    _counted(one.changes),
+                    _counted(one.verdict_counts),
+                    _counted(one.change_counts),
                 )
-                for one in found
+                for one in found.runs
             ),
         )
 

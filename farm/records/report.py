@@ -68,8 +68,12 @@ class RunReport(Summary, RunHeader):
 
 
 class RunListing(RunHeader):
-    verdicts: dict[str, int] = {}
-    changes: dict[str, int] = {}
+    verdict_counts: dict[str, int] = {}
+    change_counts: dict[str, int] = {}
+
+
+class RunList(Record):
+    runs: tuple[RunListing, ...]
 
 
 class Progress(Record):

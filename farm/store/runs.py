@@ -72,7 +72,10 @@ def list_runs(
     ids = [row.id for row in rows]
     verdicts = _counts(connection, ids, cells.c.verdict, cells.c.role == Role.MATRIX)
     changed = _counts(connection, ids, changes.c.type)
-    return [RunListing(**_header(row), verdicts=verdicts[row.id], changes=changed[row.id]) for row in rows]
+    return [
+        RunListing(**_header(row), verdict_counts=verdicts[row.id], change_counts=changed[row.id])
+        for row in rows
+    ]
 
 
 def unfinished_runs(connection: Connection) -> list[int]:

@@ -45,8 +45,8 @@ def test_a_run_goes_from_submission_to_confirmed_changes(bench):
         True,
         "bad stride 😀",
     )
-    [listing] = results.list_runs(bench.coordinator)
-    assert (listing.verdicts, listing.changes) == ({"fail": 2, "pass": 1}, {"fixed": 1})
+    [listing] = results.list_runs(bench.coordinator).runs
+    assert (listing.verdict_counts, listing.change_counts) == ({"fail": 2, "pass": 1}, {"fixed": 1})
 
 
 def test_an_attempt_is_claimed_once_and_only_by_the_worker_it_was_sent_to(bench):

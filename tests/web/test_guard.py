@@ -46,7 +46,7 @@ def test_on_loopback_reads_need_no_token_and_writes_need_one_once_any_was_made(s
     client = site()
     assert client.post(CANCEL).status_code == LET_IN
     token = make_token(client)
-    assert client.get("/api/v1/runs").json() == []
+    assert client.get("/api/v1/runs").json() == {"runs": []}
     assert client.post(CANCEL).status_code == 401
     assert client.post(CANCEL, headers=bearer(token)).status_code == LET_IN
 

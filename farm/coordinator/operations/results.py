@@ -9,7 +9,7 @@ from farm.coordinator.matching import workarounds_for
 from farm.coordinator.operations import operation
 from farm.coordinator.reporting import read_detail, read_details, read_report
 from farm.records.formats import Format
-from farm.records.report import CellDetail, RunListing, RunReport
+from farm.records.report import CellDetail, RunList, RunReport
 from farm.store import runs
 from farm.store.database import LARGEST_ID
 
@@ -25,10 +25,10 @@ def list_runs(
     limit: Annotated[int, Field(ge=1, le=1000)] = 20,
     job: Annotated[str | None, Field(pattern=r"^[^\x00]*$")] = None,
     before: Annotated[int | None, Field(ge=1, le=LARGEST_ID)] = None,
-) -> list[RunListing]:
+) -> RunList:
     """The latest runs, newest first."""
     with coordinator.database.read() as connection:
-        return runs.list_runs(connection, limit, job=job, before=before)
+        return RunList(runs=tuple(runs.list_runs(connection, limit, job=job, before=before)))
 
 
 @operation("GET", "/runs/{run}", public=True)

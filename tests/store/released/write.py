@@ -35,7 +35,7 @@ from tests.support.jobs import OLD
 
 def contents(coordinator):
     """What the farm shows its users."""
-    reports = [results.report(coordinator, one.run) for one in results.list_runs(coordinator)]
+    reports = [results.report(coordinator, one.run) for one in results.list_runs(coordinator).runs]
     last_cells = [(report.run, report.rows[0].cells[-1].id) for report in reports]
     with coordinator.database.read() as connection:
         tokens = list_tokens(connection)

@@ -45,7 +45,7 @@ def home(request: Request, farm: FarmWithHistory) -> Response:
         news=news,
         under_way=[(header, progress(farm, header.run)) for header in headers],
         more_under_way=len(unfinished) - len(headers),
-        latest=list_runs(farm, _IN_A_PANEL),
+        latest=list_runs(farm, _IN_A_PANEL).runs,
         troubles=troubles(farm),
         watches=paged(sorted(list_watches(farm), key=_urgency), 1, _IN_A_PANEL),
     )
@@ -54,7 +54,7 @@ def home(request: Request, farm: FarmWithHistory) -> Response:
 @router.get("/runs")
 def all_runs(request: Request, farm: ServedFarm, before: Before = None) -> Response:
     return render(
-        request, "runs.html", runs=list_runs(farm, RUNS_PER_PAGE + 1, before=before), most=RUNS_PER_PAGE
+        request, "runs.html", runs=list_runs(farm, RUNS_PER_PAGE + 1, before=before).runs, most=RUNS_PER_PAGE
     )
 
 

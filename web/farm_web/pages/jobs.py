@@ -71,8 +71,8 @@ def all_jobs(
 def job_history(
     request: Request, farm: FarmWithHistory, job: Words, page: PageNumber = 1, before: Before = None
 ) -> Response:
-    runs = list_runs(farm, RUNS_PER_PAGE + 1, job, before)
-    latest = runs if before is None else list_runs(farm, 1, job)
+    runs = list_runs(farm, RUNS_PER_PAGE + 1, job, before).runs
+    latest = runs if before is None else list_runs(farm, 1, job).runs
     nights = list_nights(farm, _NIGHTS, job)
     if not latest:
         raise NotFoundError(f'no job named "{job}" has run here yet. The page of jobs lists those that have.')
