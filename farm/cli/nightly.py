@@ -80,17 +80,14 @@ def list_(json: JsonFlag = False) -> None:
 
 
 @app.command()
-def remove(name: Annotated[str, _NAME], json: JsonFlag = False) -> None:
+def remove(name: Annotated[str, _NAME]) -> None:
     """Stop running a job, and forget its digests. Its runs stay."""
     from farm.cli.session import open_farm
     from farm.coordinator.operations.nightly import remove_watch
 
     with open_farm() as farm:
         farm.ask(remove_watch, plain(name))
-    if json:
-        print_json({"removed": name})
-    else:
-        print(plain(f"Removed {name}."))
+    print(plain(f"Removed {name}."))
 
 
 @app.command()
