@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from pydantic_core import to_json, to_jsonable_python
 from farm.cli.output import say
 from farm.coordinator.operations import Operation, P, R
 from farm.coordinator.routes import PATH_PARAMETER, route_of
-from farm.records.access import API
+from farm.records.access import API, RELEASE_HEADER
 from farm.records.errors import LabError
 from farm.records.settings import Settings
 from farm_worker.lab.client import Client
@@ -27,7 +28,7 @@ _ASKED_AT_ONCE = 1000
 class RemoteFarm:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._client = Client(settings, timeout=_ANSWER_SECONDS)
+        self._client = Client(settings, timeout=_ANSWER_SECONDS, headers={RELEASE_HEADER: version("ov-farm")})
         self._following = False
 
     def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

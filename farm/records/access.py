@@ -9,6 +9,8 @@ from farm.records.errors import InputError, Place
 API = "/api/v1"
 WORKER_API = "/api/worker"
 LARGEST_FILE = 64 * 2**30
+RELEASE_HEADER = "Farm-Release"
+"""In which the `farm` command names its release."""
 
 
 class TokenRole(StrEnum):

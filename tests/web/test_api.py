@@ -82,3 +82,10 @@ def test_the_docs_list_exactly_the_public_routes(client):
     }
     page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     assert {re.sub(r"/\d+", "/N", one) for one in re.findall(r"`(\w+ /api/v1/[\w/]+)", page)} == public
+
+
+def test_another_release_may_use_public_routes_but_no_private_one(client):
+    later = {"Farm-Release": "99.0"}
+    assert client.get("/api/v1/runs", headers=later).json() == {"runs": []}
+    refused = client.post("/api/v1/runs", json={"job": "in a form of the future"}, headers=later)
+    assert (refused.status_code, "from farm 99.0" in refused.json()["error"]) == (409, True)

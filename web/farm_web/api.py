@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from importlib.metadata import version
 from inspect import Parameter
 from typing import Annotated, Any
 
@@ -12,9 +13,11 @@ from pydantic_core import from_json
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import Operation
 from farm.coordinator.routes import Route, all_operations, route_of
-from farm.records.access import API
+from farm.records.access import API, RELEASE_HEADER, ConflictError
 from farm.records.errors import InputError
 from farm_web.errors import PROBLEMS
+
+_RELEASE = version("ov-farm")
 
 health_router = APIRouter(include_in_schema=False)
 
@@ -33,6 +36,7 @@ def operations_router(coordinator: Coordinator) -> APIRouter:
     router = APIRouter(prefix=API, responses=PROBLEMS)
     for operation in all_operations():
         route = route_of(operation)
+        checks = [] if operation.public else [Depends(_check_release)]
         router.add_api_route(
             operation.path,
             _endpoint(coordinator, operation, route),
@@ -40,10 +44,20 @@ def operations_router(coordinator: Coordinator) -> APIRouter:
             name=operation.function.__name__,
             description=operation.function.__doc__,
             response_model=route.signature.return_annotation,
-            dependencies=[Depends(_check_json)] if route.in_body else [],
+            dependencies=[*checks, Depends(_check_json)] if route.in_body else checks,
             tags=["public" if operation.public else "private"],
         )
     return router
+
+
+async def _check_release(request: Request) -> None:
+    """Records ignore fields that they do not know, so a later release's job would lose keys unnoticed."""
+    theirs = request.headers.get(RELEASE_HEADER, _RELEASE)
+    if theirs != _RELEASE:
+        raise ConflictError(
+            f"the coordinator runs farm {_RELEASE}, and this command is from farm {theirs[:40]}. "
+            "Install the same release on both."
+        )
 
 
 async def _check_json(request: Request) -> None:
