@@ -14,6 +14,7 @@ _FIELDS = (
     "message",
     "reason",
     "matches_bug",
+    "disputed",
     "attempts",
     "reused",
     "witnessed",
@@ -27,7 +28,7 @@ _FIELDS = (
 def render_csv(report: RunReport) -> str:
     axes = list(dict.fromkeys(name for row in report.rows for name in row.axes))
     # A row's `driver` is a name and a cell's is what ran, and a package may be called anything.
-    titles = ["run", "job", "cell", *(f"axis:{name}" for name in axes), "across", *_FIELDS, "change"]
+    titles = ["run", "job", "cell", "across", *_FIELDS, "change", *(f"axis:{name}" for name in axes)]
     text = io.StringIO()
     # Quoted throughout, so that a spreadsheet which splits on semicolons cannot start a formula mid-field.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
@@ -35,9 +36,9 @@ def render_csv(report: RunReport) -> str:
     for row in report.rows:
         changes = {change.after_cell: change.type for change in row.changes}
         for cell in row.cells:
-            place = [report.run, report.job, cell.id, *map(row.axes.get, axes), report.across]
+            place = [report.run, report.job, cell.id, report.across]
             facts = [getattr(cell, field) for field in _FIELDS]
-            writer.writerow(map(_inert, [*place, *facts, changes.get(cell.id)]))
+            writer.writerow(map(_inert, [*place, *facts, changes.get(cell.id), *map(row.axes.get, axes)]))
     return text.getvalue()
 
 
