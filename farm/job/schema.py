@@ -69,13 +69,18 @@ KEYS = {
     "issue": _key("A link to the bug report.", _VERSION),
     **VARIANT_KEYS,
     "openvino": _key(
-        "2024.3, 2023.3..latest, all, latest, last 5 (default), nightly, last 10 nightlies, a wheel or none.",
+        "2024.3, 2023.3..latest, all, latest, last 5, nightly, last 10 nightlies, a wheel or none. "
+        "Default: last 5, and all in a bisect.",
         _several(_VERSION),
     ),
     "device": _key(
         "cpu (default), gpu, igpu, dgpu, npu, virtual or a name from `farm devices`.", _several(_TEXT)
     ),
-    "driver": _key("system (default), all or a name from `farm drivers`.", _several(_VERSION)),
+    "driver": _key(
+        "all or a name from `farm drivers`. "
+        "Default: system, or the newest for a device that the system's driver does not serve.",
+        _several(_VERSION),
+    ),
     "python": _key("Such as 3.11. Default: the worker's own.", _several(_VERSION)),
     "cache": _key("OpenVINO's model cache. Default: off.", _several({"enum": [*Cache, False]})),
     "sets": _key(
@@ -100,7 +105,7 @@ KEYS = {
         {"anyOf": [_record(PREPARE_KEYS, "script"), _TEXT]},
     ),
     "timeout": _key("For each attempt, such as 90s. Default: 10m.", _VERSION),
-    "memory": _key("For each attempt, such as 4GB. Default: the host's share.", _VERSION),
+    "memory": _key("For each attempt, such as 4GB (powers of 1024). Default: the host's share.", _VERSION),
     "network": _key("Lets the repro reach the network.", {"type": "boolean"}),
     "priority": _key(
         "Higher runs first.", {"type": "integer", "minimum": -MOST_PRIORITY, "maximum": MOST_PRIORITY}
