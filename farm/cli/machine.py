@@ -58,6 +58,7 @@ def clean(
 
     from farm.records.files import Pruned
     from farm.records.settings import read_settings
+    from farm.report.phrases import counted
     from farm_worker.environments import Environments
 
     pruned = Pruned(files=0, freed=0) if older_than is None else _prune(older_than)
@@ -66,7 +67,7 @@ def clean(
         print_json({"freed": freed, "pruned": pruned.files})
         return
     if older_than is not None:
-        print(f"Pruned {pruned.files:,} stored file{'s' * (pruned.files != 1)}.")
+        print(f"Pruned {counted(pruned.files, 'stored file')}.")
     print(f"Freed {decimal(freed)}.")
 
 

@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-_LONGEST_REPORT = 8 << 20
-
 
 def new(
     repro: Annotated[Path | None, typer.Argument(help="A model or a Python script.")] = None,
@@ -23,13 +21,16 @@ def new(
 ) -> None:
     """Draft a job file."""
     from farm.cli.output import say
+    from farm.cli.pasted import STDIN, read_pasted
     from farm.job.clues import find_clues
     from farm.job.draft import draft_job
     from farm.judge.causes import causes_in
+    from farm.report.text import plain
 
-    report = _read_report(from_report) if from_report else None
+    report = plain(read_pasted(from_report)) if from_report else None
+    source = repro or from_report
     text = draft_job(
-        (repro or from_report or Path("job")).stem,
+        source.stem if source and source != STDIN else "job",
         _named(repro, output.parent if output else Path()) if repro else None,
         None if report is None else find_clues(report, causes_in(report)),
     )
@@ -52,23 +53,6 @@ def _named(repro: Path, folder: Path) -> tuple[str, str]:
             "this is neither a model nor a Python script. For a report, use --from-report.", place
         )
     return key, os.path.relpath(repro.parent.resolve() / repro.name, folder.resolve())
-
-
-def _read_report(path: Path) -> str:
-    from farm.records.errors import InputError, Place
-    from farm.report.text import plain
-
-    place = Place(file=str(path))
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as stream:
-            text = stream.read(_LONGEST_REPORT + 1)
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.", place) from None
-    if len(text) > _LONGEST_REPORT:
-        raise InputError(f"a report may hold {_LONGEST_REPORT >> 20} MiB at most. Shorten its log.", place)
-    if "\0" in text[:100]:
-        raise InputError("this is not UTF-8 text. Save the report as UTF-8.", place)
-    return plain(text)
 
 
 def _write_new(path: Path, text: str) -> None:

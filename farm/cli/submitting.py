@@ -11,6 +11,7 @@ from farm.records.job import Overrides
 from farm.records.runs import Goal
 from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
+from farm.report.phrases import counted
 from farm.report.text import plain
 
 
@@ -66,7 +67,7 @@ def _print_preview(preview: Preview, how: Presentation) -> None:
         return
     cells = len(preview.rows) * len(preview.columns)
     shape = f"{len(preview.rows)} × {len(preview.columns)}"
-    console().print(plain(f"{preview.job}: {cells} cell{'s' * (cells != 1)} ({shape}). Nothing was run.\n"))
+    console().print(plain(f"{preview.job}: {counted(cells, 'cell')} ({shape}). Nothing was run.\n"))
     console().print(plain(f"{preview.across}: {', '.join(preview.columns)}"))
     console().print(plain(f"files: {', '.join(preview.files) or 'none'}\n"))
     axes = list(dict.fromkeys(axis for row in preview.rows for axis in row))

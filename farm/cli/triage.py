@@ -1,6 +1,5 @@
 """Commands that go from a failure to an answer."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,11 +69,12 @@ def match(
     json: JsonFlag = False,
 ) -> None:
     """Find the stored jobs that have the failure of a log or a bug report."""
+    from farm.cli.pasted import read_pasted
     from farm.cli.session import open_farm
     from farm.coordinator.operations import triage
     from farm.records.matches import Pasted
 
-    pasted = Pasted(text=_read_pasted(file))
+    pasted = Pasted(text=read_pasted(file))
     with open_farm() as farm:
         found = farm.ask(triage.match, pasted)
     if json:
@@ -128,26 +128,6 @@ def _write_folder(farm: "Farm", run: int, folder: Path) -> None:
     for name, file in found.files.items():
         farm.fetch_file(file.sha256, folder / name)
     say(f"Wrote {', '.join([*found.files, *found.texts])} to {folder}.")
-
-
-def _read_pasted(path: Path) -> str:
-    from farm.records.errors import InputError, Place
-    from farm.records.matches import MOST_PASTED
-
-    place = Place(file=str(path))
-    try:
-        source = sys.stdin.fileno() if path == Path("-") else path
-        with open(source, encoding="utf-8-sig", errors="replace") as stream:
-            text = stream.read(MOST_PASTED + 1)
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.", place) from None
-    if len(text) > MOST_PASTED:
-        raise InputError(
-            f"a log may hold {MOST_PASTED >> 20} MiB at most. Keep the part with the error.", place
-        )
-    if "\0" in text[:100]:
-        raise InputError("this is not UTF-8 text. Save the log as UTF-8.", place)
-    return text
 
 
 def _told(found: "Match") -> str:

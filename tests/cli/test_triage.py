@@ -4,6 +4,8 @@ import os
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from farm.store.database import Database
 from farm.store.runs import load_summary
 from tests.support.command import FARM, farm, farm_json, verdicts
@@ -90,3 +92,17 @@ def test_what_cannot_be_searched_is_refused_with_the_way_out(settings, tmp_path)
         (("match", tmp_path / "binary"), "not UTF-8"),
     ]:
         assert told in farm(*args, code=2).stderr
+
+
+@pytest.mark.parametrize("command", [["match"], ["new", "--from-report"]])
+def test_a_bug_report_may_hold_4_mib_and_no_more(settings, tmp_path, command):
+    report = tmp_path / "report.txt"
+    report.write_text(" " * (4 << 20))
+    farm(*command, report)
+    report.write_text(" " * (4 << 20) + "x")
+    assert "4 MiB at most" in farm(*command, report, code=2).stderr
+
+
+def test_a_job_can_be_drafted_from_a_report_on_stdin(settings):
+    draft = farm("new", "--from-report", "-", input=PASTED).stdout
+    assert "name: job" in draft and "Unsupported onednn" in draft
