@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -171,3 +172,19 @@ def test_a_detached_run_cannot_be_a_gate(settings, tmp_path, command):
     job = write_job(tmp_path, "openvino: none", "pass")
     assert "farm resume" in farm(command, job, "--detach", "--fail-on", "failure", code=2).stderr
     assert farm_json("runs") == {"runs": []}
+
+
+def test_a_log_replays_no_escape_codes(settings, tmp_path):
+    script = r"print('\x1b[31mred\x1b[0m \x1b]0;a title\x07text\x1b[2J')"
+    cell = only_cell(farm_json("submit", write_job(tmp_path, "openvino: none", script)))
+    assert farm("log", 1, cell["id"]).stdout == "red text\n"
+
+
+def test_a_script_whose_name_is_shell_code_runs_and_its_name_stays_text(settings, tmp_path):
+    script = tmp_path / "a $(touch x);'.py"
+    script.write_text("import os; raise RuntimeError(f'x was made: {os.path.exists(\"x\")}')")
+    cell = only_cell(farm_json("submit", script, "--openvino", "none", cwd=tmp_path))
+    assert (cell["message"], (tmp_path / "x").exists()) == ("x was made: False", False)
+    assert (
+        shlex.join(["python", script.name]) in farm("report", 1, "--format", "markdown").stdout.splitlines()
+    )

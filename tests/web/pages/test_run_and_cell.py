@@ -123,6 +123,7 @@ def test_a_job_can_be_watched_and_a_night_without_builds_is_not_green(client, st
     assert "relu no night yet" in words(client.post("/runs/1/watch"))
     assert "relu not tested" in words(client.post("/nights/begin", data={"job": "relu"}))
     assert "relu not tested" in words(client.get("/"))
+    assert 'farm_watched_jobs{status="not_tested"} 1.0' in client.get("/metrics").text
     assert "No job runs nightly" in words(client.post("/nights/unwatch", data={"job": "relu"}))
 
 
