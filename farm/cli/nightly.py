@@ -31,14 +31,14 @@ def add(
 ) -> None:
     """Store a job with its files, to run on each new nightly. It replaces a job of the same name."""
     from farm.cli.session import open_farm
+    from farm.cli.submitting import read_job
     from farm.coordinator.operations.nightly import add_watch
-    from farm.job.load import load_job
     from farm.records.job import Overrides
     from farm.records.nightly import DEFAULT_SCHEDULE
 
     with open_farm() as farm:
         overrides = Overrides(device=device, driver=driver, precision=precision)
-        loaded = load_job(job, overrides, confined=farm.settings.url is not None)
+        loaded = read_job(job, overrides, farm.settings)
         farm.send_files(loaded.paths)
         added = farm.ask(add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
     for warning in added.warnings:
@@ -93,7 +93,9 @@ def remove(name: Annotated[str, _NAME]) -> None:
 @app.command()
 def run(
     name: Annotated[str | None, _NAME] = None,
-    junit: Annotated[Path | None, typer.Option(dir_okay=False, help="Where to write JUnit XML.")] = None,
+    junit: Annotated[
+        Path | None, typer.Option(dir_okay=False, callback=options.writable, help="Where to write JUnit XML.")
+    ] = None,
     fail_on: Annotated[
         FailOn | None,
         typer.Option(
@@ -109,8 +111,6 @@ def run(
     from farm.records.errors import InputError
     from farm.report.digest import night_exit_code, render_digest, render_nights_junit
 
-    if junit and not junit.absolute().parent.is_dir():
-        raise InputError(f"--junit: there is no folder {junit.parent}.")
     with open_farm() as farm:
         names = [one.job for one in farm.ask(nightly.list_watches)] if name is None else [plain(name)]
         if not names:

@@ -7,6 +7,16 @@ import typer
 
 from farm.report.gates import FailOn
 
+
+def writable(option: typer.CallbackParam, path: Path | None) -> Path | None:
+    """Checked before the run, or a typo would show only at its end."""
+    if path and not path.absolute().parent.is_dir():
+        from farm.records.errors import InputError
+
+        raise InputError(f"{option.opts[0]}: there is no folder {path.parent}.")
+    return path
+
+
 JobPath = Annotated[Path, typer.Argument(metavar="JOB", help="A job file, a model or a Python script.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's number, from `farm runs`.")]
 CellId = Annotated[int, typer.Argument(metavar="CELL", help="A cell's id, from the run's report.")]
@@ -20,7 +30,9 @@ Precisions = Annotated[str | None, typer.Option("--precision", metavar="NAMES", 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would run, and run nothing.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no earlier result.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the run and return.")]
-HtmlPath = Annotated[Path | None, typer.Option("--html", dir_okay=False, help="Where to write the page.")]
+HtmlPath = Annotated[
+    Path | None, typer.Option("--html", dir_okay=False, callback=writable, help="Where to write the page.")
+]
 FailOnOption = Annotated[
     FailOn | None,
     typer.Option(

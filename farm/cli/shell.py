@@ -18,4 +18,5 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
             if (target.device, target.driver) == (wanted.device, wanted.driver):
                 return shell.open_shell(farm.settings, host, setup, device.id, farm.fetch_file)
     driver = f" with driver {wanted.driver.version}" if wanted.driver else ""
-    raise InputError(f"this machine has no {wanted.device}{driver}. Run the command on {detail.cell.host}.")
+    where = detail.cell.host or "one that has"
+    raise InputError(f"this machine has no {wanted.device}{driver}. Run the command on {where}.")

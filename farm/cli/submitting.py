@@ -5,7 +5,7 @@ from pathlib import Path
 from farm.cli.output import console, print_json, print_table, say
 from farm.cli.presentation import Presentation
 from farm.cli.session import open_farm
-from farm.job.load import load_job
+from farm.job.load import LoadedJob, load_job
 from farm.records.errors import InputError
 from farm.records.job import Overrides
 from farm.records.runs import Goal
@@ -13,6 +13,8 @@ from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
 from farm.report.phrases import counted
 from farm.report.text import plain
+
+_MOST_NAMED = 5
 
 
 def submit_job(
@@ -24,13 +26,11 @@ def submit_job(
             "Leave one out, or give --fail-on to `farm resume` later."
         )
     settings = read_settings()
-    loaded = load_job(path, overrides, confined=settings.url is not None)
+    loaded = read_job(path, overrides, settings)
     submission = Submission(job=loaded.job, goal=goal, fresh=fresh)
     if dry_run:
         _print_preview(_preview(settings, submission), how)
         return
-    if how.html and not how.html.absolute().parent.is_dir():
-        raise InputError(f"--html: there is no folder {how.html.parent}.")
     from farm.cli.following import see_through
     from farm.coordinator.operations import runs
 
@@ -40,6 +40,15 @@ def submit_job(
         for warning in accepted.warnings:
             say(warning)
         see_through(farm, accepted.run, how)
+
+
+def read_job(path: Path, overrides: Overrides, settings: Settings) -> LoadedJob:
+    """A job may be a stranger's, so what it takes from elsewhere on this machine is named."""
+    loaded = load_job(path, overrides, confined=settings.url is not None)
+    if outside := loaded.outside:
+        more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
+        say(f"The job takes from outside its folder: {', '.join(map(str, outside[:_MOST_NAMED]))}{more}.")
+    return loaded
 
 
 def _preview(settings: Settings, submission: Submission) -> Preview:

@@ -12,6 +12,7 @@ from farm.coordinator.dispatcher import Dispatcher
 from farm.coordinator.embedded import EmbeddedFleet
 from farm.coordinator.fleet import Fleet
 from farm.coordinator.planner import Planner
+from farm.coordinator.recording import judge_again
 from farm.records.errors import FarmError, LabError
 from farm.records.hosts import Target
 from farm.records.matrix import Matrix
@@ -114,6 +115,8 @@ class Coordinator:
         if run not in self.driven:
             if not self.reserve(run):
                 return False
+            # A run may have waited through an upgrade, and signatures of two releases would read as a change.
+            judge_again(self, self.run(run))
             targets = _targets(self.run(run).matrix)
             self.fleet.hosts({target.device for target in targets if target.virtual})
             with self._changed:

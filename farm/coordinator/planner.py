@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 _REST_RATIO = 30
 """While workers have a queue to get on with, planning takes one part in this many of the time."""
-_LONGEST_REST = 120
-_SHORTEST_REST = 0.02
+_SHORTEST_REST, _LONGEST_REST = 2, 120
+_PAUSE = 0.02
 """Or each result would cost a query, only to learn that its run can wait."""
 
 
@@ -53,7 +53,7 @@ class Planner:
                 elif time.monotonic() >= self._rest_until.get(run, 0) or not self._has_queued(run):
                     self.advance(run)
         if any(run in self._news for run in news):
-            self._coordinator.pause(_SHORTEST_REST)
+            self._coordinator.pause(_PAUSE)
 
     def advance(self, run: int) -> None:
         """Plans a run now, until nothing more can be learnt without running something."""
@@ -73,7 +73,7 @@ class Planner:
             else:
                 # Each run has an equal share, so that a large one keeps no small one waiting.
                 rest = _REST_RATIO * len(coordinator.driven) * (time.thread_time() - began)
-                self._rest_until[run] = time.monotonic() + min(rest, _LONGEST_REST)
+                self._rest_until[run] = time.monotonic() + min(max(rest, _SHORTEST_REST), _LONGEST_REST)
                 self._upcoming[run] = step.upcoming
         coordinator.dispatcher.wake()
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from farm.judge.attempts import judge_attempt
+from farm.judge.attempts import RULES_VERSION, judge_attempt
 from farm.records.observation import Ending, Observation
 from farm.records.runs import AttemptState, Run
 from farm.records.setup import Check, ReferenceRepro, Setup
 from farm.records.verdicts import Finding, Verdict
-from farm.store import attempts, cells
+from farm.store import attempts, cells, runs
 from farm.store.attempts import Judged, StoredAttempt
 from farm.store.files import Files
 
@@ -63,8 +63,10 @@ def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Fin
 
 
 def judge_again(coordinator: "Coordinator", run: Run) -> None:
-    """Applies today's rules to a run's stored observations. Where the log was pruned, the finding stays."""
+    """Applies today's rules to a run that older ones judged. Where the log was pruned, the finding stays."""
     with coordinator.database.write() as connection:
+        if not runs.adopt_rules(connection, run.id, RULES_VERSION):
+            return
         for cell, tries in attempts.load_tries(connection, run.id).items():
             found = [
                 (cell, stored.id, finding)

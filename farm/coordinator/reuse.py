@@ -7,12 +7,16 @@ from sqlalchemy import Connection
 from farm.coordinator.recording import judge
 from farm.records.observation import OBSERVATION_VERSION
 from farm.records.runs import Run
+from farm.records.setup import Setup
 from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells
+from farm.store.attempts import StoredAttempt
+from farm.store.database import batches
 from farm.store.files import Files
 from farm.store.queue import Needed
 
 _MOST_COMPARED = 12
+_SETUPS_AT_ONCE = 100
 
 
 def find_reusable(
@@ -22,18 +26,23 @@ def find_reusable(
     if run.fresh:
         return {}
     earlier = attempts.reusable_attempts(connection, list({one.setup_key for one in needed}), run.id)
-    usable = {key: _usable(connection, files, run, key, ids[:_MOST_COMPARED]) for key, ids in earlier.items()}
+    usable = {}
+    for keys in batches(list(earlier), _SETUPS_AT_ONCE):
+        ids = {key: sorted(earlier[key][:_MOST_COMPARED]) for key in keys}
+        setups = cells.load_setups(connection, keys)
+        stored = attempts.load_attempts(connection, [id for own in ids.values() for id in own])
+        for key in keys:
+            usable[key] = _usable(connection, files, run, setups[key], [stored[id] for id in ids[key]])
     return {one: found for one in needed if (found := usable.get(one.setup_key, {}).get(one.ordinal))}
 
 
 def _usable(
-    connection: Connection, files: Files, run: Run, key: str, ids: list[int]
+    connection: Connection, files: Files, run: Run, setup: Setup, oldest_first: list[StoredAttempt]
 ) -> dict[int, tuple[int, Finding]]:
     """The newest attempt of each ordinal, or none at all if the setup has proved flaky."""
-    setup = cells.load_setup(connection, key)
     newest = {}
     verdicts = set()
-    for _, stored in sorted(attempts.load_attempts(connection, ids).items()):
+    for stored in oldest_first:
         seen = stored.observation
         if seen is None or seen.version != OBSERVATION_VERSION:
             continue

@@ -13,12 +13,12 @@ from farm.job.catalogue import Catalogue
 from farm.job.selectors import Exact, Selector, Span, parse_selector, select
 from farm.job.wording import quoted
 from farm.records.builds import Wheel
+from farm.records.job import AXES
 
 ANY = "any"
 SEPARATOR = r",(?!\s*[<>!~=])"
 """`1.0, 2.0` is a list, but `>=1, <2` is one specifier."""
 
-AXES = ("openvino", "sets", "driver", "python", "device", "variant", "precision", "shape", "cache", "via")
 """A package's name heads an axis too, so it cannot be one of these."""
 
 

@@ -71,6 +71,7 @@ class Host(Record):
     """The best instruction set that OpenVINO can use: `avx2`, `avx512_bf16`, `amx`."""
     python: str
     pythons: tuple[str, ...] = ()
+    """Listed only by a lab's workers: finding them is slow, and serves only to choose between hosts."""
     slots: int = 1
     """How many cells the CPU and the virtual GPUs take at once, together."""
     memory: int = 0

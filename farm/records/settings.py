@@ -38,8 +38,8 @@ def read_settings() -> Settings:
         return os.environ.get(f"FARM_{name}", "").strip() or None
 
     return Settings(
-        home=Path(setting("HOME") or platformdirs.user_data_dir("ov-farm")).expanduser().absolute(),
-        cache=Path(setting("CACHE") or platformdirs.user_cache_dir("ov-farm")).expanduser().absolute(),
+        home=_folder("FARM_HOME", setting("HOME") or platformdirs.user_data_dir("ov-farm")),
+        cache=_folder("FARM_CACHE", setting("CACHE") or platformdirs.user_cache_dir("ov-farm")),
         cache_size=_cache_size(setting("CACHE_SIZE")),
         nightly_index=setting("NIGHTLY_INDEX") or NIGHTLY_INDEX,
         database_url=setting("DATABASE_URL"),
@@ -50,6 +50,13 @@ def read_settings() -> Settings:
         notify=tuple((setting("NOTIFY") or "").split()),
         sandbox=(setting("SANDBOX") or "").lower() != "off",
     )
+
+
+def _folder(name: str, text: str) -> Path:
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise InputError(f"{name}: {text!r} starts with the home of a user who does not exist.") from None
 
 
 def _cache_size(text: str | None) -> int:

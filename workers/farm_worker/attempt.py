@@ -10,7 +10,7 @@ from farm.records.hosts import Device, Host
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Link, Work
 from farm.records.setup import PrepareRepro
-from farm_worker.briefing import debrief
+from farm_worker.briefing import debrief, has_begun
 from farm_worker.devices.access import Access, access_to, is_present
 from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
 from farm_worker.environments import Installed
@@ -68,16 +68,16 @@ class Attempt:
             return observation
 
     def _try(self, installed: Installed, access: Access, *, shortcuts: bool) -> Observation | None:
-        """None if a shortcut, a fork server or a lent file, may be to blame for how it went."""
+        """None if a shortcut may be to blame for how it went: preloading, a fork server or a lent file."""
         site, stop = self._site, self._stop
-        with stage(site, self._work, installed, access, self._fetch, stop, lend=shortcuts) as staged:
+        with stage(site, self._work, installed, access, self._fetch, stop, shortcuts=shortcuts) as staged:
             log = staged.scratch.with_name("log")
             turn = take_turn(
                 site.settings.cache / "locks", self._device, site.host.slots, alone=False, stop=stop
             )
             with turn if self._turn is None else nullcontext(self._turn) as inherited, Log(log) as output:
                 mark = kernel_log_mark() if self._device.exclusive else None
-                outcome = self._run(staged, inherited, output, may_fork=shortcuts)
+                outcome = self._run(staged, inherited, output)
                 resets = () if mark is None else tuple(gpu_resets_since(mark, access.pci))
             if outcome is None:
                 return None
@@ -86,17 +86,16 @@ class Attempt:
             check(stop)
             return self._report(staged, access, outcome, resets)
 
-    def _run(self, staged: Staged, inherited: tuple[int, ...], log: Log, *, may_fork: bool) -> Outcome | None:
-        if may_fork:
-            with self._servers.server_for(self._work, staged, self._fetch, self._stop) as server:
-                if server:
-                    return server.run(staged, inherited, self._limits, log, self._stop)
+    def _run(self, staged: Staged, inherited: tuple[int, ...], log: Log) -> Outcome | None:
+        with self._servers.server_for(self._work, staged, self._fetch, self._stop) as server:
+            if server:
+                return server.run(staged, inherited, self._limits, log, self._stop)
         with Kept(staged.scratch) as kept:
             kept.spawn(self._site.sandbox(staged.view()), staged.installed.python, inherited)
             kept.order({"args": staged.command, "env": staged.variables, "cwd": str(staged.launch.cwd)})
             outcome = supervise(kept, self._limits, log, self._stop)
         harvest(staged.scratch)
-        return outcome
+        return None if staged.preloaded and not has_begun(staged.scratch) else outcome
 
     def _report(
         self, staged: Staged, access: Access, outcome: Outcome, resets: tuple[str, ...]

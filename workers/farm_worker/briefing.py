@@ -102,6 +102,11 @@ def debrief(setup: Setup, scratch: Path) -> Debriefing:
     return Debriefing(observation=observation, artifacts=artifacts)
 
 
+def has_begun(scratch: Path) -> bool:
+    """False if the process ended while it preloaded, before the harness could observe why."""
+    return _journals(scratch).exists()
+
+
 def _journals(scratch: Path) -> Path:
     return scratch / "out" / "journals"
 

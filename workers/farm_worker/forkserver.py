@@ -11,12 +11,10 @@ from threading import Event, Lock, Thread
 
 from farm.records.builds import Environment
 from farm.records.protocol import Work
-from farm.records.setup import ScriptRepro
 from farm_worker.briefing import HARNESS
 from farm_worker.environments import Installed
 from farm_worker.files import Fetch
 from farm_worker.log import Log
-from farm_worker.preloading import modules_to_preload
 from farm_worker.sandbox import Bind, View, read_only
 from farm_worker.scratch import furnish, harvest, temporary_folders
 from farm_worker.stage import Site, Staged
@@ -27,7 +25,6 @@ MOST_IDLE = 4
 IDLE_SECONDS = 30
 
 _IMPORT_SECONDS = 120
-_SCRIPT_OPENING = 2**14
 # No variable can hold a NUL, so these stand for nothing else.
 _SCRATCH, _BIN = "\0scratch", "\0bin"
 
@@ -198,9 +195,9 @@ class ForkServers:
             server.thread.join(1)
 
     def _choose(self, work: Work, staged: Staged, fetch: Fetch) -> ForkServer | None:
-        recipe, environment = _recipe_for(work, staged), work.setup.environment
-        if not recipe.modules:
+        if not staged.preloaded:
             return None
+        recipe, environment = _recipe_for(work, staged), work.setup.environment
         with self._guard:
             server = self._find(recipe, environment)
             if self._closed or (server is None and not work.siblings):
@@ -233,12 +230,6 @@ class ForkServers:
 
 
 def _recipe_for(work: Work, staged: Staged) -> Recipe:
-    script = ""
-    if isinstance(work.setup.repro, ScriptRepro) and work.setup.repro.script in work.setup.files:
-        with (staged.scratch / "work" / work.setup.repro.script).open(
-            encoding="utf-8-sig", errors="replace"
-        ) as text:
-            script = text.read(_SCRIPT_OPENING)
     variables = (
         (
             name,
@@ -248,7 +239,7 @@ def _recipe_for(work: Work, staged: Staged) -> Recipe:
     )
     return Recipe(
         run=work.run,
-        modules=modules_to_preload(work, script),
+        modules=staged.preloaded,
         variables=tuple(variables),
         reads=(*staged.reads, *(bind.source for bind in staged.lent)),
         nodes=staged.nodes,

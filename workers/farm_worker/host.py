@@ -12,7 +12,6 @@ from farm_worker.devices.physical import physical_devices
 from farm_worker.devices.processor import describe_processor, usable_cores, usable_memory
 from farm_worker.devices.trials import try_virtual_gpus
 from farm_worker.devices.virtual import VIRTUAL_GPUS
-from farm_worker.environments.pythons import find_pythons
 from farm_worker.sandbox import sandbox_problem
 
 SMALLEST_SHARE = 2 * 2**30
@@ -31,7 +30,6 @@ def describe_host(
         machine=system.machine,
         isa=processor.isa,
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
-        pythons=tuple(find_pythons(settings)),
         slots=max(1, min(usable_cores(), memory // SMALLEST_SHARE)),
         memory=memory,
         devices=(cpu, *physical_devices(settings), *_virtual_devices(settings, virtual)),

@@ -8,6 +8,9 @@ from pathlib import PurePosixPath
 from farm.records.protocol import Work
 from farm.records.setup import Cache, Check, ModelRepro, ScriptRepro, Setup, TorchRepro, Via
 
+SCRIPT_OPENING = 2**14
+"""So much of a script is read."""
+
 _HEAVY = ("numpy", "openvino", "torch")
 _WATCHERS = ("farm_harness.compilations", "farm_harness.inferences")
 _TORCH_SHAPES = ("torch.fx.experimental.symbolic_shapes", "torch.distributed.tensor")
@@ -51,18 +54,22 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
         heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
         if {"openvino", "torch"} & set(heavy):
-            return ("farm_harness.script", *heavy, *_loaded_later(script, heavy))
+            watchers = _WATCHERS if "openvino" in heavy else ()
+            later = () if _may_set_variables(setup, script) else _loaded_by_calls(script, heavy)
+            return ("farm_harness.script", *heavy, *watchers, *later)
     return ()
 
 
-def _loaded_later(script: str, heavy: Collection[str]) -> Iterator[str]:
-    """What the script's calls would import. Not if it may set a variable first, which they could read."""
-    if "openvino" in heavy:
-        yield from _WATCHERS
-    if not re.search("environ|putenv", script):
-        for call, (needed, modules) in _CALLS.items():
-            if call in script and needed.issubset(heavy):
-                yield from modules
+def _loaded_by_calls(script: str, heavy: Collection[str]) -> Iterator[str]:
+    for call, (needed, modules) in _CALLS.items():
+        if call in script and needed.issubset(heavy):
+            yield from modules
+
+
+def _may_set_variables(setup: Setup, script: str) -> bool:
+    """A module that it loads afterwards could read them. Code that we have not seen may set some."""
+    sizes = [file.size for name, file in setup.files.items() if name.endswith(".py")]
+    return len(sizes) > 1 or sum(sizes) > SCRIPT_OPENING or bool(re.search("environ|putenv", script))
 
 
 def _needs_a_fresh_process(setup: Setup) -> bool:

@@ -38,7 +38,7 @@ def open_shell(settings: Settings, host: Host, setup: Setup, device_id: str, fet
         closing(site.yard),
         closing(site.environments),
         site.environments.use(setup.environment, fetch, never) as installed,
-        stage(site, work, installed, access, fetch, never, lend=False) as staged,
+        stage(site, work, installed, access, fetch, never, shortcuts=False) as staged,
         turn if device.exclusive else nullcontext(),
     ):
         print("This folder is removed when you leave the shell. To run the repro:", file=sys.stderr)

@@ -10,11 +10,12 @@ from threading import Event
 from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.settings import Settings
-from farm.records.setup import Setup
+from farm.records.setup import ScriptRepro, Setup
 from farm_worker.briefing import Launch, brief
 from farm_worker.devices.access import Access
 from farm_worker.environments import Environments, Installed
 from farm_worker.files import Fetch, FileCache
+from farm_worker.preloading import SCRIPT_OPENING, modules_to_preload
 from farm_worker.sandbox import Bind, View, read_only, sandbox_command
 from farm_worker.scratch import Yard, copy, furnish
 from farm_worker.variables import certificates, variables_for
@@ -61,10 +62,12 @@ class Staged:
     network: bool
     lent: tuple[Bind, ...]
     """The large files, each over an empty one that holds its place."""
+    preloaded: tuple[str, ...]
+    """The modules to import ahead of the repro."""
 
     @property
     def command(self) -> list[str]:
-        return [str(self.installed.python), *self.launch.args]
+        return [str(self.installed.python), *self.launch.args, *self.preloaded]
 
     def view(self) -> View:
         shown = read_only((*self.installed.reads, *self.reads))
@@ -73,12 +76,20 @@ class Staged:
 
 @contextmanager
 def stage(
-    site: Site, work: Work, installed: Installed, access: Access, fetch: Fetch, stop: Event, *, lend: bool
+    site: Site,
+    work: Work,
+    installed: Installed,
+    access: Access,
+    fetch: Fetch,
+    stop: Event,
+    *,
+    shortcuts: bool,
 ) -> Iterator[Staged]:
-    setup = work.setup
+    """`shortcuts` allows lent files and preloaded modules."""
+    setup, lend = work.setup, shortcuts and site.host.sandboxed
     with (
         site.yard.scratch() as scratch,
-        _lay_out(site.files, setup, scratch / "work", fetch, stop, lend and site.host.sandboxed) as lent,
+        _lay_out(site.files, setup, scratch / "work", fetch, stop, lend) as lent,
     ):
         launch = brief(setup, scratch, access)
         given = {**launch.env, **access.env}
@@ -92,7 +103,15 @@ def stage(
             nodes=tuple(access.nodes),
             network=setup.network,
             lent=lent,
+            preloaded=modules_to_preload(work, _script_opening(setup, scratch)) if shortcuts else (),
         )
+
+
+def _script_opening(setup: Setup, scratch: Path) -> str:
+    if not isinstance(setup.repro, ScriptRepro) or setup.repro.script not in setup.files:
+        return ""
+    with (scratch / "work" / setup.repro.script).open(encoding="utf-8-sig", errors="replace") as text:
+        return text.read(SCRIPT_OPENING)
 
 
 @contextmanager

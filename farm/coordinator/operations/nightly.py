@@ -45,6 +45,8 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     warnings = tuple(
         f"This farm has no {name}, so each night will say that it was not tested." for name in absent
     )
+    if old and not _same_repro(old.job, job):
+        warnings += (f"This replaces another job named {job.name}. To keep two, give each its own `name`.",)
     return AddedWatch(job=job.name, issue=job.issue, at=at, due=due, warnings=warnings)
 
 

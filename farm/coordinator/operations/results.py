@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.matching import workarounds_for
 from farm.coordinator.operations import operation
 from farm.coordinator.reporting import read_detail, read_details, read_report
 from farm.records.formats import Format
@@ -82,6 +81,7 @@ def _details(coordinator: Coordinator, found: RunReport) -> dict[int, CellDetail
 
 def _workarounds(coordinator: Coordinator, found: RunReport) -> list[str]:
     """Those that other runs confirmed. A run's own are part of its answer."""
+    from farm.coordinator.matching import workarounds_for
     from farm.report.triage import tell_workaround
 
     with coordinator.database.read() as connection:

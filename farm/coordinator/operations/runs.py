@@ -2,10 +2,8 @@
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
-from farm.coordinator.recording import judge_again
 from farm.coordinator.reporting import read_detail
 from farm.coordinator.submitting import require_files, start_run
-from farm.judge.attempts import RULES_VERSION
 from farm.plan.speed import is_timed
 from farm.records.errors import InputError
 from farm.records.report import Progress, RunHeader
@@ -98,7 +96,6 @@ def cancel(coordinator: Coordinator, run: int) -> RunHeader:
 @operation("POST", "/runs/{run}/resume", public=True)
 def resume(coordinator: Coordinator, run: int) -> Accepted:
     """Goes on with a run that was interrupted or cancelled, or that lab faults left incomplete."""
-    frozen = coordinator.run(run)
     with coordinator.database.read() as connection:
         if runs.load_header(connection, run).state is RunState.CANCELLED:
             require_files(coordinator, runs.load_job(connection, run))
@@ -106,8 +103,5 @@ def resume(coordinator: Coordinator, run: int) -> Accepted:
     with coordinator.database.write() as connection:
         if runs.move_run(connection, run, RunState.RUNNING, expected=(RunState.DONE, RunState.CANCELLED)):
             attempts.forget_faults(connection, run)
-        outdated = runs.adopt_rules(connection, run, RULES_VERSION)
-    if outdated:
-        judge_again(coordinator, frozen)
     coordinator.planner.wake(run)
     return Accepted(run=run)

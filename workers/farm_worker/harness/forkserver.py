@@ -6,32 +6,22 @@ It never makes a Core: a fork of a process whose OpenVINO threads have started h
 from __future__ import annotations
 
 import array
-import atexit
 import contextlib
-import ctypes
-import gc
-import importlib
 import os
 import socket
 import sys
 from typing import Sequence
 
 from .keeper import fork_kept, give_up
+from .preloading import preload
 from .privacy import make_private
 
 _MOST_DESCRIPTORS = 8
-_SPARED = ("numpy", "torch", "sympy", "mpmath")
 
 
 def serve(descriptor: int, modules: Sequence[str]) -> str:
     """Returns only in a child, with the path of its request: it then runs and exits like any process."""
-    # Collections during imports find next to nothing, and later ones would copy every shared page.
-    gc.disable()
-    atexit.register(_spare_libraries)  # First in, so it runs last.
-    for name in ("farm_harness.main", *modules):
-        _preload(name)
-    gc.freeze()
-    gc.enable()
+    preload(modules)
     _refuse_threads()
     server = socket.socket(fileno=descriptor)
     server.send(b"ready")
@@ -48,24 +38,6 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-
-
-def _preload(name: str) -> None:
-    try:
-        importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        # A child meets the lack by itself if it matters. Any other failure leaves a module half made.
-        if error.name != name:
-            raise
-
-
-def _spare_libraries() -> None:
-    """Emptying these modules one by one would copy most of the server's memory, only to free it.
-
-    The repro's objects, OpenVINO's modules and every native destructor are still torn down as usual.
-    """
-    names = [name for name in list(sys.modules) if name.partition(".")[0] in _SPARED]
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object([sys.modules.pop(name) for name in names]))
 
 
 def _refuse_threads() -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from farm.records.errors import InputError
 from farm.records.hosts import Device, Host
 from farm.records.settings import Settings
+from farm_worker.environments.pythons import find_pythons
 from farm_worker.host import describe_host
 from farm_worker.sandbox import sandbox_problem
 
@@ -42,6 +43,7 @@ def offered_host(settings: Settings, offer: Offer) -> Host:
     return host.model_copy(
         update={
             "devices": tuple(one for one in host.devices if not words or _words_for(one).intersection(words)),
+            "pythons": find_pythons(settings),
             "slots": offer.slots or host.slots,
             "allows_network": offer.network,
             "allows_indexes": offer.indexes,
