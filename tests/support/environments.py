@@ -20,8 +20,8 @@ def output_of(installed, code):
     return subprocess.check_output([installed.python, "-I", "-B", "-c", code], text=True).strip()
 
 
-def stand_in(index, version="2026.1.0.dev20260101", **options):
+def stand_in(index, version="2026.1.0.dev20260101", channel=Channel.NIGHTLY, **options):
     """An environment of a tiny wheel named openvino, which is put on the index."""
     path = make_wheel(index.folder, "openvino", version, **options)
     wheel = listed(path, index.url.replace("/simple/", f"/files/{path.name}"))
-    return Environment(openvino=Build(version=version, channel=Channel.NIGHTLY, wheels=(wheel,)))
+    return Environment(openvino=Build(version=version, channel=channel, wheels=(wheel,)))

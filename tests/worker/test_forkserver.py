@@ -42,6 +42,19 @@ def test_a_lone_attempt_starts_no_server(bench):
     assert bench.output(HOW) == "False"
 
 
+def test_only_a_first_attempt_has_its_imports_made_ahead(bench):
+    script = "import gc, openvino\nprint(gc.get_freeze_count() > 0)"
+    assert [bench.output(script, ordinal=ordinal) for ordinal in (0, 2)] == ["True", "False"]
+
+
+@pytest.mark.parametrize("source", ["raise ImportError('no libtbb')", "import ctypes; ctypes.string_at(0)"])
+def test_an_import_that_fails_ahead_is_observed_as_in_a_plain_process(bench, source):
+    bench.environment = stand_in_openvino(bench, source)
+    first, plain = (bench.run(HOW, ordinal=ordinal) for ordinal in (0, 2))
+    assert first.exit_code != 0
+    assert (first.stage, first.signal, first.raised) == (plain.stage, plain.signal, plain.raised)
+
+
 def test_an_import_sees_each_attempts_own_variables(bench):
     script = "import openvino; print(openvino.greeting)"
     assert [bench.output(script, siblings=5, env={"GREETING": word}) for word in "ab"] == ["a", "b"]
@@ -60,16 +73,19 @@ def test_a_child_starts_out_like_a_fresh_process(bench):
         ]
         print(repr(facts).replace(here, "").replace(f"[{os.getpid()},", ""))
     """
-    assert bench.output(script, siblings=0) == bench.output(script, siblings=5)
+    plain = bench.output(script, ordinal=2)
+    assert [bench.output(script, siblings=siblings) for siblings in (0, 5)] == [plain, plain]
 
 
-def test_a_child_has_its_own_ending_and_a_normal_teardown(bench):
+@pytest.mark.parametrize("siblings", [0, 5])
+def test_a_repro_whose_imports_were_made_ahead_has_its_own_ending_and_a_normal_teardown(bench, siblings):
     at_exit = (
         "import ctypes\nclass Last:\n  def __del__(self, crash=ctypes.string_at): crash(0)\nlast = Last()"
     )
-    crash, exit = bench.run(HOW + at_exit, siblings=5), bench.run(HOW + "raise SystemExit(139)", siblings=5)
-    assert (crash.signal, crash.stage, bench.log(crash)) == ("SIGSEGV", Stage.EXIT, "True\n")
-    assert (exit.ending, exit.exit_code, bench.log(exit)) == (Ending.EXITED, 139, "True\n")
+    crash, exit = (bench.run(HOW + end, siblings=siblings) for end in (at_exit, "raise SystemExit(139)"))
+    forked = f"{bool(siblings)}\n"
+    assert (crash.signal, crash.stage, bench.log(crash)) == ("SIGSEGV", Stage.EXIT, forked)
+    assert (exit.ending, exit.exit_code, bench.log(exit)) == (Ending.EXITED, 139, forked)
 
 
 def test_cancelling_one_child_leaves_the_server_and_no_daemon(bench):

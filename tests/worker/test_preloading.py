@@ -34,6 +34,14 @@ def test_only_the_imports_that_open_a_script_are_made_ahead(script, modules):
     assert preloaded(script) == modules
 
 
+def test_what_a_call_would_import_is_made_ahead_unless_the_script_may_set_a_variable_first():
+    script = "import os, numpy, openvino\nnumpy.random.rand()\n"
+    assert preloaded(script) == ["numpy", "openvino", "numpy.random"]
+    assert preloaded(script + "os.environ['A'] = '1'\n") == ["numpy", "openvino"]
+    assert preloaded(script, files={"repro.py": FILE, "settings.py": FILE}) == ["numpy", "openvino"]
+    assert preloaded("import openvino\nopenvino.convert_model('net.onnx')\n") == ["openvino"]
+
+
 @pytest.mark.parametrize(
     "fields",
     [

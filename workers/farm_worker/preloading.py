@@ -21,6 +21,7 @@ _TORCH = {
 """What each way loads later on. Not `openvino.torch`, which the harness must patch while it loads."""
 _CALLS = {
     ".random.": ({"numpy"}, ("numpy.random",)),
+    "compile_model(": ({"numpy", "openvino"}, _WATCHERS),
     "convert_model(": ({"openvino", "torch"}, _TORCH[Via.CONVERT]),
     "torch.compile(": ({"torch"}, _TORCH[Via.COMPILE]),
 }
@@ -54,9 +55,8 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
         heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
         if {"openvino", "torch"} & set(heavy):
-            watchers = _WATCHERS if "openvino" in heavy else ()
             later = () if _may_set_variables(setup, script) else _loaded_by_calls(script, heavy)
-            return ("farm_harness.script", *heavy, *watchers, *later)
+            return ("farm_harness.script", *heavy, *later)
     return ()
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from farm.records.builds import Channel
 from farm_worker.environments import Environments
 from tests.support.indexes import serve_index, use_only
 
@@ -25,3 +26,9 @@ def environments(own_settings):
     environments = Environments(own_settings)
     yield environments
     environments.close()
+
+
+@pytest.fixture(params=[Channel.NIGHTLY, Channel.RELEASE])
+def channel(request):
+    """farm fetches a nightly's wheel, and uv a release's."""
+    return request.param

@@ -197,24 +197,23 @@ def test_every_python_that_is_found_gives_an_environment(environments, own_setti
         assert any(f"'{folder}/" in library for folder in installed.reads)
 
 
-def test_what_is_cached_works_while_the_index_is_down(environments, index):
+def test_what_is_cached_works_while_the_index_is_down(environments, index, channel):
     make_wheel(index.folder, "probe", "1.0")
-    nightly = stand_in(index, requires=["probe"])
-    built(environments, nightly)
+    first = stand_in(index, channel=channel, requires=["probe"])
+    built(environments, first)
     index.status = 503
     assert (
-        built(environments, nightly.model_copy(update={"packages": {"probe": "<2"}})).packages["probe"]
-        == "1.0"
+        built(environments, first.model_copy(update={"packages": {"probe": "<2"}})).packages["probe"] == "1.0"
     )
 
 
-def test_credentials_open_the_index_and_reach_no_message(environments, index, monkeypatch):
+def test_credentials_open_the_index_and_reach_no_message(environments, index, monkeypatch, channel):
     make_wheel(index.folder, "probe", "1.0")
     index.login = "me:s3cret"
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("://", "://me:s3cret@"))
-    assert "probe" in built(environments, stand_in(index, requires=["probe"])).packages
+    assert "probe" in built(environments, stand_in(index, channel=channel, requires=["probe"])).packages
     index.login = "me:changed"
-    for environment in (stand_in(index, "2026.2"), Environment(packages={"other": ""})):
+    for environment in (stand_in(index, "2026.2", channel), Environment(packages={"other": ""})):
         with pytest.raises(LabError) as caught:
             built(environments, environment)
         assert "s3cret" not in str(caught.value)

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from farm.records.builds import Environment
+from farm.records.builds import Channel, Environment
 from farm.records.errors import LabError
 from farm_worker.environments import Environments, Unavailable
 from farm_worker.environments.errors import installer_error, redact
@@ -49,6 +49,15 @@ def test_a_dropped_wheel_is_unavailable_unless_a_copy_was_kept(environments, ind
         built(environments, lost)
 
 
+def test_a_release_is_checked_against_its_listed_hash_and_no_copy_is_kept(environments, own_settings, index):
+    swapped = stand_in(index, "2026.1", Channel.RELEASE)
+    make_wheel(index.folder, "openvino", "2026.1", "other = 1")
+    with pytest.raises(Unavailable, match=r"(?i)hash mismatch"):
+        built(environments, swapped)
+    assert built(environments, stand_in(index, "2026.2", Channel.RELEASE)).packages == {"openvino": "2026.2"}
+    assert not list(own_settings.cache.glob("wheels/*/*"))
+
+
 def cut(path):
     path.write_bytes(path.read_bytes()[:200])
 
@@ -80,9 +89,9 @@ def test_a_corrupt_wheel_is_unavailable(environments, index, damage):
 
 
 @pytest.mark.parametrize("fault", [{"status": s} for s in (401, 403, 429, 503)] + [{"cut_short": True}])
-def test_an_index_in_trouble_is_the_labs_fault_and_a_later_try_works(environments, index, fault):
+def test_an_index_in_trouble_is_the_labs_fault_and_a_later_try_works(environments, index, fault, channel):
     make_wheel(index.folder, "probe", "1.0")
-    wanted = (stand_in(index), Environment(packages={"probe": ""}))
+    wanted = (stand_in(index, channel=channel), Environment(packages={"probe": ""}))
     vars(index).update(fault)
     for environment in wanted:
         with pytest.raises(LabError):

@@ -1,6 +1,7 @@
 """Builds one environment, running no code of its packages outside the sandbox."""
 
 import csv
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -118,12 +119,16 @@ def _install(
     links = (*(path.parent.as_uri() for path in kept), built.as_uri(), *sources.find_links)
     sources = sources.model_copy(update={"find_links": links})
     if environment.openvino and (wheel := choices.best_wheel(environment.openvino.wheels, python)):
-        kept.append(path := keep(wheel))
-        wanted.append(f"{wheel.filename.partition('-')[0]} @ {path.as_uri()}")
-        if environment.openvino.channel is Channel.WHEEL and any("@" in d for d in read_dependencies(path)):
-            raise Unavailable(
-                f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
-            )
+        if (url := choices.lasting_url(environment.openvino, wheel)) is None:
+            kept.append(path := keep(wheel))
+            url = path.as_uri()
+            if environment.openvino.channel is Channel.WHEEL and any(
+                "@" in d for d in read_dependencies(path)
+            ):
+                raise Unavailable(
+                    f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
+                )
+        wanted.append(f"{wheel.filename.partition('-')[0]} @ {url}")
 
     installer = Installer(root, sources, shelf, waiter)
     constraints = choices.numpy_constraints(environment.openvino, requirements)
@@ -190,13 +195,14 @@ def _avoid_cuda(
 def _describe(dist_info: Path, python: str) -> tuple[Part, str]:
     """The part that a distribution takes on disk, and its version."""
     name, _, version = dist_info.name.removesuffix(".dist-info").partition("-")
-    size = inode = 0
+    site_packages, size, inode = str(dist_info.parent), 0, 0
     with suppress(FileNotFoundError), (dist_info / "RECORD").open(errors="replace", newline="") as record:
         inode = (dist_info / "METADATA").stat().st_ino
         for row in filter(None, csv.reader(record)):
-            file = dist_info.parent / row[0]
-            compiled = file.parent / f"__pycache__/{file.stem}.cpython-{python.replace('.', '')}.pyc"
-            for path in (file, compiled) if file.suffix == ".py" else (file,):
+            # Strings, as making a Path takes longer than a stat.
+            folder, base = os.path.split(os.path.join(site_packages, row[0]))
+            compiled = f"__pycache__/{base[:-3]}.cpython-{python.replace('.', '')}.pyc"
+            for file in (base, compiled) if base.endswith(".py") else (base,):
                 with suppress(OSError):
-                    size += path.stat().st_size
+                    size += os.stat(f"{folder}/{file}").st_size
     return Part(name=canonicalize_name(name), inode=inode, size=size), version

@@ -14,12 +14,14 @@ import sys
 import warnings
 from contextlib import suppress
 
+_SELDOM_IMPORTED = ("tests", "f2py", "distutils")
+"""These are most of numpy's source. Without bytecode they still work."""
+
 
 def compile_tree(site_packages: str, store: str) -> None:
     sources = []
     for folder, subfolders, names in os.walk(site_packages):
-        # A package's own tests are half of numpy's source, and no repro imports them.
-        subfolders[:] = [name for name in subfolders if name != "tests"]
+        subfolders[:] = [name for name in subfolders if name not in _SELDOM_IMPORTED]
         sources += [os.path.join(folder, name) for name in names if name.endswith(".py")]
     # Builds that run side by side then share the work, where in one order each would do it all.
     random.shuffle(sources)

@@ -9,12 +9,13 @@ from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
-from farm.records.builds import Build, Environment, Wheel
+from farm.records.builds import Build, Channel, Environment, Wheel
 from farm_worker.environments.errors import Unavailable, redact
 
 FIRST_FOR_NUMPY_2 = (2024, 4)
 """Earlier builds predate numpy 2, and those before 2024.1 don't say so in their metadata."""
 
+_PLAIN_URL = re.compile(r"https?://[\w.:/%+~-]+\.whl", re.ASCII)
 _CUDA = re.compile(r"(nvidia|cuda)-")
 _WITHOUT_CUDA = re.compile(r"cpu|xpu")
 
@@ -41,6 +42,13 @@ def choose_python(environment: Environment, own: str, present: Sequence[str]) ->
 def best_wheel(wheels: Iterable[Wheel], python: str) -> Wheel | None:
     ranked = [(rank, wheel) for wheel in wheels if (rank := _rank(wheel, python)) is not None]
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def lasting_url(build: Build, wheel: Wheel) -> str | None:
+    """Where uv can fetch and check a release by itself, unpacking as it goes. Other wheels need a copy."""
+    if build.channel is Channel.RELEASE and wheel.sha256 and _PLAIN_URL.fullmatch(wheel.url or ""):
+        return f"{wheel.url}#sha256={wheel.sha256}"
+    return None
 
 
 def read_requirements(packages: Mapping[str, str]) -> list[Requirement]:
