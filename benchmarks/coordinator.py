@@ -1,9 +1,10 @@
 """One `farm serve` on PostgreSQL and Redis, with simulated workers and a long queue.
 
-    python -m benchmarks.coordinator [--workers 200] [--cells 100000] [--runs 1] [--seconds 30]
+    python -m benchmarks.coordinator [--workers 200] [--cells 100000] [--runs 1] [--seconds 150]
 
 By default the queue is a single run, the hardest case for memory. Each of its 100 releases lists five
 wheels, as real ones do, and one row in 50 fails on the second release. Every result brings a log of its own.
+So large a run is planned every two minutes, and the default time takes that in.
 """
 
 import argparse
@@ -170,7 +171,7 @@ def measure(lab: Lab, postgres: Postgres, given: argparse.Namespace) -> list[Fig
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"--workers": 200, "--cells": 100_000, "--runs": 1, "--seconds": 30}.items():
+    for option, default in {"--workers": 200, "--cells": 100_000, "--runs": 1, "--seconds": 150}.items():
         parser.add_argument(option, type=int, default=default)
     given = parser.parse_args()
     with (

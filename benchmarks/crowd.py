@@ -16,7 +16,7 @@ from redis.asyncio import Redis
 from farm.records.access import WORKER_API
 from farm.records.base import Record, digest_of
 from farm.records.files import File
-from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.hosts import Host
 from farm.records.messages import (
     PROTOCOL_HEADER,
     SESSION_HEADER,
@@ -28,10 +28,10 @@ from farm.records.messages import (
 )
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm_worker.lab.broker import queue_of
+from tests.support.jobs import CPU
 from tests.support.lab import Lab
 from tests.support.records import raising, seen
 
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 HOST = Host(name="", kernel="6.8", isa="avx2", python="3.11", devices=(CPU,))
 BUG = "BUG"
 """A cell fails if this variable of its job names its version of OpenVINO."""

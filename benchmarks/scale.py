@@ -3,8 +3,9 @@
     python -m benchmarks.scale [--cells 10000]
 
 Both go through the coordinator's own code, on SQLite. They have 25 columns, and one row in ten regresses with
-a cause of its own. Time is CPU time, the lesser of two. Memory is the peak of what Python allocates in a
-step, which leaves out the interpreter and its imports: they would flatter the larger run.
+a cause of its own. Time is CPU time. A machine's speed drifts, so each large run stands between small ones
+that take as long together, and the figures are means of three such rounds. Memory is the peak of what Python
+allocates in a step, which leaves out the interpreter and its imports: they would flatter the larger run.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
+from statistics import mean
 
 from rich.console import Console
 
@@ -38,7 +40,7 @@ from tests.support.records import a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of
 
 COLUMNS = 25
-ROUNDS = 2
+ROUNDS = 3
 JOB = Job(name="scale", variants=(Variant(repro=CommandRepro(command="true")),))
 
 Meter = Callable[[Callable[[], object]], float]
@@ -118,11 +120,13 @@ def costs(size: int, meter: Meter, cache: Path) -> dict[str, float]:
         return {name: meter(step) for name, step in steps.items()}
 
 
-def compare(size: int, meter: Meter, unit: str, rounds: int, cache: Path) -> list[Figure]:
-    pairs = [(costs(size // 10, meter, cache), costs(size, meter, cache)) for _ in range(rounds)]
+def compare(size: int, meter: Meter, unit: str, sizes: list[int], cache: Path) -> list[Figure]:
+    measured = [(one, costs(one, meter, cache)) for one in sizes]
     figures = []
-    for step in pairs[0][0]:
-        small, large = (min(pair[side][step] for pair in pairs) for side in (0, 1))
+    for step in measured[0][1]:
+        small, large = (
+            mean(cost[step] for one, cost in measured if one == side) for side in (size // 10, size)
+        )
         what = f"{step}: {small:,.1f} against {large:,.1f} {unit}"
         figures.append(Figure(what, large / small, "times", ("at most", 12)))
     return figures
@@ -135,8 +139,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="farm-cache-") as folder:
         cache = Path(folder)
         costs(COLUMNS, milliseconds, cache)  # Imports, validators and templates are paid for once.
-        times = compare(size, milliseconds, "ms", ROUNDS, cache)
-        print_figures([*times, *compare(size, megabytes, "MB", 1, cache)])
+        small = [size // 10] * 5
+        times = compare(size, milliseconds, "ms", [*small, size, *small] * ROUNDS, cache)
+        print_figures([*times, *compare(size, megabytes, "MB", [size // 10, size], cache)])
 
 
 if __name__ == "__main__":

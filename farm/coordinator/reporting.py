@@ -112,19 +112,10 @@ def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
 
 def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
     before, after = row[first], row[last]
-    failing = after if after.verdict.bad else before
-    return Change(
+    return Change.between(
+        before,
+        after,
         type=type,
-        before=before.version,
-        after=after.version,
-        signature=failing.signature,
-        message=failing.message,
-        before_cell=before.id,
-        after_cell=after.id,
-        before_signature=before.signature,
-        after_signature=after.signature,
-        before_build=before.build,
-        after_build=after.build,
         gap=_gap(matrix, first, last),
         first_release=first_release(matrix, row, Step(type=type, before=first, after=last)),
         confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,

@@ -1,6 +1,7 @@
 """A run as users and their scripts see it. `RunReport` is the public JSON: add to it, never change it."""
 
 from datetime import datetime
+from typing import Any, Self
 
 from farm.records.base import Record
 from farm.records.files import File
@@ -41,6 +42,24 @@ class Change(Record):
     """Both sides ran three times."""
     first_release: str | None = None
     """The first release that has the change, where the run shows which that is."""
+
+    @classmethod
+    def between(cls, before: Cell, after: Cell, **rest: Any) -> Self:
+        """`rest` holds the fields that two cells don't tell."""
+        failing = after if after.verdict.bad else before
+        return cls(
+            before=before.version,
+            after=after.version,
+            signature=failing.signature,
+            message=failing.message,
+            before_cell=before.id,
+            after_cell=after.id,
+            before_signature=before.signature,
+            after_signature=after.signature,
+            before_build=before.build,
+            after_build=after.build,
+            **rest,
+        )
 
 
 class RowReport(Record):

@@ -14,7 +14,7 @@ _UNPRINTABLE = re.compile(
 
 def plain(text: str) -> str:
     """Without terminal escape sequences, and without control characters but newline and tab."""
-    return _UNPRINTABLE.sub("", text)
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:

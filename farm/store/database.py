@@ -11,7 +11,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    CTE,
+    URL,
+    Column,
+    Connection,
+    Row,
+    Table,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 import farm_migrations
@@ -140,6 +154,14 @@ def _insert_from_json(table: Table, names: tuple[str, ...]) -> Any:
     source = f"SELECT {', '.join(f'given.{name}' for name in names)} "
     source += f"FROM json_populate_recordset(NULL::{table.name}, CAST(:rows AS json)) AS given"
     return postgresql.insert(table).from_select(names, text(source).columns(*(table.c[n] for n in names)))
+
+
+def distinct_values(column: Column[Any], *which: Any) -> CTE:
+    """As `value`, and then a NULL. Leaps through an index, all of which DISTINCT would read."""
+    first = select(func.min(column).label("value")).where(column.is_not(None), *which)
+    found = first.cte(recursive=True)
+    after = select(first.where(column > found.c.value).scalar_subquery()).where(found.c.value.is_not(None))
+    return found.union_all(after)
 
 
 def batches(values: Sequence[T], size: int = _BATCH) -> Iterator[list[T]]:

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, or_, select, text, tuple_, update
+from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, text, tuple_, update
 
 from farm.records.history import Count, News, Result, Sighting, Trail
-from farm.records.verdicts import Verdict
+from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
-from farm.store.database import batches, insert_missing
+from farm.store.database import batches, distinct_values, insert_missing
 from farm.store.tables import UNRECORDED, cells, news, results, runs, sightings
 
 _parse_axes = lru_cache(maxsize=4096)(json.loads)
+_FINDING = select(cells.c.finding).where(cells.c.id == results.c.cell_id).scalar_subquery()
 
 
 def next_unrecorded(connection: Connection) -> int | None:
@@ -46,11 +47,14 @@ def results_of_job(
 ) -> list[Result]:
     """All of them, or those in some rows and versions."""
     some = () if rows is None else (results.c.row.in_(rows), results.c.version.in_(versions))
-    return _results(connection, results.c.job == job, *some)
+    return _results(connection, _FINDING, results.c.job == job, *some)
 
 
 def results_on(connection: Connection, version: str) -> list[Result]:
-    return _results(connection, results.c.version == version)
+    """Of a good cell, which most are, the finding holds only the verdict."""
+    good = {one.value: Finding(verdict=one).model_dump_json() for one in Verdict if one.good}
+    finding = case(good, value=results.c.verdict, else_=_FINDING)
+    return _results(connection, finding, results.c.version == version)
 
 
 def rows_of_job(connection: Connection, job: str, versions: Sequence[str]) -> list[str]:
@@ -61,14 +65,9 @@ def rows_of_job(connection: Connection, job: str, versions: Sequence[str]) -> li
 
 
 def known_versions(connection: Connection, job: str | None = None) -> list[str]:
-    """In no useful order. Leaps from each to the next through an index, where DISTINCT would read it all."""
-    r = results.c
-    first = select(func.min(r.version).label("version")).where(*([] if job is None else [r.job == job]))
-    found = first.cte(recursive=True)
-    found = found.union_all(
-        select(first.where(r.version > found.c.version).scalar_subquery()).where(found.c.version.is_not(None))
-    )
-    return list(connection.scalars(select(found.c.version).where(found.c.version.is_not(None))))
+    """In no useful order."""
+    found = distinct_values(results.c.version, *([] if job is None else [results.c.job == job]))
+    return list(connection.scalars(select(found.c.value).where(found.c.value.is_not(None))))
 
 
 def count_results(connection: Connection, jobs: Sequence[str], versions: Sequence[str]) -> list[Count]:
@@ -146,11 +145,9 @@ def _trails(connection: Connection, which: Any, limit: int) -> list[Trail]:
     return [Trail(seen[first, name], seen[last, name], count) for name, first, last, count in spans]
 
 
-def _results(connection: Connection, *which: Any) -> list[Result]:
+def _results(connection: Connection, finding: Any, *which: Any) -> list[Result]:
     r = results.c
-    query = select(
-        r.job, r.version, r.row, r.axes, r.repro, r.lane, r.virtual, r.run_id, r.cell_id, cells.c.finding
-    ).join_from(results, cells)
+    query = select(r.job, r.version, r.row, r.axes, r.repro, r.lane, r.virtual, r.run_id, r.cell_id, finding)
     return [
         Result(job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(finding))
         for job, version, row, axes, repro, lane, virtual, run, cell, finding in connection.execute(

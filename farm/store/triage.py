@@ -9,7 +9,7 @@ from farm.records.runs import Role, Summary
 from farm.records.triage import Origin, Workaround, WorkaroundsGoal
 from farm.records.verdicts import ChangeType, Finding, Verdict
 from farm.store.cells import parse_finding
-from farm.store.database import batches
+from farm.store.database import batches, distinct_values
 from farm.store.tables import cells, changes, runs
 
 _MOST_SEARCHES = 200
@@ -33,9 +33,12 @@ class Sighting:
 
 def known_failures(connection: Connection) -> list[Finding]:
     """One for each signature."""
-    newest = select(func.max(cells.c.id)).where(*_FAILING).group_by(cells.c.signature)
-    found = connection.scalars(select(cells.c.finding).where(cells.c.id.in_(newest)))
-    return [parse_finding(text) for text in found]
+    c, signatures = cells.c, distinct_values(cells.c.signature)
+    own = select(c.finding).where(c.signature == signatures.c.value, c.role == Role.MATRIX)
+    # The index's own order, so that a recent cell is found without reading the others.
+    recent = own.order_by(c.verdict.desc(), c.id.desc()).limit(1).scalar_subquery()
+    found = connection.scalars(select(recent).select_from(signatures))
+    return [finding for text in found if text and (finding := parse_finding(text)).verdict.bad]
 
 
 def sightings(connection: Connection, signatures: Collection[str]) -> list[Sighting]:

@@ -9,16 +9,16 @@ from farm.coordinator.lab.leases import LONGEST_REST, lapsed, rest_seconds
 from farm.coordinator.lab.states import hosts_for_jobs, open_stations, why_waiting, worker_status
 from farm.coordinator.scheduling import Station
 from farm.records.builds import Build, Environment
-from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.hosts import Host
 from farm.records.lab import Closure, Presence, State
 from farm.records.messages import Checked
 from farm.records.observation import Ending, Observation, Stage, Witness
 from farm.records.runs import AttemptState, UnderWay
 from farm.records.setup import CommandRepro, Setup
+from tests.support.jobs import CPU
 from tests.support.pretender import CARD
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 A, B = (Host(name=name, kernel="6.8", isa="avx2", python="3.11", devices=(CPU, CARD)) for name in "ab")
 (TARGET,) = A.targets(CARD)
 RELEASES = [Build(version=version) for version in ("2023.0.0", "2024.2.0", "2026.5.1")]

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 from farm.coordinator.scheduling import Room, Station, assign
 from farm.records.hosts import Device, DeviceKind, Driver, Host
 from farm.records.runs import AttemptState, Queued, UnderWay
+from tests.support.jobs import CPU
 
 DRIVERS = (Driver(name="system", version="1"), Driver(name="old", version="0"))
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 ARC = Device(id="03:00.0", name="arc-a770", kind=DeviceKind.DGPU, drivers=DRIVERS)
 VIRTUAL = Device(id="virtual-a", name="virtual-a", kind=DeviceKind.DGPU, virtual=True, drivers=DRIVERS[:1])
 

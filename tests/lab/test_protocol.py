@@ -11,7 +11,7 @@ from farm.coordinator.operations import lab as operations
 from farm.coordinator.operations import runs
 from farm.records.access import ConflictError, ForbiddenError
 from farm.records.errors import FarmError
-from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.hosts import Host
 from farm.records.lab import State
 from farm.records.messages import Heartbeat, Result
 from farm.records.observation import Observation, Stage
@@ -19,12 +19,12 @@ from farm.store import queue
 from farm_worker.lab import line
 from farm_worker.lab.agent import seen_from
 from farm_worker.lab.offer import disk_trouble
+from tests.support.jobs import CPU
 from tests.support.lab import Lab
 from tests.support.services import wait_until
 
 PASSED = Observation(exit_code=0, stage=Stage.EXIT)
 FAILED = Observation(exit_code=1, stage=Stage.EXIT)
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 
 
 class Puppet(line.Line):

@@ -6,13 +6,13 @@ from farm.coordinator.link import WorkerLink
 from farm.coordinator.operations import results
 from farm.coordinator.scheduling import Station
 from farm.coordinator.submitting import start_run
-from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.hosts import Host
 from farm.records.job import Job, Variant
 from farm.records.runs import MatrixGoal
 from farm.records.setup import CommandRepro
+from tests.support.jobs import CPU
 from tests.support.records import a_matrix, a_setup, seen
 
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 HOST = Host(name="lab-1", kernel="6", isa="avx2", python="3.11", devices=(CPU,))
 SETUP = a_setup(target=HOST.targets(CPU)[0])
 

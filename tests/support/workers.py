@@ -11,13 +11,13 @@ import psutil
 
 from farm.records.builds import Build, Channel, Environment, Wheel
 from farm.records.files import describe_file
-from farm.records.hosts import Device, DeviceKind, Host
+from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.setup import ScriptRepro, Setup
 from farm_worker.worker import Worker
 from tests.support.indexes import make_wheel
+from tests.support.jobs import CPU
 
-CPU = Device(id="cpu", name="cpu", kind=DeviceKind.CPU)
 FORKED = "'farm_forkserver' in open('/proc/self/cmdline').read()"
 """True in a repro that a fork server started."""
 

@@ -7,7 +7,7 @@ from farm.coordinator.nightly.cron import next_time
 from farm.coordinator.nightly.turns import turn
 from farm.coordinator.reporting import read_report
 from farm.coordinator.submitting import start_run
-from farm.plan.nights import conclude, is_new, lay_out
+from farm.plan.standings import conclude, is_new, lay_out
 from farm.records.errors import FarmError, LabError
 from farm.records.nightly import Digest, NightStatus
 from farm.records.submission import Submission

@@ -1,5 +1,6 @@
 """The machines."""
 
+from functools import cache, partial
 from typing import Annotated
 
 from pydantic import Field
@@ -25,10 +26,9 @@ def list_hosts(coordinator: Coordinator) -> list[Host]:
 @operation("GET", "/lab")
 def lab_status(coordinator: Coordinator) -> LabStatus:
     """Workers and their devices, what each runs, and what waits and why."""
-    present = coordinator.fleet.workers()
+    found = worker_statuses(coordinator)
+    why = cache(partial(why_waiting, workers=found))
     with coordinator.database.read() as connection:
-        closures, running = workers.load_closures(connection), workers.running_cells(connection)
-        found = tuple(worker_status(one, closures, running) for one in present)
         waiting = [
             Waiting(
                 run=one.run,
@@ -37,11 +37,18 @@ def lab_status(coordinator: Coordinator) -> LabStatus:
                 device=one.target.device,
                 driver=one.target.driver.name if one.target.driver else None,
                 attempts=one.attempts,
-                reason=why_waiting(one.target, found),
+                reason=why(one.target),
             )
             for one in workers.backlog(connection)
         ]
     return LabStatus(workers=found, queue=tuple(waiting))
+
+
+def worker_statuses(coordinator: Coordinator) -> tuple[WorkerStatus, ...]:
+    present = coordinator.fleet.workers()
+    with coordinator.database.read() as connection:
+        closures, running = workers.load_closures(connection), workers.running_cells(connection)
+    return tuple(worker_status(one, closures, running) for one in present)
 
 
 @operation("POST", "/workers/{worker}/drain")
@@ -90,4 +97,4 @@ def _devices(coordinator: Coordinator, worker: str, device: str | None) -> list[
 
 
 def _status(coordinator: Coordinator, worker: str) -> WorkerStatus:
-    return next(one for one in lab_status(coordinator).workers if one.host.name == worker)
+    return next(one for one in worker_statuses(coordinator) if one.host.name == worker)

@@ -66,7 +66,7 @@ def progress(coordinator: Coordinator, run: int, wait: float = 0) -> Progress:
             f"{cell.version} on {matrix.rows[cell.point[0]].axes['device']}"
             if cell.point
             else f"{cell.role} {cell.version}"
-            for cell in cells.load_cells(connection, run, busy[:_MOST_NAMED])
+            for cell in (cells.load_cells(connection, run, busy[:_MOST_NAMED]) if busy else ())
         ]
     waiting = None
     if not running and not state.ended and counts[AttemptState.QUEUED]:

@@ -79,8 +79,10 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> dict[Outcome, 
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
         story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
-        entries = stories[_outcome(old, new)]
-        entries.setdefault((story, row.virtual), Entry(old, new, [])).rows.append(row)
+        entries, alike = stories[_outcome(old, new)], (story, row.virtual)
+        if alike not in entries:
+            entries[alike] = Entry(old, new, [])
+        entries[alike].rows.append(row)
     return {outcome: list(stories[outcome].values()) for outcome in Outcome}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations.lab import lab_status
+from farm.coordinator.operations.lab import lab_status, worker_statuses
 from farm.records.lab import State, WorkerStatus
 from farm.store import workers
 from farm_web.pages.rendering import PageNumber, ServedFarm, paged, render
@@ -35,7 +35,7 @@ def troubles(farm: Coordinator) -> list[Trouble]:
         # Describing this machine tries each virtual GPU, which the home page should not have to wait for.
         if not farm.settings.broker_url and not workers.load_closures(connection):
             return []
-    return [trouble for worker in lab_status(farm).workers for trouble in _troubles(worker)]
+    return [trouble for worker in worker_statuses(farm) for trouble in _troubles(worker)]
 
 
 def _troubles(worker: WorkerStatus) -> list[Trouble]:

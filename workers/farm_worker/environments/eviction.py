@@ -15,7 +15,7 @@ from pathlib import Path
 from farm.records.base import Record
 from farm_worker.environments.shelf import Part, Shelf
 from farm_worker.environments.uv import run_cache_command
-from farm_worker.environments.waiting import Waiter, try_lock
+from farm_worker.environments.waiting import Waiter, lock_if_free
 
 UNUSED_SECONDS = 30 * 24 * 3600
 
@@ -56,11 +56,11 @@ def choose_victims(
 def trim(shelf: Shelf, cap: int, waiter: Waiter, *, wait: bool) -> None:
     holdings = _read_holdings(shelf)
     if total_size(holdings) > cap:
-        with waiter.lock(shelf.builds_lock) if wait else try_lock(shelf.builds_lock) as held:
+        with waiter.lock(shelf.builds_lock) if wait else lock_if_free(shelf.builds_lock) as held:
             if wait or held is not None:
                 _evict(shelf, cap, 0, waiter)
     elif _debris(shelf, holdings):
-        with try_lock(shelf.builds_lock) as held:
+        with lock_if_free(shelf.builds_lock) as held:
             if held is not None:
                 _remove(_debris(shelf, _read_holdings(shelf)))
 
@@ -85,7 +85,9 @@ def _evict(shelf: Shelf, cap: int, used_since: float, waiter: Waiter) -> None:
         with ExitStack() as locks:
             victims = choose_victims(holdings, busy, cap, used_since)
             environments = [victim.path for victim in victims if victim.path.parent == shelf.environments]
-            taken = {p for p in environments if locks.enter_context(try_lock(shelf.use_lock(p.name))) is None}
+            taken = {
+                p for p in environments if locks.enter_context(lock_if_free(shelf.use_lock(p.name))) is None
+            }
             if not taken:
                 for path in environments:
                     shelf.receipt_path(path.name).unlink(missing_ok=True)

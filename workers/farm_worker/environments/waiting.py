@@ -12,23 +12,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from farm_worker.environments.errors import Stopped
+from farm_worker.locks import try_lock
 
 T = TypeVar("T")
 POLL_SECONDS = 0.05
 
 
 @contextmanager
-def try_lock(path: Path, *, shared: bool = False) -> Iterator[int | None]:
+def lock_if_free(path: Path, *, shared: bool = False) -> Iterator[int | None]:
     """The descriptor that holds the lock, or None when it is taken. It binds threads as well as processes."""
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
     try:
-        try:
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            held = None
-        else:
-            held = descriptor
-        yield held
+        yield descriptor if try_lock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX) else None
     finally:
         os.close(descriptor)
 
@@ -48,7 +43,7 @@ class Waiter:
     @contextmanager
     def lock(self, path: Path, *, shared: bool = False) -> Iterator[None]:
         while True:
-            with try_lock(path, shared=shared) as held:
+            with lock_if_free(path, shared=shared) as held:
                 if held is not None:
                     self._locks.append(held)
                     try:

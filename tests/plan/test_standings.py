@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from farm.judge.attempts import RULES_VERSION
-from farm.plan.nights import conclude, is_new, lay_out
+from farm.plan.standings import conclude, is_new, lay_out
 from farm.records.builds import Build, Channel
 from farm.records.matrix import Row
 from farm.records.nightly import Digest, LastResult, Standing

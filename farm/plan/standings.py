@@ -80,20 +80,11 @@ def _change_since(old: Cell, new: Cell) -> ChangeType | None:
 def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Iterator[RowChange]:
     for first in _tested(row)[:1]:
         if old and first.version != old.cell.version and (type := _change_since(old.cell, first)):
-            failing = first if first.verdict.bad else old.cell
-            yield RowChange(
+            yield RowChange.between(
+                old.cell,
+                first,
                 axes=row.axes,
                 type=type,
-                before=old.cell.version,
-                after=first.version,
-                signature=failing.signature,
-                message=failing.message,
-                before_cell=old.cell.id,
-                after_cell=first.id,
-                before_signature=old.cell.signature,
-                after_signature=first.signature,
-                before_build=old.cell.build,
-                after_build=first.build,
                 gap=tuple(labels[labels.index(old.cell.version) + 1 : labels.index(first.version)]),
                 confirmed=first.attempts >= CONFIRMATIONS,
             )
