@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TextIO
+from typing import NoReturn, TextIO
 
 import typer
 
@@ -17,7 +17,7 @@ from farm.coordinator.operations import results, runs
 from farm.records.errors import NotFoundError
 from farm.records.formats import Format
 from farm.records.report import CellDetail, Progress, RunReport
-from farm.report.gates import exit_code
+from farm.report.gates import FailOn, exit_code, gate_warning
 from farm.report.text import plain
 
 _DRAW_SECONDS, _POLL_SECONDS = 0.5, 1.5
@@ -30,8 +30,13 @@ def see_through(farm: Farm, run: int, how: Presentation) -> None:
     if how.detach:
         _detach(farm, run, how)
         return
-    report = present(farm, follow(farm, run), how)
-    raise typer.Exit(exit_code(report, how.fail_on))
+    end_command(present(farm, follow(farm, run), how), how.fail_on)
+
+
+def end_command(report: RunReport, fail_on: FailOn | None) -> NoReturn:
+    if fail_on and (warning := gate_warning(report)):
+        say(warning)
+    raise typer.Exit(exit_code(report, fail_on))
 
 
 def follow(farm: Farm, run: int) -> int:

@@ -53,10 +53,9 @@ def report(
     json: JsonFlag = False,
 ) -> None:
     """Show a run's matrix and its changes."""
-    from farm.cli.following import present, write_page
+    from farm.cli.following import end_command, present, write_page
     from farm.cli.session import open_farm
     from farm.coordinator.operations import results
-    from farm.report.gates import exit_code
 
     json = json or format is Format.JSON
     with open_farm() as farm:
@@ -68,7 +67,7 @@ def report(
             if html:
                 write_page(farm, run, html)
     if fail_on:
-        raise typer.Exit(exit_code(found, fail_on))
+        end_command(found, fail_on)
 
 
 def log(run: options.RunId, cell: options.CellId, json: JsonFlag = False) -> None:

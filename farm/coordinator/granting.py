@@ -33,7 +33,8 @@ def grant(coordinator: "Coordinator", claims: Sequence[tuple[str, Claim]]) -> li
         setups = cells.load_setups(connection, {one.setup_key for one in stored.values()})
         outlook = _Outlook(coordinator, connection)
         works = {(id, one.worker): outlook.work(one, setups[one.setup_key]) for id, one in stored.items()}
-    return [works.pop(one, None) for one in wanted]
+    # Of two equal claims, the earlier is one that its worker has given up on.
+    return [works.pop(one, None) for one in reversed(wanted)][::-1]
 
 
 class _Outlook:

@@ -42,6 +42,7 @@ def read_report(connection: Connection, run: Run) -> RunReport:
         **dict(runs.load_summary(connection, run.id)),
         across=matrix.across,
         columns=tuple(matrix.columns[column].label for column in shown),
+        unlisted=tuple(matrix.columns[column].label for column in shown if not matrix.columns[column].listed),
         rows=tuple(
             RowReport(
                 axes=matrix.rows[row].axes,

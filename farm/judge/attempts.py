@@ -11,7 +11,7 @@ from farm.records.setup import CUT_MODEL, Cache, CommandRepro, ModelRepro, Scrip
 from farm.records.verdicts import Finding, Kind, Verdict
 
 RULES_VERSION = 1
-"""Raise it when a rule changes: `farm resume` then judges a run's stored observations again."""
+"""Raise it when a rule changes: a run that goes on then has its stored observations judged again."""
 
 
 def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:

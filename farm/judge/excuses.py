@@ -95,6 +95,8 @@ def never_applied(setup: Setup, observation: Observation) -> str | None:
     unseen = "was never applied, as farm saw no model being compiled from Python"
     if setup.cache is not Cache.OFF:
         return f"`cache: {setup.cache}` {unseen}. Leave it out, and let the repro set its own cache"
+    if setup.config:
+        return f"`config` {unseen}. Leave it out, and let the repro set its own properties"
     if not setup.precision or (isinstance(repro, CommandRepro) and "{precision}" in repro.command):
         return None
     return f"`precision: {setup.precision}` {unseen}. Leave it out, or pass {{precision}} in a `command`"
@@ -138,8 +140,10 @@ def _failed_to_compile(log: str) -> bool:
 
 
 def _fatal_errors(observation: Observation, log: str) -> str:
-    """A repro that ran a model has got over any import error that it printed itself."""
-    own = "" if observation.witness.inferences else _last_words(observation, log)
+    """A repro that ran a model has got over any import error that it printed, unless it ended on one."""
+    own = _last_words(observation, log)
+    if observation.witness.inferences:
+        own = own.rstrip().rpartition("\n")[2]
     return "\n".join([*_TEST_FAILURE.findall(log[-_TAIL:]), own])
 
 

@@ -83,7 +83,14 @@ class RunReport(Summary, RunHeader):
     html: str | None = None
     columns: tuple[str, ...]
     """Labels of the columns that hold a cell, oldest first. A bisect's rows hold only some of them."""
+    unlisted: tuple[str, ...] = ()
+    """Those of the columns that the search added to the job's own."""
     rows: tuple[RowReport, ...]
+
+    @property
+    def last_column(self) -> str | None:
+        """The last that the job names. A bisect may try later ones, for some rows."""
+        return next((column for column in reversed(self.columns) if column not in self.unlisted), None)
 
 
 class RunListing(RunHeader):

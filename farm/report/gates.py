@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from farm.records.report import RowReport, RunReport
+    from farm.records.report import Cell, RowReport, RunReport
 
 FINISHED = 0
 GATE_MET = 1
@@ -24,21 +24,31 @@ class FailOn(StrEnum):
 
 def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
     """A gate that is surely met outranks a lab error elsewhere: mending the lab cannot undo it."""
-    if fail_on is FailOn.REGRESSION and any(map(_stays_regressed, report.rows)):
+    asked = set(report.columns[: report.columns.index(report.last_column) + 1] if report.last_column else ())
+    if fail_on is FailOn.REGRESSION and any(_stays_regressed(row, asked) for row in report.rows):
+        return GATE_MET
+    if fail_on is FailOn.FAILURE and any(cell.verdict.bad for cell in _last_cells(report)):
         return GATE_MET
     cells = [cell for row in report.rows for cell in row.cells]
-    last = [cell for cell in cells if cell.version == report.columns[-1]]
-    if fail_on is FailOn.FAILURE and any(cell.verdict.bad for cell in last):
-        return GATE_MET
-    # A gate asks about the last column, for which no older one can answer.
-    asked = last if fail_on else cells
-    answered = any(cell.verdict.tested for cell in asked) and all(cell.verdict != "error" for cell in cells)
+    answered = any(cell.verdict.tested for cell in cells) and all(cell.verdict != "error" for cell in cells)
     answered = answered and all(one.verdict != "error" for one in report.tried)
     return FINISHED if answered and report.state == "done" else NO_ANSWER
 
 
-def _stays_regressed(row: RowReport) -> bool:
-    since_good = list(takewhile(lambda cell: not cell.verdict.good, reversed(row.cells)))
+def gate_warning(report: RunReport) -> str | None:
+    """A gate that is not met may only have had nothing to look at."""
+    if report.last_column and not any(cell.verdict.tested for cell in _last_cells(report)):
+        return f"--fail-on saw nothing of {report.last_column}, as none of its cells could be tested."
+    return None
+
+
+def _last_cells(report: RunReport) -> list[Cell]:
+    return [cell for row in report.rows for cell in row.cells if cell.version == report.last_column]
+
+
+def _stays_regressed(row: RowReport, asked: set[str]) -> bool:
+    cells = [cell for cell in row.cells if cell.version in asked]
+    since_good = list(takewhile(lambda cell: not cell.verdict.good, reversed(cells)))
     # A later cell that the lab still owes may hold the fix.
     since_tested = takewhile(lambda cell: not cell.verdict.tested, since_good)
     if any(cell.verdict != "untestable" for cell in since_tested):

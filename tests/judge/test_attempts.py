@@ -84,6 +84,7 @@ def test_a_lab_fault_is_never_a_bug(observation):
         (seen(witness=witness(loaded_from_cache=False)), {"cache": Cache.WARM}, "from the cache"),
         (seen(witness=UNSEEN), {"repro": COMMAND, "cache": Cache.WARM}, "`cache: warm` was never applied"),
         (seen(witness=UNSEEN), {"repro": COMMAND, "precision": Precision.BF16}, "pass {precision}"),
+        (seen(witness=UNSEEN), {"repro": COMMAND, "config": {"NUM_STREAMS": "2"}}, "`config` was never"),
         (seen(witness=Witness(version="1.0")), {"precision": Precision.BF16}, "never applied"),
     ],
 )
@@ -111,7 +112,12 @@ def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner(form):
 
 @pytest.mark.parametrize(
     ("inferences", "then", "verdict"),
-    [(1, "wrong results\n", "fail"), (0, "converted\n" * 3, "fail"), (0, "giving up\n", "untestable")],
+    [
+        (1, "wrong results\n", "fail"),
+        (1, "", "untestable"),
+        (0, "converted\n" * 3, "fail"),
+        (0, "giving up\n", "untestable"),
+    ],
 )
 def test_a_printed_import_error_excuses_only_a_repro_that_stopped_at_it(inferences, then, verdict):
     ended = seen(exit_code=1, witness=witness(inferences=inferences))

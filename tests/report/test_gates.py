@@ -1,6 +1,6 @@
 import pytest
 
-from farm.report.gates import FailOn, exit_code
+from farm.report.gates import FailOn, exit_code, gate_warning
 from tests.support.reports import sketch
 
 
@@ -14,8 +14,8 @@ from tests.support.reports import sketch
         (["ppf"], 0, 1, 1),
         (["pxp"], 0, 0, 0),
         (["pxpx"], 0, 1, 1),
-        (["pxu"], 0, 1, 3),
-        (["ppu"], 0, 3, 3),
+        (["pxu"], 0, 1, 0),
+        (["ppu"], 0, 0, 0),
         (["ppu", "ppp"], 0, 0, 0),
         (["ppd"], 0, 0, 1),
         (["uuu"], 3, 3, 3),
@@ -28,6 +28,17 @@ from tests.support.reports import sketch
 def test_the_exit_code_follows_the_gate(rows, ungated, on_regression, on_failure):
     codes = [exit_code(sketch(*rows), gate) for gate in (None, FailOn.REGRESSION, FailOn.FAILURE)]
     assert codes == [ungated, on_regression, on_failure]
+
+
+@pytest.mark.parametrize(("rows", "gate"), [(["xx ", "xpp"], FailOn.FAILURE), (["pxp"], FailOn.REGRESSION)])
+def test_what_a_bisect_tried_past_the_jobs_last_version_does_not_open_the_gate(rows, gate):
+    report = sketch(*rows)
+    assert exit_code(report.model_copy(update={"unlisted": report.columns[-1:]}), gate) == 1
+
+
+def test_a_last_column_that_was_not_tested_earns_a_warning():
+    assert gate_warning(sketch("ppu", "ppp")) is None
+    assert "none of its cells could be tested" in gate_warning(sketch("ppu"))
 
 
 def test_a_cancelled_run_never_exits_as_finished():

@@ -62,7 +62,7 @@ def test_claims_that_come_together_are_each_answered_as_if_alone(bench):
     attempt = bench.next()
     claim, unknown = Claim(attempt=attempt), Claim(attempt=2**40)
     claims = [("other", claim), (HOST.name, unknown), (HOST.name, claim), (HOST.name, claim)]
-    assert [work and work.attempt for work in grant(bench.coordinator, claims)] == [None, None, attempt, None]
+    assert [work and work.attempt for work in grant(bench.coordinator, claims)] == [None, None, None, attempt]
     repeated = Claim(attempt=attempt, again=True)
     works = grant(bench.coordinator, [("other", repeated), (HOST.name, repeated)])
     assert [work and work.attempt for work in works] == [None, attempt]

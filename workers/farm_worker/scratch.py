@@ -58,7 +58,9 @@ class Yard:
 
     def _clean(self) -> None:
         while folder := self._spent.get():
-            remove(folder)
+            # What is left goes with the yard. Without this thread, every attempt would wait for ever.
+            with contextlib.suppress(OSError):
+                remove(folder)
 
 
 @contextlib.contextmanager

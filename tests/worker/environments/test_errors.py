@@ -52,7 +52,7 @@ def test_a_dropped_wheel_is_unavailable_unless_a_copy_was_kept(environments, ind
 def test_a_release_is_checked_against_its_listed_hash_and_no_copy_is_kept(environments, own_settings, index):
     swapped = stand_in(index, "2026.1", Channel.RELEASE)
     make_wheel(index.folder, "openvino", "2026.1", "other = 1")
-    with pytest.raises(Unavailable, match=r"(?i)hash mismatch"):
+    with pytest.raises(Unavailable, match="SHA-256"):
         built(environments, swapped)
     assert built(environments, stand_in(index, "2026.2", Channel.RELEASE)).packages == {"openvino": "2026.2"}
     assert not list(own_settings.cache.glob("wheels/*/*"))
@@ -98,6 +98,12 @@ def test_an_index_in_trouble_is_the_labs_fault_and_a_later_try_works(environment
             built(environments, environment)
     index.status, index.cut_short = None, False
     assert [list(built(environments, one).packages) for one in wanted] == [["openvino"], ["probe"]]
+
+
+def test_a_web_page_in_place_of_a_wheel_is_the_labs_fault(environments, index, channel):
+    index.status = 200
+    with pytest.raises(LabError, match="Is a proxy asking for a login"):
+        built(environments, stand_in(index, channel=channel))
 
 
 def test_a_cache_that_cannot_be_written_is_the_labs_fault(settings, tmp_path):

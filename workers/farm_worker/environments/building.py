@@ -118,28 +118,33 @@ def _install(
     built.mkdir()
     links = (*(path.parent.as_uri() for path in kept), built.as_uri(), *sources.find_links)
     sources = sources.model_copy(update={"find_links": links})
-    if environment.openvino and (wheel := choices.best_wheel(environment.openvino.wheels, python)):
-        if (url := choices.lasting_url(environment.openvino, wheel)) is None:
+    openvino = environment.openvino
+    wheel = choices.best_wheel(openvino.wheels, python) if openvino else None
+    if openvino and wheel:
+        if (url := choices.lasting_url(openvino, wheel)) is None:
             kept.append(path := keep(wheel))
             url = path.as_uri()
-            if environment.openvino.channel is Channel.WHEEL and any(
-                "@" in d for d in read_dependencies(path)
-            ):
+            if openvino.channel is Channel.WHEEL and any("@" in one for one in read_dependencies(path)):
                 raise Unavailable(
                     f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
                 )
         wanted.append(f"{wheel.filename.partition('-')[0]} @ {url}")
 
     installer = Installer(root, sources, shelf, waiter)
-    constraints = choices.numpy_constraints(environment.openvino, requirements)
-    if requirements:
-        builder = SourceBuilder(settings, sources, waiter, lambda tools: _create(base, tools, waiter)[1])
-        resolution = _resolve(installer, wanted, constraints, builder, built)
-        constraints = _avoid_cuda(
-            installer, wanted, constraints, resolution, requirements, python, sources, waiter
-        )
-    if wanted:
-        installer.install(wanted, constraints)
+    constraints = choices.numpy_constraints(openvino, requirements)
+    try:
+        if requirements:
+            builder = SourceBuilder(settings, sources, waiter, lambda tools: _create(base, tools, waiter)[1])
+            resolution = _resolve(installer, wanted, constraints, builder, built)
+            constraints = _avoid_cuda(
+                installer, wanted, constraints, resolution, requirements, python, sources, waiter
+            )
+        if wanted:
+            installer.install(wanted, constraints)
+    except Unavailable as error:
+        if wheel and wheel.filename in error.cause and "No solution found" not in error.cause:
+            keep(wheel)  # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
+        raise
     return kept
 
 
