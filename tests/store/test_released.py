@@ -11,6 +11,7 @@ from typing import get_args
 import pytest
 from pydantic import TypeAdapter
 
+from farm.coordinator.granting import grant
 from farm.coordinator.operations import nightly, results, runs
 from farm.records.formats import Format
 from farm.records.history import News, Sighting
@@ -20,6 +21,7 @@ from farm.records.lab import Closure
 from farm.records.matrix import Matrix
 from farm.records.nightly import Digest, Notice, Standing
 from farm.records.observation import Observation
+from farm.records.protocol import Claim
 from farm.records.runs import Goal, Role, Summary
 from farm.records.setup import Repro, Setup
 from farm.records.verdicts import Finding
@@ -107,7 +109,7 @@ def test_a_release_still_shows_all_that_it_showed(coordinator, sample):
 
 
 def test_every_run_of_a_release_renders_in_every_format_with_its_logs(coordinator):
-    for one in results.list_runs(coordinator):
+    for one in results.list_runs(coordinator).runs:
         for format in Format:
             assert results.rendered(coordinator, one.run, format)
     assert f"RuntimeError: {CAUSE[:20]}" in results.rendered(coordinator, 1, Format.HTML)
@@ -137,9 +139,10 @@ def test_the_stored_keys_are_still_the_digests_of_their_records(upgraded):
 
 def test_the_unfinished_and_the_cancelled_run_of_a_release_resume_to_their_end(coordinator, upgraded):
     fleet = coordinator.fleet
-    [(attempt,)] = upgraded.execute("SELECT id FROM attempts WHERE state = 'running'")
-    fleet.link.finish(attempt, fleet.observe(fleet.link.claim(attempt, again=True)))
-    stopped = {one.state: one.run for one in results.list_runs(coordinator) if one.state != "done"}
+    [(attempt, worker)] = upgraded.execute("SELECT id, worker FROM attempts WHERE state = 'running'")
+    [work] = grant(coordinator, [(worker, Claim(attempt=attempt, again=True))])
+    fleet.link.finish(attempt, fleet.observe(work))
+    stopped = {one.state: one.run for one in results.list_runs(coordinator).runs if one.state != "done"}
     found = {}
     for state, run in stopped.items():
         report = results.report(coordinator, finish(coordinator, runs.resume(coordinator, run).run))

@@ -142,7 +142,9 @@ def test_an_attempt_that_waits_for_a_server_starts_the_next_columns(bench):
 
 
 @pytest.mark.parametrize("version", ["2023.0.0", "2024.2.0", "2026.5.1"])
-def test_real_repros_are_observed_the_same_either_way(settings, tmp_path, version):
+def test_real_repros_are_observed_the_same_in_a_plain_process_preloaded_and_forked(
+    settings, tmp_path, version
+):
     def facts(seen):
         return json.loads(seen.model_dump_json(exclude={"seconds", "peak_memory", "log"}))
 
@@ -154,7 +156,9 @@ def test_real_repros_are_observed_the_same_either_way(settings, tmp_path, versio
         model = {"repro": ModelRepro(model="net.xml"), "files": files}
         script = {"script": (JOBS / "cpu-int-divide-floor" / "repro.py").read_text()}
         for fields in (model, script):
-            fresh, forked = (bench.run(siblings=siblings, **fields) for siblings in (0, 5))
-            assert fresh.witness.inferences
-            assert facts(forked) == facts(fresh)
-        assert bench.output("import numpy\n" + HOW).endswith("True")
+            plain = bench.run(ordinal=2, **fields)
+            assert plain.witness.inferences
+            assert [facts(bench.run(siblings=siblings, **fields)) for siblings in (0, 5)] == [
+                facts(plain)
+            ] * 2
+        assert bench.output("import numpy\n" + HOW, siblings=5).endswith("True")

@@ -8,6 +8,7 @@ from farm_worker.devices.access import Access, access_to
 from farm_worker.devices.trials import PROBE
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.host import describe_host
+from farm_worker.lab.offer import Offer, offered_host
 from farm_worker.sandbox import Bind, View, read_only, sandbox_command
 
 
@@ -26,11 +27,15 @@ def test_virtual_gpus_are_listed_as_asked_and_all_after_a_misspelling(settings, 
     ] == listed
 
 
+def test_a_labs_worker_says_which_pythons_it_has(settings):
+    host = offered_host(settings, Offer(devices=("cpu",)))
+    assert host.python in host.pythons
+
+
 def test_every_host_has_a_cpu_that_needs_nothing(settings):
     host = describe_host(settings, name="bench", virtual=())
     cpu = host.devices[0]
     assert (host.name, cpu.name) == ("bench", "cpu")
-    assert host.python in host.pythons
     assert access_to(settings, cpu.id, host.targets(cpu)[0]) == Access(plugin="CPU")
 
 

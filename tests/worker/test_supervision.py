@@ -161,4 +161,4 @@ def test_folders_that_are_locked_or_very_deep_are_removed(bench, cache):
             os.mkdir("d"); os.chdir("d")
     """
     bench.output(script)
-    assert not list(cache.glob("scratch/*/*"))
+    eventually(lambda: not list(cache.glob("scratch/*/*")))

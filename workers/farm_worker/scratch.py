@@ -21,6 +21,8 @@ from farm_worker.stopping import check
 
 _COPY_STEP = 32 * 2**20
 _MOST_SPENT = 8
+_AMPLE_SPACE = 10 * 2**30
+"""With less free, an attempt waits until what earlier ones left is gone."""
 
 
 class Yard:
@@ -40,6 +42,8 @@ class Yard:
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
         """A new scratch folder. Its parent is the worker's alone, for what the repro must not reach."""
+        if shutil.disk_usage(self.path).free < _AMPLE_SPACE:
+            self._spent.join()
         parent = self.path / str(next(self._numbers))
         try:
             parent.mkdir()
@@ -61,6 +65,7 @@ class Yard:
             # What is left goes with the yard. Without this thread, every attempt would wait for ever.
             with contextlib.suppress(OSError):
                 remove(folder)
+            self._spent.task_done()
 
 
 @contextlib.contextmanager
