@@ -91,3 +91,15 @@ def test_a_database_that_was_cut_short_gets_a_clear_error(settings, tmp_path):
     database = settings.home / "farm.db"
     os.truncate(database, database.stat().st_size // 2)
     assert "Restore it from a backup" in farm("report", 1, code=3).stderr
+
+
+def test_a_home_under_a_user_who_does_not_exist_is_named():
+    done = farm("runs", code=2, env=os.environ | {"FARM_HOME": "~no-such-user/farm"})
+    assert "FARM_HOME" in done.stderr
+
+
+def test_a_page_that_could_not_be_written_is_refused_before_the_run(settings, tmp_path):
+    job = write_job(tmp_path, "openvino: none", "pass")
+    for command in (("submit", job), ("resume", 1)):
+        assert "--html: there is no folder" in farm(*command, "--html", tmp_path / "no/a.html", code=2).stderr
+    assert farm_json("runs") == {"runs": []}

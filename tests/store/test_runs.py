@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from farm.coordinator import recording
 from farm.coordinator.granting import grant
 from farm.coordinator.lab.intake import take_results
 from farm.coordinator.lab.members import Member
@@ -17,6 +18,7 @@ from farm.records.messages import Result
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Claim
 from farm.records.runs import AttemptState
+from farm.records.verdicts import Finding
 from farm.store.tables import now
 from tests.support.fleets import HOST, SETUP
 from tests.support.records import a_setup, raising, seen
@@ -118,6 +120,18 @@ def test_lab_faults_are_retried_then_reported_and_resume_tries_again(bench):
     bench.coordinator.drive(run)
     assert len(bench.drain()) == 1
     assert bench.cells(run)[0].verdict == "pass"
+
+
+def test_a_run_that_waited_through_an_upgrade_is_judged_by_one_set_of_rules(bench, monkeypatch):
+    run = bench.submit(2)
+    with monkeypatch.context() as older:
+        older.setattr(recording, "judge_attempt", lambda *_: Finding(verdict="fail", signature="old"))
+        bench.link.finish(bench.link.claim(bench.next()).attempt, seen())
+    bench.coordinator.release(run)
+    monkeypatch.setattr(recording, "RULES_VERSION", recording.RULES_VERSION + 1)
+    bench.coordinator.drive(run)
+    bench.drain()
+    assert [cell.verdict for cell in bench.cells(run)] == ["pass", "pass"]
 
 
 def test_a_small_run_takes_turns_with_a_large_one_and_priority_goes_first(bench):
