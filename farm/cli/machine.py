@@ -58,7 +58,7 @@ def clean(
 
     from farm.records.files import Pruned
     from farm.records.settings import read_settings
-    from farm.report.phrases import counted
+    from farm.report.text import counted
     from farm_worker.environments import Environments
 
     pruned = Pruned(files=0, freed=0) if older_than is None else _prune(older_than)

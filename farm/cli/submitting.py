@@ -11,8 +11,7 @@ from farm.records.job import Overrides
 from farm.records.runs import Goal
 from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
-from farm.report.phrases import counted
-from farm.report.text import plain
+from farm.report.text import counted, plain
 
 _MOST_NAMED = 5
 

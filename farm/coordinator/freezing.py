@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from farm.catalogue.indexes import IndexCatalogue
-from farm.coordinator.bisecting import widen
 from farm.job.freeze import freeze, virtual_devices
 from farm.judge.lines import KNOWN_LINES, parse_known_lines
 from farm.records.errors import InputError
@@ -29,6 +28,8 @@ class Freezer:
         hosts = self.hosts(virtual_devices(job))
         matrix = freeze(job, self.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
         if isinstance(goal, BisectGoal):
+            from farm.coordinator.bisecting import widen
+
             matrix = widen(self.catalogue, matrix, goal)
         path = self.home / KNOWN_LINES
         if not path.exists():

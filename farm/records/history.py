@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from farm.records.base import Record
 from farm.records.verdicts import ChangeType, Finding, Verdict
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     """What is known of one row of a job on one OpenVINO version, whichever run found it."""
 
     job: str

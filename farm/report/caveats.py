@@ -7,8 +7,9 @@ from collections.abc import Callable, Hashable, Iterator
 from farm.records.report import Cell, RunReport
 from farm.records.runs import RunState
 from farm.records.verdicts import ControlFailure, Verdict
-from farm.report.phrases import Namer, column_name, counted
+from farm.report.phrases import Namer, column_name
 from farm.report.statements import Block, Statement, Topic, blocks
+from farm.report.text import counted
 
 _MOST_OF_A_KIND = 6
 _NUMBERS = re.compile(r"\d+")

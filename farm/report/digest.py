@@ -9,9 +9,9 @@ from farm.records.nightly import Digest, NightStatus, Notice, RowChange, RowResu
 from farm.records.verdicts import ChangeType, Verdict
 from farm.report import junit
 from farm.report.gates import FINISHED, GATE_MET, NO_ANSWER, FailOn
-from farm.report.phrases import SIDES, compare_link, counted, listing, row_label
+from farm.report.phrases import SIDES, compare_link, listing, row_label
 from farm.report.statements import CAUSE_LENGTH
-from farm.report.text import one_line
+from farm.report.text import counted, one_line
 
 
 def headline(digest: Digest) -> str:

@@ -2,7 +2,7 @@
 
 from farm.records.observation import Ending, Observation
 from farm.records.report import Cell, CellDetail
-from farm.report.phrases import counted
+from farm.report.text import counted
 
 
 def facts_of(cell: Cell, detail: CellDetail | None) -> list[tuple[str, str]]:

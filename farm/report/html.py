@@ -20,7 +20,7 @@ from farm.report.facts import facts_of
 from farm.report.logs import cause_line
 from farm.report.plot import plots_of
 from farm.report.sentences import statements, tell_change
-from farm.report.text import one_line, plain
+from farm.report.text import counted, one_line, plain
 
 _LOADER = PackageLoader("farm.report")
 
@@ -41,7 +41,7 @@ def environment(extra_loader: BaseLoader | None = None, cache: Path | None = Non
         lstrip_blocks=True,
         finalize=_printable,
     )
-    jinja.filters.update(one_line=one_line, counted=phrases.counted, row_label=phrases.row_label)
+    jinja.filters.update(one_line=one_line, counted=counted, row_label=phrases.row_label)
     jinja.tests.update(web_link=is_web_link)
     jinja.globals.update(
         asset=asset,

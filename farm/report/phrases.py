@@ -7,6 +7,7 @@ from math import prod
 
 from farm.records.report import RunReport
 from farm.records.verdicts import ChangeType
+from farm.report.text import counted
 
 Axes = Mapping[str, str]
 
@@ -33,10 +34,6 @@ def row_label(axes: Axes) -> str:
     rest = ", ".join(f"{name} {value}" for name, value in axes.items() if name != "device")
     device = axes.get("device", "")
     return f"{device} ({rest})" if device and rest else device or rest
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(items: Sequence[str]) -> str:

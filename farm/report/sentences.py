@@ -15,11 +15,11 @@ from farm.report.phrases import (
     column_name,
     column_noun,
     compare_link,
-    counted,
     listing,
     row_label,
 )
 from farm.report.statements import Statement, Topic
+from farm.report.text import counted
 from farm.report.triage import findings
 
 

@@ -1,4 +1,4 @@
-"""Text that came from a repro, made safe to show."""
+"""Text that came from a repro, made safe to show, and counts in words."""
 
 import re
 
@@ -21,3 +21,7 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Plain, with whitespace collapsed, and cut to `limit` characters with an ellipsis."""
     line = " ".join(plain(text).split())
     return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip(" ,.:;") + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

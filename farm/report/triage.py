@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from farm.records.report import RunReport
 from farm.records.triage import Reduction, Stop, Tried, Workaround
 from farm.records.verdicts import Verdict
-from farm.report.phrases import column_name, counted, listing
+from farm.report.phrases import column_name, listing
 from farm.report.statements import Statement, Topic
+from farm.report.text import counted
 
 _STOPS = {
     None: "; the search has not finished",
