@@ -30,6 +30,7 @@ from farm.records.settings import Settings
 from farm.records.verdicts import Verdict
 from farm.store import history, nightly, runs, tables, tokens, workers
 from tests.support.history import GOAL, HOST, job_named, matrix_of, store_run
+from tests.support.jobs import CPU
 from tests.support.lab import serving
 from tests.support.reports import RELEASES
 from tests.support.services import Postgres, Redis
@@ -126,7 +127,7 @@ def fill_lab(connection) -> None:
     """The workers are silent, so what is queued stays queued."""
     driver = Driver(name="system", version="24.39")
     devices = (
-        Device(id="cpu", name="cpu", kind=DeviceKind.CPU),
+        CPU,
         Device(id="0000:03:00.0", name="arc-a770", kind=DeviceKind.DGPU, drivers=(driver,)),
     )
     for number in range(WORKERS):

@@ -87,9 +87,10 @@ class Dispatcher:
                 for one, host_key in zip(assignments, host_keys, strict=True)
             }
             sent = queue.mark_sent(connection, seats, until)
-        for one in (one for one in assignments if one.attempt.attempt in sent):
-            self._served[one.attempt.lane] = next(self._clock)
-            coordinator.fleet.send(one.host.name, one.attempt.attempt)
+        for one in assignments:
+            if one.attempt.attempt in sent:
+                self._served[one.attempt.lane] = next(self._clock)
+                coordinator.fleet.send(one.host.name, one.attempt.attempt)
 
     def _give_up(self, lane: str, target: Target) -> None:
         coordinator = self._coordinator

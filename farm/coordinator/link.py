@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from farm.coordinator.granting import grant
-from farm.coordinator.recording import UNFINISHED, record
+from farm.coordinator.recording import AWAITED, record
 from farm.records.files import File
 from farm.records.observation import Observation
 from farm.records.protocol import Claim, Work
@@ -30,4 +30,4 @@ class WorkerLink:
         return self._coordinator.files.add(path)
 
     def finish(self, attempt: int, observation: Observation) -> None:
-        record(self._coordinator, attempt, observation, worker=self._worker, expected=UNFINISHED)
+        record(self._coordinator, attempt, observation, worker=self._worker, expected=AWAITED)

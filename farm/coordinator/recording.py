@@ -15,7 +15,7 @@ from farm.store.files import Files
 if TYPE_CHECKING:
     from farm.coordinator.coordinator import Coordinator
 
-UNFINISHED = (AttemptState.RUNNING, AttemptState.LOST)
+AWAITED = (AttemptState.RUNNING, AttemptState.LOST)
 """The states in which a worker's observation counts."""
 
 

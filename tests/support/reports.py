@@ -12,7 +12,7 @@ from farm.records.observation import Observation, Stage, Witness
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import AttemptState, Role, RunState
 from farm.records.setup import ModelRepro, Setup
-from farm.records.verdicts import ChangeType, Kind, Verdict
+from farm.records.verdicts import Kind, Verdict
 
 JOBS = Path(__file__).parents[2] / "jobs"
 _PATCHES = {2023: (3, 1, 1, 1), 2024: (1,) * 7, 2025: (1, 1, 1, 1, 2), 2026: (1, 1, 2, 2, 2, 2)}
@@ -128,20 +128,10 @@ def _report(rows, columns, confirmed=True, **fields):
 
 
 def _change(step, cells, columns, confirmed):
-    before, after = cells[step.before], cells[step.after]
-    failure = before if step.type is ChangeType.FIXED or after.verdict.good else after
-    return Change(
+    return Change.between(
+        cells[step.before],
+        cells[step.after],
         type=step.type,
-        before=before.version,
-        after=after.version,
-        signature=failure.signature,
-        message=failure.message,
-        before_cell=before.id,
-        after_cell=after.id,
-        before_signature=before.signature,
-        after_signature=after.signature,
-        before_build=before.build,
-        after_build=after.build,
         gap=columns[step.before + 1 : step.after],
         confirmed=confirmed,
     )

@@ -8,7 +8,7 @@ from farm.coordinator.lab import health
 from farm.coordinator.lab.fleet import LabFleet
 from farm.coordinator.lab.members import Member
 from farm.coordinator.lab.wheels import store_local_wheel
-from farm.coordinator.recording import UNFINISHED
+from farm.coordinator.recording import AWAITED
 from farm.records.access import ConflictError, ForbiddenError
 from farm.records.lab import Closure, State
 from farm.records.messages import Checkup, Heartbeat, Hello, Orders, Receipt, Welcome
@@ -99,7 +99,7 @@ class Desk:
             raise ForbiddenError(f"attempt {attempt} is over, or has no file {sha256[:12]}.")
 
     def allow_upload(self, attempt: int) -> None:
-        if self._own(attempt)[0].state not in UNFINISHED:
+        if self._own(attempt)[0].state not in AWAITED:
             raise ForbiddenError(f"attempt {attempt} is over.")
 
     def checkup(self, checkup: Checkup) -> Receipt:

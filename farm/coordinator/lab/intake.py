@@ -8,7 +8,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.granting import grant
 from farm.coordinator.lab import health
 from farm.coordinator.lab.members import Member
-from farm.coordinator.recording import UNFINISHED, conclude
+from farm.coordinator.recording import AWAITED, conclude
 from farm.records.hosts import Device
 from farm.records.lab import Closure, State
 from farm.records.messages import Grant, Receipt, Result
@@ -46,7 +46,7 @@ def take_results(coordinator: Coordinator, results: Sequence[tuple[Member, Resul
                 check = outcome
         receipts.append(Receipt(check=check))
     members = {member.host.name: member for member, _ in results}
-    for one in conclude(coordinator, observed, expected=UNFINISHED):
+    for one in conclude(coordinator, observed, expected=AWAITED):
         fault = one.finding.reason if one.finding.verdict is Verdict.ERROR else None
         members[one.attempt.worker or ""].note(fault)
     return receipts
@@ -56,7 +56,7 @@ def _is_awaited(stored: StoredAttempt, member: Member, result: Result) -> bool:
     return (stored.worker, stored.setup_key) == (
         member.host.name,
         result.setup_key,
-    ) and stored.state in UNFINISHED
+    ) and stored.state in AWAITED
 
 
 def _examined(
