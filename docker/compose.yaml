@@ -1,4 +1,5 @@
-# The coordinator with its PostgreSQL and Redis. docs/lab.md shows how to write .env beside this file.
+# The coordinator with its PostgreSQL and Redis.
+# docs/how-to/set-up-a-lab.md shows how to write .env beside this file.
 name: farm
 
 services:

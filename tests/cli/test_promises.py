@@ -19,7 +19,7 @@ from tests.support.drivers import build_deb, npu_driver_folder
 from tests.support.fleets import HOST
 from tests.support.reports import sketch
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 
 
 def read_promises():

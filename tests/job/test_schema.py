@@ -15,7 +15,7 @@ def test_the_committed_schema_is_current():
 
 
 def test_the_reference_names_every_key():
-    page = (DOCS / "job-file.md").read_text()
+    page = (DOCS / "reference" / "job-file.md").read_text()
     assert [key for key in KEYS if f"`{key}`" not in page] == []
 
 

@@ -80,7 +80,7 @@ def test_the_docs_list_exactly_the_public_routes(client):
         for verb, described in verbs.items()
         if "public" in described["tags"]
     }
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "api.md").read_text()
     assert {re.sub(r"/\d+", "/N", one) for one in re.findall(r"`(\w+ /api/v1/[\w/]+)", page)} == public
 
 
