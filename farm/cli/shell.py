@@ -1,14 +1,20 @@
 """`farm rerun --shell`: a cell's files and environment on this machine, to try things by hand."""
 
+from farm.cli.output import say
 from farm.cli.session import Farm
+from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.operations import Operation
+from farm.coordinator.reporting import read_detail
 from farm.records.errors import InputError
 from farm.records.report import CellDetail
+from farm.records.secrets import HIDDEN
+from farm.records.setup import Setup
 from farm_worker import shell
 from farm_worker.host import describe_host
 
 
 def open_shell(farm: Farm, detail: CellDetail) -> int:
-    setup = detail.setup
+    setup = _setup(farm, detail)
     if setup is None:
         raise InputError(f"cell {detail.cell.id} had nothing to run: {detail.cell.reason}")
     wanted = setup.target
@@ -20,3 +26,21 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
     driver = f" with driver {wanted.driver.version}" if wanted.driver else ""
     where = detail.cell.host or "one that has"
     raise InputError(f"this machine has no {wanted.device}{driver}. Run the command on {where}.")
+
+
+def _setup(farm: Farm, detail: CellDetail) -> Setup | None:
+    """A job's secrets come only from this machine's own database. A coordinator hands them to no user."""
+    if not farm.settings.url:
+        return farm.ask(Operation("GET", "", _stored_setup, public=False), detail.run, detail.cell.id)
+    if detail.setup is None:
+        return None
+    env = {name: value for name, value in detail.setup.env.items() if HIDDEN not in value}
+    if left_out := detail.setup.env.keys() - env.keys():
+        say(f"The coordinator hides the values of {', '.join(sorted(left_out))}. Export them in the shell.")
+    return detail.setup.model_copy(update={"env": env})
+
+
+def _stored_setup(coordinator: Coordinator, run: int, cell: int) -> Setup | None:
+    frozen = coordinator.run(run)
+    with coordinator.database.read() as connection:
+        return read_detail(connection, frozen, cell).setup

@@ -57,10 +57,15 @@ def read_report(connection: Connection, run: Run) -> RunReport:
 def read_detail(connection: Connection, run: Run, cell: int) -> CellDetail:
     for detail in read_details(connection, run, [cell]):
         return detail
-    raise NotFoundError(f"run {run.id} has no cell {cell}. `farm report {run.id} --json` gives the ids.")
+    raise no_such_cell(run.id, cell)
+
+
+def no_such_cell(run: int, cell: int) -> NotFoundError:
+    return NotFoundError(f"run {run} has no cell {cell}. `farm report {run} --json` gives the ids.")
 
 
 def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:
+    """With the job's secrets. `hiding.shown_details` gives what a user may see."""
     state = runs.load_header(connection, run.id).state
     tries = attempts.load_tries(connection, run.id, ids)
     ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])

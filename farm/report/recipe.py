@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from farm.records.builds import Channel
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Observation
+from farm.records.secrets import HIDDEN, is_public_variable, is_secret_name
 from farm.records.settings import NIGHTLY_INDEX
 from farm.records.setup import (
     REFERENCE,
@@ -19,7 +20,6 @@ from farm.records.setup import (
     TorchRepro,
     Via,
 )
-from farm.report.privacy import HIDDEN, is_public_variable, is_secret_name
 
 _PROGRAM = "reproduce.py"
 

@@ -12,10 +12,11 @@ from farm.records.job import LONGEST_LABEL, Job
 from farm.records.matrix import Criteria, Matrix
 from farm.records.observation import Observation
 from farm.records.report import CellDetail
+from farm.records.secrets import is_public_variable, is_secret_name
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, CUT_WEIGHTS, REFERENCE, Cache, Check, Setup
 from farm.records.triage import Folder
 from farm.records.verdicts import Kind, Verdict
-from farm.report.privacy import Redactor, is_public_variable, is_secret_name
+from farm.report.privacy import Redactor
 from farm.report.recipe import config_of
 from farm.report.text import one_line
 
@@ -84,7 +85,7 @@ def folder_for(detail: CellDetail, job: Job, matrix: Matrix) -> Folder:
     files = {name: setup.files[stored] for stored, name in NAMES.items() if stored in setup.files}
     files |= {posixpath.basename(name): job.files[name] for name in job.openvino if name in job.files}
     texts = {
-        "job.yaml": MARK + warning + _job(detail, public, job, matrix),
+        "job.yaml": MARK + warning + _job(detail, public, job, matrix, redactor),
         "repro.py": title + warning + _script(detail, public, job.criteria),
     }
     return Folder(files=files, texts=texts)
@@ -106,8 +107,8 @@ def _comment(text: str) -> str:
     return f"# {one_line(text)}\n"
 
 
-def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix) -> str:
-    criteria, driver = job.criteria, setup.target.driver
+def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix, redactor: Redactor) -> str:
+    criteria, driver = redactor.secrets.record(job.criteria), setup.target.driver
     drivers = [column.driver for column in matrix.columns if column.driver]
     pythons = [column.label for column in matrix.columns] if matrix.across == "python" else []
     fields = {

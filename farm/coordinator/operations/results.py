@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.hiding import shown_details
 from farm.coordinator.operations import operation
-from farm.coordinator.reporting import read_detail, read_details, read_report
+from farm.coordinator.reporting import no_such_cell, read_report
 from farm.records.formats import Format
 from farm.records.report import CellDetail, RunList, RunReport
 from farm.store import runs
@@ -40,10 +41,10 @@ def report(coordinator: Coordinator, run: int) -> RunReport:
 
 @operation("GET", "/runs/{run}/cells/{cell}")
 def detail(coordinator: Coordinator, run: int, cell: int) -> CellDetail:
-    """A cell's setup, and all that was observed of its attempts."""
-    frozen = coordinator.run(run)
-    with coordinator.database.read() as connection:
-        return read_detail(connection, frozen, cell)
+    """A cell's setup, and all that was observed of its attempts, without the job's secrets."""
+    for found in shown_details(coordinator, run, [cell]):
+        return found
+    raise no_such_cell(run, cell)
 
 
 @operation("GET", "/runs/{run}/rendered")
@@ -74,9 +75,7 @@ def rendered(coordinator: Coordinator, run: int, format: Format) -> str:
 
 
 def _details(coordinator: Coordinator, found: RunReport) -> dict[int, CellDetail]:
-    frozen = coordinator.run(found.run)
-    with coordinator.database.read() as connection:
-        return {one.cell.id: one for one in read_details(connection, frozen, _most_telling(found))}
+    return {one.cell.id: one for one in shown_details(coordinator, found.run, _most_telling(found))}
 
 
 def _workarounds(coordinator: Coordinator, found: RunReport) -> list[str]:

@@ -11,6 +11,7 @@ from farm.records.errors import InputError
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.triage import ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
+from farm.report.job_text import job_text
 from farm.store import nightly, runs
 from farm_web.pages.probes import searches
 from farm_web.pages.readings import read_run
@@ -66,7 +67,7 @@ def run_page(
         faulted=Verdict.ERROR in verdicts,
         progress=None if report.state.ended else progress(farm, run),
         searches=searches(shown, matrix) if report.kind == "bisect" else (),
-        job=job,
+        job=job.model_copy(update={"text": job_text(job)}),
         origin=goal.origin if isinstance(goal, WorkaroundsGoal | ReduceGoal) else None,
         failing=failing,
         reducible=failing is not None and all(one.repro.kind == "model" for one in job.variants),

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -89,9 +90,20 @@ def _celery(url: str, **transport: Any) -> Celery:
             raise ValueError
         app = Celery("farm", set_as_current=False, fixups=[])
         # Named apart, because CELERY_BROKER_URL would override the plain setting.
-        urls = {"broker_read_url": url, "broker_write_url": url}
+        urls = dict.fromkeys(("broker_read_url", "broker_write_url"), _verified(url))
         app.conf.update(_SETTINGS, **urls, broker_transport_options=_TRANSPORT | transport)
         app.connection_for_write()
-    except ValueError as error:
+    except (ValueError, KeyError) as error:
         raise InputError("FARM_BROKER_URL must be like redis://:PASSWORD@HOST:6379/0") from error
     return app
+
+
+def _verified(url: str) -> str:
+    """Kombu checks no certificate unless told to, and options in a URL replace Celery's TLS settings."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    if options["ssl_cert_reqs"] not in ("none", "CERT_NONE"):
+        options.setdefault("ssl_check_hostname", "true")
+    return parts._replace(query=urlencode(options)).geturl()

@@ -1,0 +1,54 @@
+"""A job's file as it was written, less the values that may be secrets."""
+
+import yaml
+
+from farm.records.job import Job
+from farm.records.secrets import HIDDEN, Secrets, is_readable_variable
+from farm.report.privacy import TOKEN
+
+
+def job_text(job: Job) -> str:
+    """YAML can escape or fold a value, so it is found by its place and not only by its spelling."""
+    secrets = Secrets.joined(Secrets.among(variant.env, variant.config) for variant in job.variants)
+    names = {name for variant in job.variants for name in variant.env}
+    try:
+        spans = _spans(job.text, names, secrets)
+    except yaml.YAMLError:
+        return ""  # A job that came through the API may have any text.
+    parts, position = [], 0
+    for start, end in sorted(spans):
+        written = job.text[start:end]
+        parts += [job.text[position:start], HIDDEN, written[len(written.rstrip()) :]]
+        position = end
+    return TOKEN.sub(HIDDEN, secrets.text("".join(parts) + job.text[position:]))
+
+
+def _spans(text: str, names: set[str], secrets: Secrets) -> set[tuple[int, int]]:
+    spans = set()
+    anchors: dict[str | None, yaml.ScalarEvent] = {}
+    keys: list[list[str | None] | None] = [None]
+    """For each open mapping, the key that waits for its value. None stands for a list."""
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            keys.pop()
+        if not isinstance(event, yaml.NodeEvent):
+            continue
+        scalar = event if isinstance(event, yaml.ScalarEvent) else None
+        if isinstance(event, yaml.AliasEvent):
+            scalar = anchors.get(event.anchor)
+        elif scalar:
+            anchors[scalar.anchor] = scalar
+        name = None
+        if waiting := keys[-1]:
+            name = waiting.pop()
+        elif waiting is not None:
+            waiting.append(scalar.value if scalar else None)
+        if scalar and scalar.value and scalar.start_mark and scalar.end_mark:
+            start, end = scalar.start_mark.index, scalar.end_mark.index
+            private = name in names and not is_readable_variable(name, scalar.value)
+            respelled = scalar.value not in text[start:end] and secrets.text(scalar.value) != scalar.value
+            if private or respelled:
+                spans.add((start, end))
+        if isinstance(event, yaml.CollectionStartEvent):
+            keys.append([] if isinstance(event, yaml.MappingStartEvent) else None)
+    return spans
