@@ -39,11 +39,6 @@ def list_tokens(connection: Connection) -> list[Token]:
     return [Token(**row) for row in connection.execute(_TOKENS.order_by(tokens.c.created)).mappings()]
 
 
-def any_token(connection: Connection) -> bool:
-    """Revoked ones count."""
-    return connection.execute(_TOKENS.limit(1)).first() is not None
-
-
 def valid_tokens(connection: Connection) -> dict[str, Token]:
     """By the hash of their secrets."""
     rows = connection.execute(_TOKENS.add_columns(tokens.c.hash).where(_VALID))

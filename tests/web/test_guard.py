@@ -42,12 +42,11 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def test_on_loopback_reads_need_no_token_and_writes_need_one_once_any_was_made(site):
+def test_on_loopback_making_a_token_for_another_user_does_not_lock_the_owner_out(site):
     client = site()
-    assert client.post(CANCEL).status_code == LET_IN
     token = make_token(client)
     assert client.get("/api/v1/runs").json() == {"runs": []}
-    assert client.post(CANCEL).status_code == 401
+    assert client.post(CANCEL).status_code == LET_IN
     assert client.post(CANCEL, headers=bearer(token)).status_code == LET_IN
 
 
@@ -131,7 +130,7 @@ def test_a_login_never_leads_to_another_site(site):
 
 
 def test_revoking_a_token_ends_it_and_its_logins_and_opens_nothing(site):
-    client = site()
+    client = site(loopback=False)
     token = make_token(client)
     client.post("/login", data={"token": token})
     assert client.post(CANCEL).status_code == LET_IN

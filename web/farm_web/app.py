@@ -11,6 +11,7 @@ from farm.records.access import API
 from farm_web import api, errors, files, login, workers
 from farm_web.auth import Credentials
 from farm_web.guard import Guard
+from farm_web.owner import Owner
 from farm_web.pages import routers
 from farm_web.policy import Site
 
@@ -18,8 +19,10 @@ _THREADS = 200
 """Each command that follows a run keeps one waiting."""
 
 
-def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
-    """`loopback` says that only this machine can connect.
+def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner | None = None) -> FastAPI:
+    """`loopback` says that only this machine can connect. There, `owner` tells who needs no token.
+
+    Leave `owner` out only for an app that is on no socket, which only this process can call.
 
     Routes find the coordinator in `app.state.coordinator`, and the caller's Token, or None, in
     `request.state.caller`.
@@ -48,7 +51,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True) -> FastAPI:
     ):
         app.include_router(router)
     errors.install(app)
-    app.add_middleware(Guard, site=app.state.site, credentials=app.state.credentials)
+    app.add_middleware(Guard, site=app.state.site, credentials=app.state.credentials, owner=owner)
     return app
 
 

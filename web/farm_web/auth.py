@@ -47,10 +47,6 @@ class Credentials:
     async def of_login(self, secret: str) -> Token | None:
         return await self._read(lambda connection: tokens.find_login(connection, secret))
 
-    async def in_use(self) -> bool:
-        """Somebody has made a token, and so wants to know who changes things."""
-        return await self._read(tokens.any_token)
-
     async def log_in(self, secret: str, address: str) -> str:
         """Trades a user's token for the value of a cookie."""
         if time.monotonic() - self._counted_since >= 60:

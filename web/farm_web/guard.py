@@ -19,6 +19,7 @@ from farm.records.access import (
 from farm.records.errors import FarmError
 from farm_web import errors
 from farm_web.auth import LOGIN_COOKIE, Credentials
+from farm_web.owner import Owner
 from farm_web.policy import READS, Site
 
 LARGEST_BODY = 16 * 2**20
@@ -42,10 +43,11 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, credentials: Credentials) -> None:
+    def __init__(self, app: ASGIApp, site: Site, credentials: Credentials, owner: Owner | None) -> None:
         self._app = app
         self._site = site
         self._credentials = credentials
+        self._owner = owner
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -81,13 +83,18 @@ class Guard:
                     f"`farm token create NAME --role {role}` makes one."
                 )
             return caller
-        local = role is TokenRole.USER and self._site.is_local(request.headers)
-        if local and (request.method in READS or not await self._credentials.in_use()):
+        if role is TokenRole.USER and self._site.is_local(request.headers) and await self._is_owner(request):
             return None
         raise UnknownCallerError(
             f"this takes a token. Make one on the coordinator with `farm token create NAME --role {role}`, "
             "and set FARM_TOKEN to it, or log in with it."
         )
+
+    async def _is_owner(self, request: Request) -> bool:
+        if self._owner is None:
+            return True
+        client, server = request.scope.get("client"), request.scope.get("server")
+        return client is not None and server is not None and await self._owner.is_at(client, server)
 
     async def _identify(self, request: Request) -> Token | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")

@@ -14,6 +14,7 @@ from farm.coordinator.history import keep_history
 from farm.coordinator.nightly.scheduler import keep_schedule
 from farm.records.errors import InputError
 from farm_web.app import create_app
+from farm_web.owner import Owner
 
 logger = logging.getLogger("farm")
 
@@ -38,7 +39,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
     address, port, *_ = listener.getsockname()
     config = uvicorn.Config(
-        create_app(coordinator, loopback=ip_address(address).is_loopback),
+        create_app(coordinator, loopback=ip_address(address).is_loopback, owner=Owner(coordinator)),
         log_config=None,
         access_log=False,
         server_header=False,
