@@ -69,6 +69,15 @@ class Staged:
     def command(self) -> list[str]:
         return [str(self.installed.python), *self.launch.args, *self.preloaded]
 
+    @property
+    def refused(self) -> str | None:
+        """What only this kind of sandbox refused the repro. A failure may be due to it."""
+        return self._refusals.read_text(errors="replace") or None if self._refusals.exists() else None
+
+    @property
+    def _refusals(self) -> Path:
+        return self.scratch.with_name("refused")
+
     def view(self) -> View:
         shown = read_only((*self.installed.reads, *self.reads))
         return View((*shown, *furnish(self.scratch), *self.lent), self.nodes, self.network)
