@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.scheduling import Station
+from farm.judge.attempts import passes
 from farm.records.hosts import Host
 from farm.records.lab import Presence
 from farm.records.runs import AttemptState
@@ -48,6 +49,7 @@ class EmbeddedFleet:
         return [self._station] if self._station else []
 
     def send(self, worker: str, attempt: int) -> None:
+        self._worker.host = self.stations()[0].host  # Each job may bring new virtual GPUs or drivers.
         self._active.add(attempt)
         threading.Thread(target=self._run, args=(self._worker, attempt), daemon=True).start()
 
@@ -71,7 +73,7 @@ class EmbeddedFleet:
         from farm_worker.worker import Worker  # A run that reuses everything never needs it.
 
         host = self.stations()[0].host
-        worker = Worker(self._coordinator.settings, host, WorkerLink(self._coordinator, host.name))
+        worker = Worker(self._coordinator.settings, host, WorkerLink(self._coordinator, host.name), passes)
         worker.sweep()
         return worker
 

@@ -33,6 +33,9 @@ def grant(coordinator: "Coordinator", claims: Sequence[tuple[str, Claim]]) -> li
         setups = cells.load_setups(connection, {one.setup_key for one in stored.values()})
         outlook = _Outlook(coordinator, connection)
         works = {(id, one.worker): outlook.work(one, setups[one.setup_key]) for id, one in stored.items()}
+    # Loading a run may need a connection of its own, so it waits until the transaction has ended.
+    for key, work in works.items():
+        works[key] = work.model_copy(update={"criteria": coordinator.run(work.run).matrix.criteria})
     # Of two equal claims, the earlier is one that its worker has given up on.
     return [works.pop(one, None) for one in reversed(wanted)][::-1]
 

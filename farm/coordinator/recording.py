@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from farm.judge.attempts import RULES_VERSION, judge_attempt
+from farm.judge.excuses import lacks_memory
 from farm.records.observation import Ending, Observation
 from farm.records.runs import AttemptState, Run
-from farm.records.setup import Check, ReferenceRepro, Setup
+from farm.records.secrets import Secrets
+from farm.records.setup import Check, Setup
 from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells, runs
 from farm.store.attempts import Judged, StoredAttempt
@@ -59,7 +61,10 @@ def conclude(
 def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Finding | None:
     """None if the log is gone."""
     log = files.text(observation.log)
-    return None if log is None else judge_attempt(setup, run.matrix.criteria, observation, log)
+    if log is None:
+        return None
+    # Every report, feed and notification is made from findings, so this keeps secrets out of them all.
+    return Secrets.of(setup).record(judge_attempt(setup, run.matrix.criteria, observation, log))
 
 
 def judge_again(coordinator: "Coordinator", run: Run) -> None:
@@ -90,7 +95,8 @@ def _judged(
 def _reusable(setup: Setup, observation: Observation, finding: Finding) -> bool:
     """What depends on the day is not: timings, timeouts, faults, what an index or the network brings."""
     daily = Check.SPEED in setup.checks or setup.network or observation.obstacle
-    # Timing out again would cost every run of the job two minutes, for a reference that it can do without.
-    timed_out = observation.ending is Ending.TIMEOUT and not isinstance(setup.repro, ReferenceRepro)
-    over_its_share = observation.ending is Ending.MEMORY and setup.memory is None
-    return not (daily or timed_out or over_its_share) and finding.verdict is not Verdict.ERROR
+    timed_out = observation.ending is Ending.TIMEOUT
+    # Hosts of one kind may differ in their memory and their sandbox.
+    too_large = lacks_memory(setup, observation)
+    refused = observation.refused and not finding.verdict.good
+    return not (daily or timed_out or too_large or refused) and finding.verdict is not Verdict.ERROR

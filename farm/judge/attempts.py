@@ -1,17 +1,28 @@
 """Turns one observation into a finding."""
 
-from farm.judge.excuses import can_be_witnessed, lab_fault, lacking, never_applied, not_as_asked
+from farm.judge.excuses import (
+    can_be_witnessed,
+    exhausted,
+    lab_fault,
+    lacking,
+    lacks_memory,
+    never_applied,
+    not_as_asked,
+)
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.lines import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.judge.outputs import unused_tolerances
 from farm.records.hosts import DeviceKind
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending, Observation, Stage
+from farm.records.protocol import Work
 from farm.records.setup import CUT_MODEL, Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
 from farm.records.verdicts import Finding, Kind, Verdict
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it when a rule changes: a run that goes on then has its stored observations judged again."""
+
+_TOO_LARGE = "it needs more memory than the host could give. If that is the bug, set `memory` in the job"
 
 
 def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
@@ -26,6 +37,10 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     witness = observation.witness
     notes = _notes(setup, criteria, observation) if finding.verdict.tested else ()
     return finding.model_copy(update={"witnessed": witness.touched, "build": witness.build, "notes": notes})
+
+
+def passes(work: Work, observation: Observation, log: str) -> bool:
+    return judge_attempt(work.setup, work.criteria, observation, log).verdict.good
 
 
 def error(reason: str) -> Finding:
@@ -44,10 +59,19 @@ def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str)
     failure = failure_in(observation, log, criteria)
     if fault := lab_fault(observation, failure, log):
         return error(fault)
+    if failure and observation.ending is Ending.MEMORY and setup.memory is None:
+        return untestable(_TOO_LARGE)
     if criteria.bug and isinstance(setup.repro, ModelRepro | ScriptRepro | CommandRepro | TorchRepro):
         failure = _marked(failure, criteria.bug, log)
-    if failure and not failure.matches_bug and (reason := lacking(setup, observation, failure, log)):
-        return untestable(reason)
+    if failure and observation.refused:
+        return untestable(observation.refused)
+    if failure and not failure.matches_bug:
+        if fault := exhausted(observation, failure, log):
+            return error(fault)
+        if lacks_memory(setup, observation):
+            return untestable(f"the host could not give the memory that it asked for: {failure.message}")
+        if reason := lacking(setup, observation, failure, log):
+            return untestable(reason)
     if reason := not_as_asked(setup, observation, failure, log):
         return untestable(reason)
     if failure and observation.stage is Stage.START:
@@ -87,8 +111,6 @@ def _notes(setup: Setup, criteria: Criteria, observation: Observation) -> tuple[
         notes.append("torch ran part of the model eagerly, without OpenVINO")
     elif fallback and fallback.error and not observation.raised:
         notes.append("torch swallowed the error and ran the model eagerly, without OpenVINO")
-    if observation.ending is Ending.MEMORY and setup.memory is None:
-        notes.append("the limit was one slot's share of the host's memory; `memory` sets another")
     if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
         notes.append("the device was pinned by environment variables; its use could not be witnessed")
     # A part that a reduction has cut out ends in other outputs than the job's model.

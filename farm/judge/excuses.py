@@ -4,7 +4,7 @@ import re
 
 from farm.judge.causes import is_build_failure
 from farm.records.hosts import DeviceKind
-from farm.records.observation import Observation, Raised, Stage
+from farm.records.observation import Ending, Observation, Raised, Stage
 from farm.records.setup import Cache, CommandRepro, ScriptRepro, Setup
 from farm.records.verdicts import Finding, Kind
 
@@ -35,12 +35,48 @@ _NO_NETWORK = re.compile(
 )
 _NO_FILE = re.compile(r"No such file or directory|Could not open the file|Model file .* cannot be opened")
 _NO_DISK = re.compile(r"No space left on device|Disk quota exceeded")
+_BAD_DISK = re.compile(r"\[Errno 5\] Input/output error|Stale file handle")
+_EXHAUSTED = re.compile(
+    r"Too many open files|can't start new thread|[Cc]annot fork|Resource temporarily unavailable"
+    r"|pthread_create (?:has )?failed|Thread creation failed"
+)
+# OpenBLAS prints this, goes on with advice, and then interrupts its own process.
+_NO_BLAS_THREADS = "blas_thread_init: pthread_create failed"
+# Under a terabyte, some host has that much. A larger size, or none, more likely comes from a wrong shape.
+_REFUSED_MEMORY = re.compile(
+    r"^MemoryError:?\s*$|Cannot allocate memory$|Unable to allocate [\d.]+ [KMG]iB"
+    r"|(?:Failed|you tried) to allocate \d{1,12} bytes"
+)
 
 
 def lab_fault(observation: Observation, failure: Finding | None, log: str) -> str | None:
     if failure and _NO_DISK.search(_last_words(observation, log)):
         return "the worker's disk is full"
+    if failure and _BAD_DISK.search(_last_words(observation, log)):
+        return f"the worker's disk failed: {failure.message}"
     return None
+
+
+def exhausted(observation: Observation, failure: Finding, log: str) -> str | None:
+    """The host's limits on processes and open files differ between hosts, and other programs use them up."""
+    if failure.kind not in (Kind.EXCEPTION, Kind.EXIT, Kind.CRASH, Kind.FALLBACK):
+        return None
+    last_words = f"{_last_words(observation, log)}\n{failure.message}"
+    if _EXHAUSTED.search(last_words) or _NO_BLAS_THREADS in log[-_TAIL:]:
+        return (
+            f"the worker ran out of processes or open files: {failure.message}. "
+            "Raise its limits. If this is the bug, put its error text under `bug`"
+        )
+    return None
+
+
+def lacks_memory(setup: Setup, observation: Observation) -> bool:
+    """Whether it met the end of the host's memory, and not a limit that the job set."""
+    if setup.memory is not None:
+        return False
+    raised = observation.raised
+    refused = raised is not None and _REFUSED_MEMORY.search(f"{raised.type}: {raised.message}".strip())
+    return observation.ending is Ending.MEMORY or bool(refused)
 
 
 def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) -> str | None:

@@ -8,7 +8,7 @@ from farm.records.graph import Graph
 from farm.records.setup import Layer
 from farm.records.timing import Pair, Timing
 
-OBSERVATION_VERSION = 1
+OBSERVATION_VERSION = 2
 """Raise it when the harness observes differently: older attempts are then no longer reused."""
 
 
@@ -147,6 +147,8 @@ class Observation(Record):
     seconds: float = 0
     peak_memory: int = 0
     sandboxed: bool = False
+    refused: str | None = None
+    """What Landlock refused the repro and bubblewrap would have allowed, as a whole sentence."""
 
     @property
     def files(self) -> list[File]:

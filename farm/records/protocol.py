@@ -1,15 +1,17 @@
 """What a worker and the coordinator say to each other, in one process or over HTTP."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 from farm.records.base import Record
 from farm.records.builds import Environment
 from farm.records.files import File
+from farm.records.matrix import Criteria
 from farm.records.observation import Observation
 from farm.records.setup import Setup
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 
 def poisons_heap(ordinal: int) -> bool:
@@ -37,6 +39,12 @@ class Work(Record):
     """Environments worth building meanwhile."""
     siblings: int = 0
     """How many more first attempts of this run wait for the same environment: is a fork server worth it?"""
+    criteria: Criteria = Criteria()
+    """The run's. The worker looks for faults of its own only when an attempt does not pass by them."""
+
+
+Passes = Callable[[Work, Observation, str], bool]
+"""Whether the coordinator will find nothing wrong in this observation and log."""
 
 
 class Link(Protocol):

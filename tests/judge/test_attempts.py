@@ -34,7 +34,6 @@ def witness(**fields):
         (seen(exit_code=2), "exit"),
         (seen(ending=Ending.SIGNALLED, signal="SIGSEGV"), "crash"),
         (seen(ending=Ending.TIMEOUT), "timeout"),
-        (seen(ending=Ending.MEMORY), "memory"),
         (seen(ending=Ending.FLOOD), "log"),
         (seen(witness=witness(nan_inferences=1)), "nan"),
         (seen(witness=Witness(fallback=Fallback(total=True, error="bad key"))), "fallback"),

@@ -18,6 +18,7 @@ from farm.records.messages import Result
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Claim
 from farm.records.runs import AttemptState
+from farm.records.setup import Method, ReferenceRepro
 from farm.records.verdicts import Finding
 from farm.store.tables import now
 from tests.support.fleets import HOST, SETUP
@@ -161,8 +162,12 @@ def test_results_are_reused_even_under_other_criteria_but_not_when_fresh_or_chan
         lambda work: seen(ending=Ending.TIMEOUT) if work.setup.repro.kind == "script" else seen(),
         lambda work: Observation(fault="disk full"),
         lambda work: Observation(obstacle="the packages do not resolve"),
+        lambda work: seen(ending=Ending.MEMORY),
+        lambda work: raising("", "MemoryError"),
+        lambda work: seen(exit_code=1, refused="The sandbox refused a socket."),
+        lambda work: seen(version=1),
     ],
-    ids=["flaky", "timeout", "lab fault", "obstacle"],
+    ids=["flaky", "timeout", "lab fault", "obstacle", "memory", "no memory", "refused", "seen by 0.1.0"],
 )
 def test_what_may_go_differently_today_is_not_reused(bench, world):
     bench.submit(1, repeat=2)
@@ -170,6 +175,14 @@ def test_what_may_go_differently_today_is_not_reused(bench, world):
     again = bench.submit(1)
     assert len(bench.drain()) == 1
     assert not bench.cells(again)[0].reused
+
+
+def test_a_reference_that_timed_out_is_tried_again(bench):
+    setup = SETUP.model_copy(update={"repro": ReferenceRepro(model="net.xml", method=Method.EVALUATE)})
+    bench.submit(1, setup=setup)
+    bench.drain(lambda work: seen(ending=Ending.TIMEOUT) if work.setup.repro.kind == "reference" else seen())
+    bench.submit(1, setup=setup)
+    assert len(bench.drain()) == 1
 
 
 def test_cancelling_keeps_what_finished_and_resume_runs_only_the_rest(bench):

@@ -5,14 +5,13 @@ import io
 import marshal
 import os
 import select
-import shutil
 import signal
 import socket
 import struct
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event, Thread
 from typing import Self
@@ -21,6 +20,8 @@ import psutil
 
 from farm.records.observation import Ending
 from farm_worker.briefing import HARNESS
+from farm_worker.clock import Stopwatch
+from farm_worker.faults import is_full, oom_kills
 from farm_worker.log import Log
 from farm_worker.scratch import kill_residents
 from farm_worker.stopping import check
@@ -30,7 +31,6 @@ _CENSUS_SECONDS = 1
 """Finding the processes of a tree reads all of /proc: it is done this often, or when memory goes fast."""
 _GRACE_SECONDS = 0.5
 _CHUNK = 2**16
-_FULL_DISK = 4 * 2**20
 _CREDENTIALS = struct.Struct("3i")
 
 
@@ -51,6 +51,12 @@ class Outcome:
     """Why the ending says nothing about the repro."""
     started: bool = True
     disk_filled: bool = False
+    paused: bool = False
+    """Farm or the machine stood still for a part of the time."""
+    overdue: bool = False
+    """It took longer than its limit if the pauses count too."""
+    starved: bool = False
+    """Meanwhile the kernel killed some process of the host for lack of memory."""
 
 
 class Kept:
@@ -184,7 +190,7 @@ class _Gauge:
         self.read_disk()
 
     def read_disk(self) -> None:
-        self.disk_filled |= shutil.disk_usage(self._disk).free < _FULL_DISK
+        self.disk_filled |= is_full(self._disk)
 
     def _weigh(self, *, exactly: bool) -> int:
         """Resident sizes are quick to read, but count the pages that forks share once for each."""
@@ -197,7 +203,7 @@ class _Gauge:
 
 def supervise(kept: Kept, limits: Limits, log: Log, stop: Event) -> Outcome:
     """Returns as soon as the keeper answers, by when nothing of the repro is running."""
-    began = time.monotonic()
+    watch, kills = Stopwatch(), oom_kills()
     gauge = _Gauge(kept, limits.memory, log.path.parent)
     broken: Ending | None = None
     sources: list[socket.socket | io.FileIO] = [kept.control, kept.output]
@@ -214,23 +220,28 @@ def supervise(kept: Kept, limits: Limits, log: Log, stop: Event) -> Outcome:
         log.write(output or b"")
         trickling = 0 < len(output or b"") < 1024
         gauge.read()
+        watch.tick()
         if log.flooded:
             broken = Ending.FLOOD
         elif gauge.peak > limits.memory:
             broken = Ending.MEMORY
-        elif time.monotonic() - began > limits.seconds and kept.answer is None:
+        elif watch.seconds > limits.seconds and kept.answer is None:
             broken = Ending.TIMEOUT
-    seconds = time.monotonic() - began
     kept.end()
     while not log.flooded and (output := kept.output.read(_CHUNK)):
         log.write(output)
     gauge.read_disk()
-    return _outcome(kept, broken, seconds, gauge, limits)
+    return replace(
+        _outcome(kept, broken, watch.seconds, gauge, limits),
+        paused=watch.paused,
+        overdue=watch.seconds_with_pauses > limits.seconds,
+        starved=oom_kills() > kills,
+    )
 
 
 def await_word(kept: Kept, channel: socket.socket, limits: Limits, log: Log, stop: Event) -> bool:
     """Holds a process to its limits until it says something on the channel. False if it never does."""
-    deadline = time.monotonic() + limits.seconds
+    watch = Stopwatch()
     gauge = _Gauge(kept, limits.memory, log.path.parent)
     while kept.answer is None and not kept.gone and not log.flooded and gauge.peak <= limits.memory:
         ready = _readable([channel, kept.control, kept.output], _TICK)
@@ -240,7 +251,7 @@ def await_word(kept: Kept, channel: socket.socket, limits: Limits, log: Log, sto
             return bool(channel.recv(_CHUNK))
         if kept.control.fileno() in ready:
             kept.listen()
-        if time.monotonic() > deadline:
+        if watch.tick() > limits.seconds:
             break
         gauge.read()
     return False

@@ -4,14 +4,16 @@ import contextlib
 import errno
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from threading import Condition, Event
 
 from farm.records.errors import FarmError
 from farm.records.hosts import Host
 from farm.records.observation import Observation
-from farm.records.protocol import Link, Work
+from farm.records.protocol import Link, Passes, Work
 from farm.records.settings import Settings
 from farm_worker.attempt import Attempt
+from farm_worker.doubts import ended_well
 from farm_worker.environments import Environments, Unavailable
 from farm_worker.faults import full_disk
 from farm_worker.forkserver import ForkServers
@@ -27,9 +29,11 @@ logger = logging.getLogger(__name__)
 class Worker:
     """Every method may be called from any thread."""
 
-    def __init__(self, settings: Settings, host: Host, link: Link) -> None:
+    def __init__(self, settings: Settings, host: Host, link: Link, passes: Passes = ended_well) -> None:
         self.environments = Environments(settings, sandboxed=host.sandboxed)
-        self._settings, self._host, self._link = settings, host, link
+        self.host = host
+        """Its owner may replace it when devices or drivers come and go."""
+        self._settings, self._link, self._passes = settings, link, passes
         self._changed = Condition()
         self._stops: dict[int, Event] = {}
         self._opened: tuple[Site, ForkServers] | None = None
@@ -94,25 +98,26 @@ class Worker:
         """The one place where exceptions become observations."""
         try:
             if baseline := work.setup.baseline:
-                return observe_pairs(*self._open(), self._link, work, baseline, stop)
-            return Attempt(*self._open(), self._link, work, stop).observe()
+                return observe_pairs(*self._open(), self._link, self._passes, work, baseline, stop)
+            return Attempt(*self._open(), self._link, self._passes, work, stop).observe()
         except Unavailable as error:
             return Observation(obstacle=str(error))
         except FarmError as error:
             return Observation(fault=str(error))
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                return Observation(fault=full_disk(self._settings, self._host))
-            return Observation(fault=f"{self._host.name} could not run the attempt: {error}")
+                return Observation(fault=full_disk(self._settings, self.host))
+            return Observation(fault=f"{self.host.name} could not run the attempt: {error}")
         except Exception as error:
             if not stop.is_set():
                 logger.exception("Attempt %d failed in the worker", work.attempt)
-            return Observation(fault=f"The worker on {self._host.name} failed: {error!r}")
+            return Observation(fault=f"The worker on {self.host.name} failed: {error!r}")
 
     def _open(self) -> tuple[Site, ForkServers]:
         """Put off until needed, so that a run whose results are all reused touches no disk."""
         with self._changed:
             if self._opened is None:
-                site = open_site(self._settings, self._host, self.environments)
+                site = open_site(self._settings, self.host, self.environments)
                 self._opened = site, ForkServers(site)
-            return self._opened
+            site, servers = self._opened
+            return replace(site, host=self.host), servers

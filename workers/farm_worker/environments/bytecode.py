@@ -16,6 +16,17 @@ from contextlib import suppress
 
 _SELDOM_IMPORTED = ("tests", "f2py", "distutils")
 """These are most of numpy's source. Without bytecode they still work."""
+_CHECKSUM_BYTES = 32
+
+
+def is_whole(path: str) -> bool:
+    """Our bytecode ends with the SHA-256 of the rest. Python ignores bytes that follow the code."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except FileNotFoundError:
+        return False
+    return hashlib.sha256(content[:-_CHECKSUM_BYTES]).digest() == content[-_CHECKSUM_BYTES:]
 
 
 def compile_tree(site_packages: str, store: str) -> None:
@@ -35,11 +46,13 @@ def compile_tree(site_packages: str, store: str) -> None:
 def _link_bytecode(source: str, store: str) -> None:
     with open(source, "rb") as file:
         stored = os.path.join(store, hashlib.sha256(importlib.util.MAGIC_NUMBER + file.read()).hexdigest())
-    if not os.path.exists(stored):
+    if not is_whole(stored):
         # Importing corrects the file name, and this mode does not depend on the source's time.
         mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
         draft = f"{stored}.{os.getpid()}"
         py_compile.compile(source, draft, os.path.basename(source), doraise=True, invalidation_mode=mode)
+        with open(draft, "r+b") as compiled:
+            compiled.write(hashlib.sha256(compiled.read()).digest())
         os.replace(draft, stored)
     target = importlib.util.cache_from_source(source)
     os.makedirs(os.path.dirname(target), exist_ok=True)

@@ -1,11 +1,12 @@
 """Where things lie in the cache, and the receipt that makes an environment ready."""
 
 import os
+import secrets
 import sys
 import threading
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from farm.records.base import Record, digest_of
 from farm.records.builds import Environment, Wheel
@@ -23,6 +24,8 @@ class Installed(Record):
     """Canonical name to version."""
     reads: tuple[Path, ...]
     """All that a sandbox must mount, read-only and at the same paths, beside the system's libraries."""
+    build: str = Field(default_factory=secrets.token_hex)
+    """New each time that the environment is built, so that its users can tell that it was replaced."""
 
 
 class Part(Record):
@@ -78,6 +81,8 @@ class Shelf:
         except (FileNotFoundError, ValidationError):
             return None
         installed = receipt.installed
+        if "build" not in installed.model_fields_set:  # An older farm built it.
+            receipt = receipt.model_copy(update={"installed": installed.model_copy(update={"build": ""})})
         return receipt if installed.root == self.environments / key and installed.python.exists() else None
 
     def wheel_path(self, wheel: Wheel) -> Path:

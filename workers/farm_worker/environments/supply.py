@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import threading
 import time
 from collections import deque
@@ -12,6 +13,7 @@ from pathlib import Path
 from farm.records.builds import Environment
 from farm.records.errors import LabError
 from farm.records.settings import Settings
+from farm_worker.environments.errors import Unavailable
 from farm_worker.environments.shelf import OWN_PYTHON, Installed, Receipt, Shelf
 from farm_worker.environments.waiting import Waiter
 
@@ -20,6 +22,8 @@ Fetch = Callable[[str, Path], None]
 
 PREFETCHERS = 3
 PREFETCH_AGAIN_SECONDS = 300
+
+_BROKEN_PACKAGE = re.compile(r"Failed to install: ([\w.]+)-\S+\.whl (?!.*os error 28)")
 
 
 class Environments:
@@ -49,8 +53,26 @@ class Environments:
                 if receipt is None:
                     receipt = self._build(environment, fetch, waiter)
                     self.trim()
-                os.utime(self._shelf.receipt_path(key))
+                with suppress(FileNotFoundError):  # It is being mended.
+                    os.utime(self._shelf.receipt_path(key))
             yield receipt.installed
+
+    def mend(
+        self, environment: Environment, used: Installed, fetch: Fetch, stop: threading.Event | None = None
+    ) -> bool:
+        """Rebuilds it if it is damaged. True if what ran in it must run again. Call it inside `use`.
+
+        Other users are not waited for. If the rebuild makes them fail, this call tells them so.
+        """
+        from farm_worker.environments.seal import find_damage
+
+        with self._waiter(stop) as waiter, waiter.lock(self._shelf.build_lock(used.key)):
+            receipt = self._shelf.receipt(used.key)
+            if receipt is None or receipt.installed != used:
+                return True
+            if damage := find_damage(used):
+                self._rebuild(environment, set(damage.values()), fetch, waiter)
+            return bool(damage)
 
     def prefetch(self, environments: Iterable[Environment], fetch: Fetch) -> None:
         """Builds in the background, in order. An error is left for `use` to meet."""
@@ -113,11 +135,46 @@ class Environments:
                 self._waiters.remove(waiter)
 
     def _build(self, environment: Environment, fetch: Fetch, waiter: Waiter) -> Receipt:
-        from farm_worker.environments.building import build
-
         key = self._shelf.key(environment)
-        with waiter.lock(self._shelf.build_lock(key)), waiter.lock(self._shelf.builds_lock, shared=True):
-            return self._shelf.receipt(key) or build(environment, self._settings, fetch, waiter)
+        with waiter.lock(self._shelf.build_lock(key)):
+            try:
+                return self._shelf.receipt(key) or self._build_sealed(environment, fetch, waiter)
+            except (Unavailable, LabError) as error:
+                if not (broken := _BROKEN_PACKAGE.search(str(error))):
+                    raise
+            # The wheel may be sound, and only uv's unpacked copy of it damaged.
+            self._forget([broken[1]], waiter)
+            return self._build_sealed(environment, fetch, waiter)
+
+    def _forget(self, packages: list[str], waiter: Waiter) -> None:
+        from farm_worker.environments.uv import run_cache_command
+
+        with waiter.lock(self._shelf.builds_lock):
+            run_cache_command(["clean", "--", *packages], self._shelf, waiter)
+
+    def _build_sealed(self, environment: Environment, fetch: Fetch, waiter: Waiter) -> Receipt:
+        from farm_worker.environments.building import build
+        from farm_worker.environments.seal import seal
+
+        with waiter.lock(self._shelf.builds_lock, shared=True):
+            receipt = build(environment, self._settings, fetch, waiter)
+            seal(receipt.installed)
+            return receipt
+
+    def _rebuild(self, environment: Environment, suspects: set[str], fetch: Fetch, waiter: Waiter) -> None:
+        """uv's cache is tried first, which needs no network. But it may hold the same damaged files."""
+        from farm_worker.environments.seal import find_damage, seal
+
+        with suppress(Unavailable, LabError):  # uv cannot install a package whose metadata is damaged.
+            suspects = set(find_damage(self._build_sealed(environment, fetch, waiter).installed).values())
+        if not suspects:
+            return
+        if names := sorted(suspects - {""}):
+            self._forget(names, waiter)
+        new = self._build_sealed(environment, fetch, waiter).installed
+        # These were unpacked just now, so it is their wheel that lists wrong hashes.
+        if mislisted := {name for name, owner in find_damage(new).items() if owner in names}:
+            seal(new, as_they_are=mislisted)
 
     def _trim(self, *, wait: bool) -> None:
         from farm_worker.environments.eviction import trim

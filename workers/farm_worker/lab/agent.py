@@ -13,8 +13,10 @@ from farm.records.errors import FarmError, InputError, LabError
 from farm.records.hosts import Host
 from farm.records.messages import Checked, Checkup, Heartbeat, Receipt, Result
 from farm.records.observation import Observation
+from farm.records.protocol import Passes
 from farm.records.settings import Settings
 from farm_worker.devices.access import is_present
+from farm_worker.doubts import ended_well
 from farm_worker.lab.broker import consume
 from farm_worker.lab.line import Line
 from farm_worker.lab.link import HttpLink
@@ -30,7 +32,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Agent:
-    def __init__(self, settings: Settings, host: Host) -> None:
+    def __init__(self, settings: Settings, host: Host, passes: Passes = ended_well) -> None:
         self._settings = settings
         self._line = Line(settings)
         self._welcome = self._line.hello(host)
@@ -40,7 +42,7 @@ class Agent:
             settings.home / "spool" / f"{self._host.name}-{digest_of(settings.url or '')[:8]}"
         )
         self._link = HttpLink(self._line, self._spool, self._deliver)
-        self._worker = Worker(settings, self._host, self._link)
+        self._worker = Worker(settings, self._host, self._link, passes)
         self._guard = Lock()
         self._tasks: set[int | str] = set()
         """Attempts by their id, and checkups by their device's."""
