@@ -21,6 +21,8 @@ def bisect(
     device: options.Devices = None,
     driver: options.Drivers = None,
     precision: options.Precisions = None,
+    name: options.Name = None,
+    allow: options.Allow = None,
     dry_run: options.DryRun = False,
     fresh: options.Fresh = False,
     detach: options.Detach = False,
@@ -33,9 +35,9 @@ def bisect(
     from farm.records.job import Overrides
     from farm.records.runs import BisectGoal
 
-    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
+    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision, name=name)
     goal = BisectGoal(nightly=nightly, parallel=parallel)
     how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
-    submit_job(job, overrides, goal, how, fresh=fresh, dry_run=dry_run)
+    submit_job(job, overrides, allow or [], goal, how, fresh=fresh, dry_run=dry_run)
     if dry_run:
         say("A bisect runs only as many of these cells as it needs.")

@@ -11,7 +11,20 @@ from typing import Annotated
 
 import typer
 
-from farm.cli import bisect, doctor, drivers, lab, machine, new, nightly, results, running, tokens, triage
+from farm.cli import (
+    bisect,
+    doctor,
+    drivers,
+    jobs,
+    lab,
+    machine,
+    new,
+    nightly,
+    results,
+    running,
+    tokens,
+    triage,
+)
 from farm.cli.output import say
 from farm.report.gates import NO_ANSWER
 
@@ -54,6 +67,7 @@ for command in (
     running.rerun,
     running.resume,
     running.cancel,
+    jobs.rename,
     triage.workarounds,
     triage.reduce,
     triage.match,

@@ -1,6 +1,7 @@
 """`farm new`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def new(
     else:
         _write_new(output, text)
         say(f"Wrote {output}.")
+        if repro and not (home := repro.resolve().parent).is_relative_to(output.parent.resolve()):
+            say(f"Its repro lies in another folder, so submit it with --allow {shlex.quote(str(home))}")
 
 
 def _named(repro: Path, folder: Path) -> tuple[str, str]:

@@ -27,9 +27,11 @@ def add(
     device: options.Devices = None,
     driver: options.Drivers = None,
     precision: options.Precisions = None,
+    name: options.Name = None,
+    allow: options.Allow = None,
     json: JsonFlag = False,
 ) -> None:
-    """Store a job with its files, to run on each new nightly. It replaces a job of the same name."""
+    """Store a job with its files, to run on each new nightly. It replaces its earlier revision."""
     from farm.cli.session import open_farm
     from farm.cli.submitting import read_job
     from farm.coordinator.operations.nightly import add_watch
@@ -37,8 +39,8 @@ def add(
     from farm.records.nightly import DEFAULT_SCHEDULE
 
     with open_farm() as farm:
-        overrides = Overrides(device=device, driver=driver, precision=precision)
-        loaded = read_job(job, overrides, farm.settings)
+        overrides = Overrides(device=device, driver=driver, precision=precision, name=name)
+        loaded = read_job(job, overrides, allow or [], farm.settings)
         farm.send_files(loaded.paths)
         added = farm.ask(add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
     for warning in added.warnings:

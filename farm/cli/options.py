@@ -27,6 +27,14 @@ OpenVino = Annotated[
 Devices = Annotated[str | None, typer.Option("--device", metavar="NAMES", help="From `farm devices`.")]
 Drivers = Annotated[str | None, typer.Option("--driver", metavar="NAMES", help="From `farm drivers`.")]
 Precisions = Annotated[str | None, typer.Option("--precision", metavar="NAMES", help="f32, f16 or bf16.")]
+Name = Annotated[
+    str | None,
+    typer.Option("--name", metavar="NAME", help="The job's name. Runs of one name share a history."),
+]
+Allow = Annotated[
+    list[Path] | None,
+    typer.Option("--allow", metavar="PATH", help="A file or folder outside its own that the job may read."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would run, and run nothing.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no earlier result.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the run and return.")]

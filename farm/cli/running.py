@@ -15,6 +15,8 @@ def submit(
     device: options.Devices = None,
     driver: options.Drivers = None,
     precision: options.Precisions = None,
+    name: options.Name = None,
+    allow: options.Allow = None,
     dry_run: options.DryRun = False,
     fresh: options.Fresh = False,
     detach: options.Detach = False,
@@ -27,9 +29,9 @@ def submit(
     from farm.records.job import Overrides
     from farm.records.runs import MatrixGoal
 
-    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision)
+    overrides = Overrides(openvino=openvino, device=device, driver=driver, precision=precision, name=name)
     how = Presentation(json=json, html=html, fail_on=fail_on, detach=detach)
-    submit_job(job, overrides, MatrixGoal(), how, fresh=fresh, dry_run=dry_run)
+    submit_job(job, overrides, allow or [], MatrixGoal(), how, fresh=fresh, dry_run=dry_run)
 
 
 def resume(

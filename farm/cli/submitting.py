@@ -1,7 +1,9 @@
 """What `submit` and `bisect` share: from a job file to a run, or to a preview of one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from farm.cli.consent import require_consent
 from farm.cli.output import console, print_json, print_table, say
 from farm.cli.presentation import Presentation
 from farm.cli.session import open_farm
@@ -13,11 +15,16 @@ from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
 from farm.report.text import counted, plain
 
-_MOST_NAMED = 5
-
 
 def submit_job(
-    path: Path, overrides: Overrides, goal: Goal, how: Presentation, *, fresh: bool, dry_run: bool
+    path: Path,
+    overrides: Overrides,
+    allowed: Sequence[Path],
+    goal: Goal,
+    how: Presentation,
+    *,
+    fresh: bool,
+    dry_run: bool,
 ) -> None:
     if how.detach and how.fail_on:
         raise InputError(
@@ -25,7 +32,7 @@ def submit_job(
             "Leave one out, or give --fail-on to `farm resume` later."
         )
     settings = read_settings()
-    loaded = read_job(path, overrides, settings)
+    loaded = read_job(path, overrides, allowed, settings)
     submission = Submission(job=loaded.job, goal=goal, fresh=fresh)
     if dry_run:
         _print_preview(_preview(settings, submission), how)
@@ -41,12 +48,11 @@ def submit_job(
         see_through(farm, accepted.run, how)
 
 
-def read_job(path: Path, overrides: Overrides, settings: Settings) -> LoadedJob:
-    """A job may be a stranger's, so what it takes from elsewhere on this machine is named."""
-    loaded = load_job(path, overrides, confined=settings.url is not None)
-    if outside := loaded.outside:
-        more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
-        say(f"The job takes from outside its folder: {', '.join(map(str, outside[:_MOST_NAMED]))}{more}.")
+def read_job(path: Path, overrides: Overrides, allowed: Sequence[Path], settings: Settings) -> LoadedJob:
+    loaded = load_job(path, overrides, remote=settings.url is not None)
+    require_consent(loaded, allowed)
+    if loaded.job.network and not settings.url:
+        say("The job has `network: true`: it can reach all that this machine can, and send its files away.")
     return loaded
 
 

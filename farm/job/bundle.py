@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -10,7 +11,9 @@ from pathlib import Path
 from farm.job import formats, mentions
 from farm.job.builds import wheel_identity
 from farm.job.document import Node
+from farm.job.territory import Territory, is_system, real
 from farm.job.wording import blaming, did_you_mean, quoted
+from farm.records.errors import Place
 from farm.records.files import File, describe_file
 from farm.records.job import MOST_BYTES, MOST_FILES, WHEELS
 
@@ -27,19 +30,22 @@ class Bundle:
         self._confined = confined
         self._top = self.folder
         self._found: set[Path] = set()
-        self._outside: set[Path] = set()
-        self._private: tuple[Path, Node] | None = None
+        self._territory = Territory(self.folder)
+        self._territory.grant(job_file)
+        self._takers: dict[Path, Place] = {}
         self._wheels: dict[str, Path] = {}
         self._wheel_folders: dict[tuple[Path, bool], str] = {}
 
     @property
-    def outside(self) -> tuple[Path, ...]:
-        """The files taken from outside the job's folder, with links resolved."""
-        return tuple(sorted(self._outside))
+    def outside(self) -> dict[Path, Place]:
+        """The files that are not the job's own, with links resolved, each with the place that takes it."""
+        taken = self._takers.items()
+        return dict(sorted({real(path): at for path, at in taken if not self._territory.holds(path)}.items()))
 
     def locate(self, node: Node, *, optional: bool = False) -> Path:
         """The path that a value names. Links stay as they are: a model's weights lie beside its name."""
         path = self._path(node)
+        self._territory.claim(path)
         self._top = Path(os.path.commonpath([self._top, path.parent]))
         if not optional and not os.path.exists(path):
             raise node.mistake(self._missing(node.text(), path))
@@ -61,6 +67,7 @@ class Bundle:
 
     def named_in(self, words: Iterable[str], node: Node) -> set[Path]:
         """The files among a command line's words. These stand in the job itself, so `..` may be used."""
+        words = [self.relocated(word, word) for word in words]
         paths = [Path(os.path.normpath(self.folder / word)) for word in words if not word.startswith("/")]
         for path in paths:
             # Refused whether or not it exists, or the answer would tell a sender what files a server has.
@@ -69,6 +76,17 @@ class Bundle:
         named = [p for p in paths if os.path.isfile(p) or self._is_beside(p, self.folder)]
         scripts = [path for path in named if os.path.isfile(path)]
         return self._follow(self._gather(named, node), scripts, node)
+
+    def relocated(self, text: str, *words: str) -> str:
+        """With a relative path for each word that names a user's file by `/` or `~`: a cell has only a copy."""
+        for word in words:
+            if self._confined or not word.startswith(("/", "~/")):
+                continue
+            path = Path(os.path.normpath(os.path.expanduser(word)))
+            if os.path.isfile(path) and not is_system(path):
+                parts = re.split(rf"""(?<![^\s"'=:,<>(;&|]){re.escape(word)}(?![^\s"'=:,<>);&|])""", text)
+                text = f"./{os.path.relpath(path, self.folder)}".join(parts)
+        return text
 
     def listed(self, node: Node) -> set[Path]:
         """What one entry of `files` matches."""
@@ -89,8 +107,8 @@ class Bundle:
             raise node.mistake(self._missing(node.text(), path))
         if node.read(lambda _: wheel_identity(path.name))[0] != "openvino":
             raise node.mistake(f"{quoted(path.name)} is no OpenVINO wheel. List its folder under `indexes`.")
-        if not typed:
-            self._note_origin(path, node)
+        if typed:
+            self._territory.grant(path)
         return self._add_wheel(path, node, index=False)
 
     def wheel_folder(self, node: Node) -> str:
@@ -102,20 +120,10 @@ class Bundle:
             )
         for path in wheels:
             self._confine(path, node)
-            self._note_origin(path, node)
             with blaming(node.place):
                 wheel_identity(path.name)
             name = self._add_wheel(path, node, index=True)
         return name.rpartition("/")[0]
-
-    def refuse_private(self, way_out: str) -> None:
-        """For a job that has a `way_out` to the network. Call it once all files have been found."""
-        if self._private:
-            path, node = self._private
-            raise node.mistake(
-                f"{quoted(str(path))} is a hidden file outside the job's folder, and with {way_out} "
-                "the job could send it away. If it holds no secret, copy it into the job's folder."
-            )
 
     def name(self, path: Path) -> str:
         """Relative to the common parent of all files, so it is right only once all have been found."""
@@ -137,9 +145,7 @@ class Bundle:
         if "://" in written:
             raise node.mistake(f"{quoted(written)} is a URL. Download the file and give its path.")
         if self._confined and written.startswith(("/", "~/")):
-            raise node.mistake(
-                f"{quoted(written)} is absolute. A job sent to a lab names files in its folder."
-            )
+            raise node.mistake(f"{quoted(written)} is absolute. Name a file that was sent with the job.")
         path = Path(
             os.path.normpath(self.folder / (written if self._confined else os.path.expanduser(written)))
         )
@@ -147,22 +153,11 @@ class Bundle:
         return path
 
     def _confine(self, path: Path, node: Node) -> None:
-        inside = path.is_relative_to(self.folder) and Path(os.path.realpath(path)).is_relative_to(self.folder)
+        inside = path.is_relative_to(self.folder) and real(path).is_relative_to(self.folder)
         if self._confined and not inside:
             raise node.mistake(
-                f"{self._shown(path)} leads outside the job's folder, which a job sent to a lab may not do. "
-                "Copy the file in."
+                f"{self._shown(path)} leads outside the job's folder. Name a file that was sent with the job."
             )
-
-    def _note_origin(self, path: Path, node: Node) -> None:
-        real = Path(os.path.realpath(path))
-        if real.is_relative_to(self.folder):
-            return
-        self._outside.add(real)
-        # The name counts as well as the target: a dot-file is often a link into a visible repository.
-        for name in (real,) if path.is_relative_to(self.folder) else (real, path):
-            if name.is_relative_to("/proc") or any(part.startswith(".") for part in name.parts):
-                self._private = self._private or (name, node)
 
     def _file(self, path: Path, node: Node, check: Callable[[Path], None] | None = None) -> set[Path]:
         self._confine(path, node)
@@ -170,7 +165,7 @@ class Bundle:
             raise node.mistake(f"{self._shown(path)} is not a regular file.")
         with self._reading(path, node):
             if path not in self._found:
-                self._note_origin(path, node)
+                self._takers[path] = node.place
                 formats.check_content(path)
             if check:
                 check(path)
@@ -253,6 +248,7 @@ class Bundle:
     def _add_wheel(self, path: Path, node: Node, *, index: bool) -> str:
         with self._reading(path, node):
             formats.check_wheel(path)
+        self._takers[path] = node.place
         folder = self._wheel_folders.setdefault((path.parent, index), f"{WHEELS}/{len(self._wheel_folders)}")
         self._wheels[f"{folder}/{path.name}"] = path
         return f"{folder}/{path.name}"

@@ -14,7 +14,7 @@ def draft_job(name: str, repro: tuple[str, str] | None, clues: Clues | None = No
     """`repro` is a key and a path, such as ("model", "net.xml"). `clues` come from a report."""
     known = clues or Clues()
     missing = f"{_NOT_FOUND} " if clues else ""
-    lines = ["# Check this job with `farm submit --dry-run FILE`.", _line("name", name), ""]
+    lines = ["# Check this job with `farm submit --dry-run FILE`.", _line("default_name", name), ""]
     if repro is None:
         repro = ("script", "repro.py") if known.needs_script else ("model", "model.xml")
         lines.append("# TODO: name the repro, as a `model` or as a `script`.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,8 +29,10 @@ from farm.job.variants import (
     read_vias,
 )
 from farm.job.wording import did_you_mean, quoted
+from farm.records.base import digest_of
 from farm.records.errors import InputError, Place
 from farm.records.job import (
+    LONGEST_LABEL,
     MOST_PRIORITY,
     MOST_REPEATS,
     MOST_TEXT,
@@ -41,6 +44,7 @@ from farm.records.job import (
     check_label,
     check_line,
 )
+from farm.records.naming import Unnamed
 
 _OTHER_WORDS = {
     "openvino": "version versions ov release releases",
@@ -70,23 +74,29 @@ class LoadedJob:
     job: Job
     paths: dict[str, Path]
     """Where each of the job's files is on this machine, by its hash."""
-    outside: tuple[Path, ...] = ()
-    """The files that the job takes from outside its folder, with links resolved."""
+    outside: dict[Path, Place]
+    """The files that are not the job's own, and where it names them. Send none unless the user agrees."""
 
 
-def load_job(path: Path, overrides: Overrides | None = None, *, confined: bool = False) -> LoadedJob:
-    """`path` is a job file, a model or a script. A `confined` job may name nothing outside its folder."""
+def load_job(
+    path: Path, overrides: Overrides | None = None, *, confined: bool = False, remote: bool = False
+) -> LoadedJob:
+    """`path` is a job file, a model or a script.
+
+    A `confined` job is an upload, and may name nothing outside its folder. A `remote` one goes to a lab.
+    """
     if os.path.isfile(path / "job.yaml"):
         path = path / "job.yaml"
-    # The folder of a confined job is the server's business, not its sender's.
-    shown = str(Path(path.name) if confined else path).encode(errors="replace").decode()
+    # A server's folders are no business of its users, nor a user's of the server.
+    shown = str(Path(path.name) if confined or remote else path).encode(errors="replace").decode()
     text, top = _document(path, shown)
     typed = (overrides or Overrides()).model_dump(exclude_none=True)
     fields = top.fields(KEYS, "model: net.xml", _HINTS) | {
         key: Node(value, f"--{key}", key=key) for key, value in typed.items()
     }
+    origin = None if confined else digest_of(f"{socket.gethostname()} {path.parent.resolve() / path.name}")
     try:
-        return _Reader(top, fields, Bundle(path, confined=confined), set(typed)).read(path.stem, text)
+        return _Reader(top, fields, Bundle(path, confined=confined), set(typed)).read(path.stem, origin, text)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -139,10 +149,10 @@ class _Reader:
         self._typed = typed
         self._places = {"": Place(file=top.file)} | {key: node.place for key, node in fields.items()}
 
-    def read(self, stem: str, text: str) -> LoadedJob:
+    def read(self, stem: str, origin: str | None, text: str) -> LoadedJob:
         fields, bundle = self._fields, self._bundle
         # Slips of the pen come first: finding and hashing files can take a while.
-        settings = {"name": stem.strip()[:200]} | self._settings()
+        settings = self._default_name(stem, origin) | self._settings()
         found = find_variants(self._top, fields, bundle)
         self._check_versions(found)
         shared = {path for node in self._paths("files") for path in bundle.listed(node)}
@@ -150,8 +160,6 @@ class _Reader:
         variants = [name_variant(each, bundle, shared) for each in found]
         if "precision" in self._typed:
             variants = [variant.model_copy(update={"precisions": ()}) for variant in variants]
-        if settings.get("network") or settings["indexes"]:
-            bundle.refuse_private("`network: true`" if settings.get("network") else "`indexes`")
         files, paths = bundle.describe(self._top)
         folder = bundle.name(bundle.folder)
         job = Job.model_validate(
@@ -160,6 +168,13 @@ class _Reader:
             | {"folder": None if folder == "." else folder}
         )
         return LoadedJob(job, paths, bundle.outside)
+
+    def _default_name(self, stem: str, origin: str | None) -> dict[str, object]:
+        if "name" in self._fields:
+            return {}
+        node = self._fields.get("default_name")
+        name = node.read(check_label) if node else stem.strip()[:LONGEST_LABEL]
+        return {"name": name, "unnamed": Unnamed(stem=digest_of(name), origin=origin)}
 
     def _settings(self) -> dict[str, object]:
         """The fields of a Job that do not depend on where its files are."""

@@ -65,7 +65,10 @@ PREPARE_KEYS = {
     "packages": _key("One version of each.", {"anyOf": [_mapping(_SCALAR), _several(_TEXT)]}),
 }
 KEYS = {
-    "name": _key("Default: the file's stem.", _VERSION),
+    "name": _key("Runs of one name share a history. Default: the file's stem, if it is free.", _VERSION),
+    "default_name": _key(
+        "Stands in for the file's stem. Unlike `name`, it never joins two repros.", _VERSION
+    ),
     "issue": _key("A link to the bug report.", _VERSION),
     **VARIANT_KEYS,
     "openvino": _key(

@@ -63,6 +63,12 @@ class Placement:
                 found[word] = [absent(word, kind, name) for name in ([None] if word == "cpu" else drivers)]
             else:
                 raise self._unknown_device(word)
+        if self._job.indexes and not any(host.allows_indexes for host in self._hosts):
+            # Even for a device that the farm lacks: the coordinator would go on to fetch these URLs.
+            raise InputError(
+                "no worker allows `indexes`. Do without, or ask the lab's operator.",
+                self._job.place("indexes"),
+            )
         self._check_drivers(found)
         return {name: targets for name, targets in found.items() if targets}
 

@@ -127,7 +127,7 @@ def name_variant(found: Found, bundle: Bundle, shared: set[Path]) -> Variant:
     names = {key: bundle.name(path) for key, path in found.paths.items()}
     return Variant(
         name=found.name,
-        repro=_named_repro(found, names),
+        repro=_named_repro(found, names, bundle),
         files=tuple(sorted(map(bundle.name, found.files | shared))),
         inputs=names.get("inputs"),
         expect=names.get("expect"),
@@ -141,7 +141,7 @@ def name_variant(found: Found, bundle: Bundle, shared: set[Path]) -> Variant:
 
 
 def _named_repro(
-    found: Found, names: Mapping[str, str]
+    found: Found, names: Mapping[str, str], bundle: Bundle
 ) -> ModelRepro | ScriptRepro | CommandRepro | TorchRepro:
     match found.repro.key:
         case "model":
@@ -151,11 +151,12 @@ def _named_repro(
         case "command":
             if not (command := found.repro.text().strip()):
                 _no_repro(found.repro)
-            return CommandRepro(command=command)
+            return CommandRepro(command=bundle.relocated(command, *mentions.words_in(command)))
     args, replaced = found.get("args"), found.get("replace")
+    given = _args(args) if args else ()
     return ScriptRepro(
         script=names["script"],
-        args=_args(args) if args else (),
+        args=tuple(bundle.relocated(arg, *mentions.words_in(shlex.quote(arg))) for arg in given),
         replace_cpu=bool(replaced and replaced.each(values.replacement)),
     )
 

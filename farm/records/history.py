@@ -23,6 +23,8 @@ class Result(NamedTuple):
     run: int
     cell: int
     finding: Finding
+    earlier: bool = False
+    """The row has since run with another `repro`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,7 @@ class Count:
     rows: int
     cell: int
     """One of them."""
+    earlier: bool
 
 
 class News(Record):

@@ -14,6 +14,7 @@ from farm.records.base import Record
 from farm.records.errors import Place
 from farm.records.files import File, RelativePath
 from farm.records.matrix import Bug, Criteria
+from farm.records.naming import Unnamed
 from farm.records.setup import Cache, Check, CommandRepro, ModelRepro, Precision, ScriptRepro, TorchRepro, Via
 
 MOST_TEXT = 1 << 20
@@ -155,6 +156,7 @@ class Overrides(Record):
     device: str | None = None
     driver: str | None = None
     precision: str | None = None
+    name: str | None = None
 
 
 class Variant(Record):
@@ -246,6 +248,8 @@ class Job(Record):
     timeout: float = Field(600, gt=0, le=MOST_SECONDS)
     memory: int | None = Field(None, ge=LEAST_MEMORY, le=MOST_MEMORY)
     network: bool = False
+    unnamed: Unnamed | None = None
+    """None if the user wrote the name, and in every stored job."""
 
     def place(self, key: str, value: str = "") -> Place | None:
         """Where a value was written, or failing that its key."""

@@ -39,15 +39,15 @@ def results_of(report: RunReport, matrix: Matrix) -> Iterator[Result]:
 
 
 def merge(known: Sequence[Result], found: Sequence[Result]) -> list[Result]:
-    """A job's results after one more run. Those of a row's earlier repro go: they would read as changes."""
+    """A job's results after one more run. Revisions are kept apart: mixed, they would read as changes."""
     by_age = sorted([*known, *found], key=lambda result: result.run)
     current = {result.row: result.repro for result in by_age}
-    kept: dict[tuple[str, str], Result] = {}
+    kept: dict[tuple[str, str, str], Result] = {}
     for result in by_age:
-        old = kept.get((result.row, result.version))
-        if result.repro == current[result.row] and (old is None or _replaces(result, old)):
-            kept[result.row, result.version] = result
-    return list(kept.values())
+        key = (result.row, result.version, result.repro)
+        if key not in kept or _replaces(result, kept[key]):
+            kept[key] = result
+    return [result._replace(earlier=result.repro != current[result.row]) for result in kept.values()]
 
 
 def news_of(report: RunReport) -> Iterator[News]:

@@ -30,8 +30,8 @@ def mark_recorded(connection: Connection, run: int) -> bool:
 
 
 def replace_results(connection: Connection, old: Sequence[Result], new: Sequence[Result]) -> None:
-    stored, wanted = {one.cell: one for one in old}, {one.cell: one for one in new}
-    same = (results.c[name] == bindparam(name) for name in ("job", "version", "row"))
+    stored, wanted = ({(one.cell, one.earlier): one for one in side} for side in (old, new))
+    same = (results.c[name] == bindparam(name) for name in ("job", "version", "row", "repro"))
     if gone := [stored[key] for key in stored.keys() - wanted.keys()]:
         connection.execute(delete(results).where(*same), [_row(one) for one in gone])
     for batch in batches([one for key, one in wanted.items() if key not in stored]):
@@ -72,11 +72,13 @@ def known_versions(connection: Connection, job: str | None = None) -> list[str]:
 
 def count_results(connection: Connection, jobs: Sequence[str], versions: Sequence[str]) -> list[Count]:
     r = results.c
-    alike = (r.version, r.job, r.verdict, r.virtual)
+    alike = (r.version, r.job, r.earlier, r.verdict, r.virtual)
     query = select(*alike, func.count(), func.min(r.cell_id)).where(r.version.in_(versions), r.job.in_(jobs))
     return [
-        Count(job, version, Verdict(verdict), virtual, rows, cell)
-        for version, job, verdict, virtual, rows, cell in connection.execute(query.group_by(*alike)).all()
+        Count(job, version, Verdict(verdict), virtual, rows, cell, earlier)
+        for version, job, earlier, verdict, virtual, rows, cell in connection.execute(
+            query.group_by(*alike)
+        ).all()
     ]
 
 
@@ -147,12 +149,13 @@ def _trails(connection: Connection, which: Any, limit: int) -> list[Trail]:
 
 def _results(connection: Connection, finding: Any, *which: Any) -> list[Result]:
     r = results.c
-    query = select(r.job, r.version, r.row, r.axes, r.repro, r.lane, r.virtual, r.run_id, r.cell_id, finding)
+    plain = (r.repro, r.lane, r.virtual, r.run_id, r.cell_id)
+    query = select(r.job, r.version, r.row, r.axes, *plain, finding, r.earlier).where(*which)
     return [
-        Result(job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(finding))
-        for job, version, row, axes, repro, lane, virtual, run, cell, finding in connection.execute(
-            query.where(*which)
-        ).all()
+        Result(
+            job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(found), old
+        )
+        for job, version, row, axes, repro, lane, virtual, run, cell, found, old in connection.execute(query)
     ]
 
 
@@ -162,6 +165,7 @@ def _row(result: Result) -> dict[str, Any]:
         "version": result.version,
         "row": result.row,
         "repro": result.repro,
+        "earlier": result.earlier,
         "lane": result.lane,
         "virtual": result.virtual,
         "verdict": result.finding.verdict,

@@ -1,7 +1,7 @@
 """Watched jobs, their nights, and the notifications that are owed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from farm.records.errors import NotFoundError
 from farm.records.job import Job
 from farm.records.nightly import Digest, NightStatus, Notice, Standing, Watch
-from farm.store.database import insert_missing, storable
+from farm.store.database import LARGEST_ID, insert_missing, storable
 from farm.store.tables import nights, notices, watches
 
 
@@ -86,6 +86,22 @@ def remove_watch(connection: Connection, name: str) -> None:
     connection.execute(delete(notices).where(notices.c.watch == name))
     connection.execute(delete(nights).where(nights.c.watch == name))
     connection.execute(delete(watches).where(watches.c.name == name))
+
+
+def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[str, Notice]) -> None:
+    """With its nights and notices, if the job is watched. `renamed` has the notices by their old keys."""
+    if (watch := find_watch(connection, old)) is None:
+        return
+    due = connection.execute(select(watches.c.due).where(watches.c.name == old)).scalar_one()
+    save_watch(connection, replace(watch, job=watch.job.model_copy(update={"name": new})), due)
+    for digest in list_nights(connection, LARGEST_ID, old):
+        save_night(connection, digest.model_copy(update={"job": new}))
+    for key, notice in renamed.items():
+        values = {"key": notice.key, "notice": notice.model_dump_json()}
+        connection.execute(update(notices).where(notices.c.key == key).values(values))
+    for table in (nights, notices):
+        connection.execute(update(table).where(table.c.watch == old).values(watch=new))
+    remove_watch(connection, old)
 
 
 def add_night(connection: Connection, digest: Digest) -> Digest:

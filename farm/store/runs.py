@@ -48,7 +48,9 @@ def load_run(connection: Connection, run: int) -> Run:
 
 
 def load_job(connection: Connection, run: int) -> Job:
-    return Job.model_validate_json(_one(connection, run, runs.c.job).job)
+    """Under the name that it has now."""
+    row = _one(connection, run, runs.c.name, runs.c.job)
+    return Job.model_validate_json(row.job).model_copy(update={"name": row.name})
 
 
 def load_summary(connection: Connection, run: int) -> Summary:
@@ -93,6 +95,12 @@ def hold_run(connection: Connection, run: int) -> RunState:
     return RunState(
         connection.scalar(select(runs.c.state).where(runs.c.id == run).with_for_update(key_share=True))
     )
+
+
+def hold_runs_of(connection: Connection, job: str) -> None:
+    """Also keeps the history from taking in any of them until the transaction ends."""
+    query = select(runs.c.id).where(runs.c.name == job).order_by(runs.c.id)
+    connection.execute(query.with_for_update(key_share=True))
 
 
 def save_summary(connection: Connection, run: int, summary: Summary) -> None:

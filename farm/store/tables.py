@@ -234,6 +234,23 @@ notices = Table(
     Index("ix_notices_key", "key", unique=True),
 )
 
+# One row: which file store this database belongs to. A move to another URL raises the generation.
+stores = Table("stores", metadata, Column("id", Text, primary_key=True), required("generation", Integer))
+
+# The name that each repro got when it was sent without one.
+repros = Table(
+    "repros",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("job", Text),
+    required("stem", Text),
+    Column("origin", Text),
+    required("whole", Text),
+    required("likeness", Text),
+    Index("ix_repros_stem", "stem", "whole"),
+    Index("ix_repros_job", "job"),
+)
+
 # The history. These three derive from ended runs.
 results = Table(
     "results",
@@ -241,7 +258,8 @@ results = Table(
     Column("job", Text, primary_key=True),
     Column("version", Text, primary_key=True),
     Column("row", Text, primary_key=True),
-    required("repro", Text),
+    Column("repro", Text, primary_key=True),
+    required("earlier", Boolean),
     required("lane", Text),
     required("virtual", Boolean),
     required("verdict", Text),
@@ -249,7 +267,7 @@ results = Table(
     required("run_id", ForeignKey("runs.id")),
     required("cell_id", ForeignKey("cells.id")),
     required("axes", Text),
-    Index("ix_results_version", "version", "job", "verdict", "virtual", "cell_id"),
+    Index("ix_results_version", "version", "job", "earlier", "verdict", "virtual", "cell_id"),
     partial_index("ix_results_signature", "signature", "version", where="signature IS NOT NULL"),
 )
 

@@ -15,6 +15,7 @@ from farm.job.formats import check_arrays
 from farm.job.load import load_job
 from farm.job.onnx import external_data
 from farm.records.errors import InputError
+from farm.records.job import Overrides
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 SAME_FOLDER = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
@@ -101,7 +102,7 @@ def test_a_confined_job_reaches_nothing_outside_its_folder(load, folder, line):
     write(folder, {"../secret": ""})
     (folder / "link").symlink_to(folder.parent / "secret")
     (folder / "up").symlink_to(folder.parent)
-    with pytest.raises(InputError, match="sent to a lab"):
+    with pytest.raises(InputError, match="sent with the job"):
         load("script: repro.py\n" + line.format(folder=folder), confined=True)
 
 
@@ -117,40 +118,64 @@ def home(folder, monkeypatch):
     return home
 
 
-PRIVATE = [
-    ("files: ~/.ssh/key", ".ssh/key"),
-    ("files: {home}/.ssh", ".ssh/key"),
-    ("files: '../.ssh/*'", ".ssh/key"),
-    ("files: ../.netrc", ".netrc"),
-    ("files: ~/.aws", "dotfiles/aws"),
-    ("args: [../.netrc]", ".netrc"),
-    ("prepare: links.py", ".ssh/key"),
-    ("variants: {{a: {{script: links.py}}}}", ".ssh/key"),
-]
+WHEEL = "openvino-2027.0.0-1-py3-none-any.whl"
 
 
-@pytest.mark.parametrize(("line", "taken"), [*PRIVATE, ("files: ~/models\nnetwork: true", "models/a.raw")])
-def test_what_a_job_takes_from_outside_its_folder_is_listed(folder, home, line, taken):
+@pytest.mark.parametrize(
+    ("line", "taken"),
+    [
+        ("files: ~/.ssh/key", ".ssh/key"),
+        ("files: {home}/.ssh", ".ssh/key"),
+        ("files: '../.ssh/*'", ".ssh/key"),
+        ("files: ~/.aws", "dotfiles/aws"),
+        ("files: ~/models", "models/a.raw"),
+        ("files: .", ".ssh/key"),
+        ("files: .env", "job/.env"),
+        ("files: shown", "job/.env"),
+        ("args: [../.netrc]", ".netrc"),
+        ("args: --in={home}/models/a.raw", "models/a.raw"),
+        ("args: /usr/..{home}/models/a.raw", "models/a.raw"),
+        ("prepare: links.py", ".ssh/key"),
+        ("variants: {{a: {{script: links.py}}}}", ".ssh/key"),
+        ("variants: {{a: {{command: cat ~/.netrc}}}}", ".netrc"),
+        ("variants: {{a: {{command: cat .git/config}}}}", "job/.git/config"),
+        ("variants: {{a: {{model: m.onnx}}}}", ".ssh/key"),
+        (f"openvino: ../builds/{WHEEL}", f"builds/{WHEEL}"),
+        ("indexes: ../builds", f"builds/{WHEEL}"),
+    ],
+)
+def test_every_file_that_is_not_the_jobs_own_is_listed_with_its_line(folder, home, line, taken):
+    wheel(home / "builds" / WHEEL)
+    write(home, {".ssh/key": "1" * 12})
+    write(folder, {".env": "", ".git/config": "", "m.onnx": onnx("link")})
+    if "shown" in line:
+        (folder / "shown").symlink_to(".env")
     write(folder, {"job.yaml": "script: repro.py\n" + line.format(home=home)})
-    assert load_job(folder).outside == (home / taken,)
+    assert {path: place.line for path, place in load_job(folder).outside.items()} == {home / taken: 2}
 
 
-@pytest.mark.parametrize("way_out", ["network: true", "indexes: https://x.test"])
-@pytest.mark.parametrize("line", [*(line for line, _ in PRIVATE), "files: /proc/self/status"])
-def test_a_job_that_reaches_the_network_takes_no_hidden_file_from_outside(load, home, line, way_out):
-    with pytest.raises(InputError, match=r"job\.yaml:2: .* send it away.* copy it into the job's folder"):
-        load(f"script: repro.py\n{line.format(home=home)}\n{way_out}")
+def test_a_job_in_the_home_folder_owns_only_its_repro(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    others = {"notes.txt": "", "papers/tax.pdf": ""}
+    variants = "variants: {a: {model: net.xml}, b: {script: repro.py}, c: {command: cat notes.txt}}"
+    write(folder, others | {"repro.py": "open('papers/tax.pdf')", "job.yaml": variants})
+    assert list(load_job(folder).outside) == [folder / name for name in others]
 
 
-def test_a_jobs_own_files_may_be_hidden_and_so_may_a_wheel_that_the_user_types(load, folder):
-    typed = folder.parent / ".builds/openvino-2027.0.0-1-py3-none-any.whl"
-    wheel(typed)
-    write(folder, {".config": "", ".job/job.yaml": "command: ls\nfiles: a\nnetwork: true", ".job/a": ""})
-    assert load_job(folder / ".job").outside == ()
-    assert ".config" in load("command: ls\nfiles: .config\nnetwork: true", openvino=str(typed)).files
-    for line in (f"openvino: {typed}\nnetwork: true", "indexes: ../.builds"):
-        with pytest.raises(InputError, match="hidden"):
-            load(f"command: ls\n{line}")
+def test_a_path_that_the_user_types_may_be_hidden_or_a_link(folder, home):
+    wheel(typed := home / ".builds" / WHEEL)
+    write(folder, {".job/job.yaml": "command: ls\nfiles: a", ".job/a": "", "../.blob": "pass"})
+    (folder / "linked.py").symlink_to(home / ".blob")
+    for path in (folder / ".job", folder / "linked.py"):
+        assert load_job(path, Overrides(openvino=str(typed))).outside == {}
+
+
+def test_a_command_keeps_its_system_files_and_finds_its_copy_of_the_others(folder, home):
+    command = "/usr/bin/env cat /etc/passwd {} --in='{}' /tmp /absent 2>/dev/null"
+    write(folder, {"job.yaml": "command: " + command.format(home / "models/a.raw", "~/models/a.raw")})
+    job = load_job(folder).job
+    assert job.variants[0].repro.command == command.format(*["./../models/a.raw"] * 2)
+    assert list(job.files) == ["models/a.raw"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.naming import settle_name
 from farm.coordinator.nightly import nights
 from farm.coordinator.nightly.cron import next_time
 from farm.coordinator.nightly.notifying import deliver
@@ -16,7 +17,7 @@ from farm.records.errors import InputError
 from farm.records.job import Job
 from farm.records.nightly import DEFAULT_SCHEDULE, AddedWatch, ClosedNight, Digest, Standing, Watch
 from farm.records.submission import Submission
-from farm.store import nightly, runs
+from farm.store import jobs, nightly, runs
 from farm.store.nightly import StoredWatch
 from farm.store.tables import now
 
@@ -25,7 +26,7 @@ JobName = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 @operation("POST", "/watches")
 def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) -> AddedWatch:
-    """Runs a job, whose files have been sent, on each new nightly. It replaces any job of the same name."""
+    """Runs a job, whose files have been sent, on each new nightly. It replaces its earlier revision."""
     due = next_time(at, now())
     job = _on_nightlies(job)
     if missing := [name for name, file in job.files.items() if not coordinator.files.renew(file.sha256)]:
@@ -33,6 +34,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     # Mistakes should show now and not at night, but the nightly index need not be up for that.
     unversioned = Submission(job=job.model_copy(update={"openvino": (NONE,)}))
     targets = [row.setup.target for row in coordinator.freezer.matrix(unversioned, lenient=True).rows]
+    job, warnings = settle_name(coordinator, job)
     with coordinator.database.read() as connection:
         old = nightly.find_watch(connection, job.name)
     if old and not _same_repro(old.job, job):
@@ -42,11 +44,11 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
         standing = old.standing if old and _same_repro(old.job, job) else Standing()
         nightly.save_watch(connection, StoredWatch(job, at, standing), due)
     absent = sorted({target.device for target in targets if not target.host_kind})
-    warnings = tuple(
+    warnings += tuple(
         f"This farm has no {name}, so each night will say that it was not tested." for name in absent
     )
     if old and not _same_repro(old.job, job):
-        warnings += (f"This replaces another job named {job.name}. To keep two, give each its own `name`.",)
+        warnings += (f"This replaces an earlier revision of {job.name}. To watch both, give one a --name.",)
     return AddedWatch(job=job.name, issue=job.issue, at=at, due=due, warnings=warnings)
 
 
@@ -72,6 +74,7 @@ def remove_watch(coordinator: Coordinator, job: JobName) -> str:
     with turn(coordinator, "nights"), coordinator.database.write() as connection:
         nightly.load_watch(connection, job)
         nightly.remove_watch(connection, job)
+        jobs.free_name(connection, job)
     return job
 
 

@@ -1,6 +1,7 @@
 """Starting, following and stopping runs."""
 
 from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.naming import settle_name
 from farm.coordinator.operations import operation
 from farm.coordinator.reporting import read_detail
 from farm.coordinator.submitting import require_files, start_run
@@ -25,8 +26,10 @@ def preview(coordinator: Coordinator, submission: Submission) -> Preview:
 def submit(coordinator: Coordinator, submission: Submission) -> Accepted:
     """Starts a run of a job whose files have been sent."""
     matrix = coordinator.freezer.matrix(submission)
-    run = start_run(coordinator, submission.job, matrix, submission.goal, fresh=submission.fresh)
-    return Accepted(run=run, warnings=tuple(coordinator.catalogue.warnings))
+    require_files(coordinator, submission.job)
+    job, remarks = settle_name(coordinator, submission.job)
+    run = start_run(coordinator, job, matrix, submission.goal, fresh=submission.fresh)
+    return Accepted(run=run, warnings=(*coordinator.catalogue.warnings, *remarks))
 
 
 @operation("POST", "/runs/{run}/cells/{cell}/rerun", public=True)

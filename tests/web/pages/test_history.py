@@ -54,8 +54,39 @@ def test_a_jobs_history_keeps_the_latest_result_that_says_something(client, stor
 def test_results_of_an_earlier_repro_never_read_as_a_change(client, store):
     store("relu", "p ")
     store("relu", " x", shape="1,3")
-    assert tiles(client.get("/history?job=relu")) == ["2024.1.0: fail"]
+    page = client.get("/history?job=relu")
+    assert tiles(page) == ["2024.1.0: fail", "2024.0.0: pass"]
+    assert "Earlier revision, up to run 1" in words(page)
     assert "0 rows Breaks 0 rows Fixed 1 row Untested on one or both" in words(client.get(COMPARE))
+
+
+def test_an_earlier_revision_stands_in_and_is_marked_until_the_latest_has_results(client, store):
+    store("relu", "px")
+    store("relu", " x", shape="1,3")
+    assert "Breaks 1 row ✓→✗ relu on cpu earlier revision" in words(client.get(COMPARE))
+    assert tiles(client.get("/jobs")) == ["2024.0.0: 1 pass (earlier revision)", "2024.1.0: 1 fail"]
+    store("relu", "x ", shape="1,3")
+    assert "0 rows Breaks 0 rows Fixed 1 row Fails on both" in words(client.get(COMPARE))
+    assert tiles(client.get("/jobs")) == ["2024.0.0: 1 fail", "2024.1.0: 1 fail"]
+
+
+def test_undoing_an_edit_brings_back_the_results_from_before_it(client, store):
+    store("relu", "px ")
+    store("relu", "xx ", shape="1,3")
+    store("relu", "  p")
+    assert tiles(client.get("/jobs")) == ["2024.0.0: 1 pass", "2024.1.0: 1 fail", "2024.2.0: 1 pass"]
+
+
+def test_a_renamed_job_keeps_its_history_and_its_changes_are_not_news_again(client, store):
+    store("relu", "px")
+    assert client.post("/api/v1/jobs/rename?old=relu&new=a/b").json() == {"job": "a/b", "runs": 1}
+    assert tiles(client.get("/history?job=a/b")) == ["2024.0.0: pass", "2024.1.0: fail"]
+    assert "in run 1 of a/b" in words(client.get("/signatures/9f2c41d0"))
+    store("a/b", "px")
+    store("relu", "px")
+    assert titles(client.get("/feed.atom")) == ["relu: Regressed in 2024.1.0", "a/b: Regressed in 2024.1.0"]
+    for query, status in {"old=relu&new=a/b": 409, "old=none&new=c": 404, "old=relu&new=%00": 422}.items():
+        assert client.post(f"/api/v1/jobs/rename?{query}").status_code == status
 
 
 def test_an_old_run_that_ends_again_does_not_hide_a_newer_one(farm, client, store):

@@ -71,3 +71,13 @@ def test_typed_jobs_with_no_name_share_one_only_if_they_are_the_same(client):
         words(send(client, {}, text=f"openvino: none\ncommand: echo {word}")).split()[0] for word in "aba"
     )
     assert first == again != other
+
+
+def test_uploads_of_one_file_name_share_a_job_only_if_they_are_the_same_repro(client):
+    def name(script, **fields):
+        return words(send(client, {"repro.py": script}, openvino="none", **fields)).split()[0]
+
+    assert name("a = 1") == name("a = 1  # why") == "repro" != name("b = 2")
+    assert name("b = 2", name="mine") == "mine"
+    assert "#3" not in (history := words(client.get("/history?job=repro")))
+    assert "#2 matrix" in history and "#1 earlier revision" in history

@@ -74,16 +74,34 @@ def compare_page(request: Request, farm: FarmWithHistory, old: Words = "", new: 
 
 def compare(before: Sequence[Result], after: Sequence[Result]) -> dict[Outcome, list[Entry]]:
     """Pure. Takes every result on each version."""
-    olds, news = ({(result.job, result.row): result for result in side} for side in (before, after))
+    shown = _revisions_shown(before, after)
+    olds, news = (
+        {(one.job, one.row): one for one in side if shown[one.job, one.row] == one.repro}
+        for side in (before, after)
+    )
     stories: dict[Outcome, dict[object, Entry]] = defaultdict(dict)
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
         story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
-        entries, alike = stories[_outcome(old, new)], (story, row.virtual)
+        entries, alike = stories[_outcome(old, new)], (story, row.virtual, row.earlier)
         if alike not in entries:
             entries[alike] = Entry(old, new, [])
         entries[alike].rows.append(row)
     return {outcome: list(stories[outcome].values()) for outcome in Outcome}
+
+
+def _revisions_shown(before: Sequence[Result], after: Sequence[Result]) -> dict[tuple[str, str], str]:
+    """For each row, the latest revision that was tested on both versions, or else the latest of all."""
+    olds, news = (
+        {(one.job, one.row, one.repro) for one in side if one.finding.verdict.tested}
+        for side in (before, after)
+    )
+    both = olds & news
+
+    def merit(one: Result) -> tuple[bool, bool, int]:
+        return (one.job, one.row, one.repro) in both, not one.earlier, one.run
+
+    return {(one.job, one.row): one.repro for one in sorted([*before, *after], key=merit)}
 
 
 def _outcome(old: Result | None, new: Result | None) -> Outcome:

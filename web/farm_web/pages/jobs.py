@@ -8,12 +8,14 @@ from fastapi import APIRouter, Request, Response
 
 from farm.coordinator.operations.nightly import list_nights
 from farm.coordinator.operations.results import list_runs
+from farm.job.likeness import revision_of
 from farm.records.errors import NotFoundError
 from farm.records.history import Count, Result
 from farm.records.report import Cell, RowReport, RunHeader, RunReport
 from farm.records.verdicts import Verdict
 from farm.report.grid import VERDICT_LOOKS, Look, split_label
 from farm.store import history, overview
+from farm.store.runs import load_job
 from farm_web.pages.home import RUNS_PER_PAGE, Before
 from farm_web.pages.rendering import FarmWithHistory, PageNumber, Words, paged, render
 from farm_web.pages.versions import in_order
@@ -25,6 +27,7 @@ _ROWS_PER_PAGE = 20
 _COLUMNS = 36
 _NIGHTS = 14
 _NEWS = 10
+_REVISIONS = 10
 _WORST_FIRST = (Verdict.FAIL, Verdict.FLAKY, Verdict.PASS, Verdict.COMPILES, Verdict.UNTESTABLE)
 
 
@@ -37,6 +40,7 @@ class Tile:
     label: str
     part: int | None
     """How many rows have the verdict shown, unless all do."""
+    earlier: bool
 
 
 @router.get("/jobs")
@@ -82,10 +86,19 @@ def job_history(
         rows = paged(history.rows_of_job(connection, job, versions), page, _ROWS_PER_PAGE)
         results = history.results_of_job(connection, job, rows.items, versions)
         news = history.latest_news(connection, _NEWS, job)
+        shown = {one.run for one in (*latest, *runs)} | {one.run for one in news}
+        revisions = {run: revision_of(load_job(connection, run)) for run in shown}
+    current = [result for result in results if not result.earlier]
     return render(
         request,
         "history.html",
-        merged=_as_one_run(latest[0], rows.items, versions, results),
+        merged=_as_one_run(latest[0], rows.items, versions, current),
+        revisions=[
+            _as_one_run(latest[0].model_copy(update={"run": run}), rows.items, versions, own)
+            for run, own in _earlier_revisions(results)
+        ],
+        most_revisions=_REVISIONS,
+        earlier_runs={run for run in shown if revisions[run] != revisions[latest[0].run]},
         rows=rows,
         news=news,
         nights=nights,
@@ -94,7 +107,19 @@ def job_history(
     )
 
 
+def _earlier_revisions(results: Sequence[Result]) -> list[tuple[int, list[Result]]]:
+    """Each after the number of its last run, the newest first."""
+    earlier = sorted((one for one in results if one.earlier), key=lambda one: one.run)
+    last_run = {(one.row, one.repro): one.run for one in earlier}
+    by_run = defaultdict(list)
+    for one in earlier:
+        by_run[last_run[one.row, one.repro]].append(one)
+    return sorted(by_run.items(), reverse=True)
+
+
 def _tile(counts: Sequence[Count]) -> Tile:
+    """Earlier revisions stand in only where the latest has no result."""
+    counts = [count for count in counts if not count.earlier] or counts
     ordered = sorted(counts, key=lambda count: _WORST_FIRST.index(count.verdict))
     rows: Counter[Verdict] = Counter()
     for count in ordered:
@@ -102,7 +127,8 @@ def _tile(counts: Sequence[Count]) -> Tile:
     worst = ordered[0]
     told = ", ".join(f"{one.rows} {one.verdict}{' (virtual)' * one.virtual}" for one in ordered)
     part = rows[worst.verdict] if len(rows) > 1 else None
-    return Tile(VERDICT_LOOKS[worst.verdict], worst.cell, f"{worst.version}: {told}", part)
+    label = f"{worst.version}: {told}{' (earlier revision)' * worst.earlier}"
+    return Tile(VERDICT_LOOKS[worst.verdict], worst.cell, label, part, worst.earlier)
 
 
 def _as_one_run(

@@ -17,6 +17,7 @@ from farm.job.load import load_job, repro_key
 from farm.records.base import digest_of
 from farm.records.errors import FarmError, InputError
 from farm.records.job import MOST_TEXT, Overrides
+from farm.records.naming import Unnamed
 from farm.records.runs import BisectGoal, MatrixGoal
 from farm.records.submission import Submission
 from farm.report.text import one_line, plain
@@ -32,6 +33,7 @@ _LINES_AROUND = 6
 class Draft(BaseModel):
     text: str = ""
     files: list[UploadFile] = []
+    name: str = ""
     openvino: str = ""
     device: str = ""
     goal: Literal["matrix", "bisect"] = "matrix"
@@ -64,14 +66,16 @@ def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
         raise InputError(
             '"OpenVINO versions" takes no path. Send the wheel with the files, and name it in the job.'
         )
-    overrides = Overrides(openvino=draft.openvino.strip() or None, device=draft.device.strip() or None)
+    typed = {"name": draft.name, "openvino": draft.openvino, "device": draft.device}
+    overrides = Overrides(**{key: value.strip() or None for key, value in typed.items()})
     loaded = load_job(job_file, overrides, confined=True)
     for sha256, path in loaded.paths.items():
         farm.files.add(path, sha256)
     job = loaded.job
-    if draft.text.strip() and "name" not in job.places:
-        # Runs add up by their job's name, and a typed job has no file to lend it one.
-        job = job.model_copy(update={"name": f"typed-{digest_of(repr((job.text, job.files)))[:8]}"})
+    if draft.text.strip() and job.unnamed and "default_name" not in job.places:
+        # A typed job has no file to lend it a name.
+        name = f"typed-{digest_of(repr((job.text, job.files)))[:8]}"
+        job = job.model_copy(update={"name": name, "unnamed": Unnamed(stem=digest_of("typed"))})
     goal = BisectGoal() if draft.goal == "bisect" else MatrixGoal()
     return submit(farm, Submission(job=job, goal=goal, fresh=draft.fresh)).run
 

@@ -1,0 +1,40 @@
+"""A job may be a stranger's, so it takes no file but its own unless the user agrees."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from farm.cli.output import say
+from farm.job.load import LoadedJob
+from farm.job.wording import listing
+from farm.records.errors import InputError
+from farm.report.text import counted, one_line
+
+
+def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
+    places = [_real(path) for path in allowed]
+    others = [path for path in loaded.outside if not any(map(path.is_relative_to, places))]
+    if not others:
+        return
+    names = [one_line(str(path)) for path in others]
+    wanted = f"takes {counted(len(names), 'file')} from outside its own"
+    if not (os.isatty(0) and os.isatty(2)):
+        raise InputError(
+            f"the job {wanted}: {listing(names)}. It could show them in its report. If you trust it, "
+            f"add --allow for each file or for a folder that holds them, as in --allow {shlex.quote(names[0])}",
+            loaded.outside[others[0]],
+        )
+    # All of them, or a job could bury a key among many harmless files.
+    say("\n  ".join([f"The job {wanted}, and could show them in its report:", *names]))
+    print("Allow that? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise InputError("you did not allow those files, so nothing was sent or run.")
+
+
+def _real(allowed: Path) -> Path:
+    real = os.path.realpath(os.path.expanduser(allowed))
+    if not os.path.exists(real):
+        raise InputError(f"--allow: there is no file or folder {allowed}.")
+    return Path(real)
