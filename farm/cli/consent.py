@@ -19,15 +19,17 @@ def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
     if not others:
         return
     names = [one_line(str(path)) for path in others]
-    wanted = f"takes {counted(len(names), 'file')} from outside its own"
+    wanted = f"takes {counted(len(names), 'file')} that may be private"
     if not (os.isatty(0) and os.isatty(2)):
         raise InputError(
-            f"the job {wanted}: {listing(names)}. It could show them in its report. If you trust it, "
-            f"add --allow for each file or for a folder that holds them, as in --allow {shlex.quote(names[0])}",
+            f"the job {wanted}: {listing(names)}. "
+            "A file outside its folder, a hidden one, or one in your home folder could end up in its report. "
+            "If you trust the job, "
+            f"allow each file or a folder that holds them, as in --allow {shlex.quote(names[0])}",
             loaded.outside[others[0]],
         )
     # All of them, or a job could bury a key among many harmless files.
-    say("\n  ".join([f"The job {wanted}, and could show them in its report:", *names]))
+    say("\n  ".join([f"The job {wanted}, and its report could show what is in them:", *names]))
     print("Allow that? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
         raise InputError("you did not allow those files, so nothing was sent or run.")

@@ -78,7 +78,7 @@ class Bundle:
         return self._follow(self._gather(named, node), scripts, node)
 
     def relocated(self, text: str, *words: str) -> str:
-        """With a relative path for each word that names a user's file by `/` or `~`: a cell has only a copy."""
+        """Makes each word that names a user's file by `/` or `~` relative, since a cell has only a copy."""
         for word in words:
             if self._confined or not word.startswith(("/", "~/")):
                 continue

@@ -34,7 +34,7 @@ def sent_from(connection: Connection, unnamed: Unnamed) -> list[tuple[str, Liken
 
 
 def add_repro(connection: Connection, name: str, unnamed: Unnamed, likeness: Likeness) -> None:
-    key = {"stem": unnamed.stem, "origin": unnamed.origin, "whole": likeness.whole}
+    key = {"stem": unnamed.stem, "origin": unnamed.origin or "", "whole": likeness.whole}
     connection.execute(delete(repros).filter_by(**key))
     connection.execute(insert(repros).values(job=name, likeness=likeness.model_dump_json(), **key))
 

@@ -244,7 +244,7 @@ repros = Table(
     Column("id", Integer, primary_key=True),
     required("job", Text),
     required("stem", Text),
-    Column("origin", Text),
+    required("origin", Text),
     required("whole", Text),
     required("likeness", Text),
     Index("ix_repros_stem", "stem", "whole"),

@@ -137,7 +137,8 @@ def merged(store_settings, tmp_path):
         old.executescript(f"PRAGMA synchronous=OFF; {(SAMPLE / 'farm.sql').read_text()}")
         old.executescript(
             """UPDATE runs SET name = 'script' WHERE name = 'model';
-            UPDATE runs SET matrix = json_set(matrix, '$.rows[0].axes', json('{"device": "cpu"}')) WHERE id = 3;
+            UPDATE runs SET matrix = json_set(matrix, '$.rows[0].axes', json('{"device": "cpu"}'))
+                WHERE id = 3;
             DELETE FROM results WHERE job = 'model';"""
         )
     url = make_url(store_settings.database_url or f"sqlite:///{store_settings.home / 'farm.db'}")

@@ -39,7 +39,7 @@ def rename(coordinator: Coordinator, old: str, new: str) -> Renamed:
 
 def _renamed_news(connection: Connection, old: str, new: str) -> dict[str, str]:
     """A key holds the job's name. Under its old key, a change that has been told would be news again."""
-    keys = {}
+    keys: dict[str, str] = {}
     for run in jobs.runs_with_news(connection, old):
         report = read_report(connection, runs.load_run(connection, run))
         pairs = zip(news_of(report), news_of(report.model_copy(update={"job": new})), strict=True)

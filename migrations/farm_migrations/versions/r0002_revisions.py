@@ -18,7 +18,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("job", sa.Text(), nullable=False),
         sa.Column("stem", sa.Text(), nullable=False),
-        sa.Column("origin", sa.Text(), nullable=True),
+        sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("whole", sa.Text(), nullable=False),
         sa.Column("likeness", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_repros")),
