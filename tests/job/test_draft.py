@@ -43,7 +43,7 @@ def test_the_bug_text_leaves_out_what_varies():
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1))
 def test_users_text_stays_one_value_in_a_draft(text):
     draft = yaml.safe_load(draft_job(text, ("model", text), Clues(error=text)))
-    assert draft == {"name": text, "model": text, "bug": text, "openvino": "last 5", "device": "cpu"}
+    assert draft == {"default_name": text, "model": text, "bug": text, "openvino": "last 5", "device": "cpu"}
 
 
 REPORT = st.lists(
