@@ -70,7 +70,7 @@ def cells_of(lab, run):
 
 def test_a_worker_of_another_protocol_is_refused(lab, monkeypatch):
     monkeypatch.setattr(line, "PROTOCOL_VERSION", 99)
-    with pytest.raises(ConflictError, match=r"speaks protocol 99 and the coordinator 1\. Install the same"):
+    with pytest.raises(ConflictError, match=r"speaks protocol 99 and the coordinator 2\. Install the same"):
         Puppet(lab, "future", "one")
 
 
