@@ -12,7 +12,7 @@ def job_text(job: Job) -> str:
     secrets = Secrets.joined(Secrets.among(variant.env, variant.config) for variant in job.variants)
     names = {name for variant in job.variants for name in variant.env}
     try:
-        spans = _spans(job.text, names, secrets)
+        spans = _spans(job.text, names, secrets) if names or secrets else set()
     except yaml.YAMLError:
         return ""  # A job that came through the API may have any text.
     parts, position = [], 0
