@@ -25,10 +25,11 @@ DOCS = Path(__file__).parents[2] / "docs" / "reference"
 def read_promises():
     """By command or object: each field with the object that it holds. A nameless field is merged in."""
     promises = {}
-    for table in re.findall(r"(?:^\|.*\n)+", (DOCS / "commands.md").read_text().split("## JSON")[1], re.M):
+    for table in re.findall(r"(?:^\|.*\n)+", (DOCS / "json.md").read_text(), re.M):
         (title, *_), _, *rows = ([one.strip() for one in line.split("|")[1:]] for line in table.splitlines())
         for first, second, *_ in rows:
-            names, fields = (title[len("of a ") :], first) if title.startswith("of a ") else (first, second)
+            owner = title.partition("field of a ")[2]
+            names, fields = (owner, first) if owner else (first, second)
             for name in names.replace("`", "").split(", "):
                 found = re.findall(r"(?=[`(])(?:`(\w+)` ?)?(?:\(([a-z ]+)\))?", fields)
                 promises.setdefault(name, []).extend(found)
