@@ -112,7 +112,7 @@ def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix, redactor: R
     drivers = [column.driver for column in matrix.columns if column.driver]
     pythons = [column.label for column in matrix.columns] if matrix.across == "python" else []
     fields = {
-        "name": job.name.removesuffix(_SUFFIX)[: LONGEST_LABEL - len(_SUFFIX)] + _SUFFIX,
+        "default_name": job.name.removesuffix(_SUFFIX)[: LONGEST_LABEL - len(_SUFFIX)] + _SUFFIX,
         "issue": job.issue,
         "model": NAMES[CUT_MODEL],
         "inputs": setup.inputs and NAMES[CUT_INPUTS],
