@@ -1,14 +1,18 @@
 # Needs Python 3.11 or later. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+apt-install = { $(SUDO) apt-get update -qq && \
+  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(1); }
 
 .PHONY: install demo test check lint system-packages truth fuzz lock
 
 install: .venv/installed
 
+# Debian ships Python without the part that puts pip into an environment.
 .venv/installed: pyproject.toml requirements.lock
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	test -x $(BIN)/uv || $(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call apt-install,python3-venv)
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet uv; }
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q farm web workers migrations
 	touch $@
@@ -29,11 +33,9 @@ lint: install
 	$(BIN)/lint-imports
 
 PACKAGES := bubblewrap chromium intel-opencl-icd iproute2 nftables postgresql redis-server
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 system-packages:
-	dpkg --status $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
-	  $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(PACKAGES); }
+	dpkg --status $(PACKAGES) >/dev/null 2>&1 || $(call apt-install,$(PACKAGES))
 
 # Every case in jobs/ on every release, against its measured truth. CASES="a b" picks some.
 truth: install

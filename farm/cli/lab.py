@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
     from farm.records.lab import WorkerStatus
-    from farm.records.settings import Settings
 
 app = typer.Typer(no_args_is_help=True, help="See the workers and the queue; take machines out of service.")
 
 WorkerName = Annotated[str, typer.Argument(metavar="WORKER", help="From `farm lab status`.")]
 Reason = Annotated[str, typer.Option(help="Shown to everyone who waits for it.")]
 _DEVICE = typer.Argument(metavar="DEVICE", help="Its name, or its PCI address.")
+_IF_PRIVATE = "Default: only on loopback with no FARM_PUBLIC_URL."
 _YEAR = 365 * 86400
 
 
@@ -29,10 +29,18 @@ def serve(
         int,
         typer.Option(min=1, max=_YEAR, metavar="SECONDS", help="How long cells wait for an offline device."),
     ] = 3600,
+    network: Annotated[
+        bool | None, typer.Option(help=f"With no broker, take jobs with `network: true`. {_IF_PRIVATE}")
+    ] = None,
+    indexes: Annotated[
+        bool | None, typer.Option(help=f"With no broker, take jobs with `indexes`. {_IF_PRIVATE}")
+    ] = None,
 ) -> None:
     """Run the coordinator, with its dashboard and API. Without FARM_BROKER_URL it runs cells itself."""
     from datetime import timedelta
+    from ipaddress import ip_address
 
+    from farm.cli.session import check_sandbox
     from farm.coordinator.coordinator import Coordinator
     from farm.coordinator.embedded import EmbeddedFleet
     from farm.coordinator.fleet import Fleet
@@ -49,7 +57,14 @@ def serve(
     settings = read_settings()
     with listen(host, port) as listener:
         if not settings.broker_url:
-            _check_sandbox(settings, listener.getsockname()[0])
+            check_sandbox(settings)
+            private = ip_address(listener.getsockname()[0]).is_loopback and not settings.public_url
+            settings = settings.model_copy(
+                update={
+                    "allows_network": private if network is None else network,
+                    "allows_indexes": private if indexes is None else indexes,
+                }
+            )
         with Coordinator(settings, make_fleet, serving=True) as coordinator:
             run_server(coordinator, listener)
 
@@ -62,10 +77,13 @@ def worker(
         int | None,
         typer.Option(min=1, max=4096, help="Cells at once on the CPU. Default: one a core, with 2 GiB each."),
     ] = None,
-    no_network: Annotated[
-        bool, typer.Option("--no-network", help="Take no job with `network: true`.")
+    network: Annotated[
+        bool | None,
+        typer.Option(help="Take jobs with `network: true`, which reach this machine's network. Default: no."),
+    ] = None,
+    indexes: Annotated[
+        bool, typer.Option(help="Take jobs with `indexes`, whose URLs this machine then fetches.")
     ] = False,
-    no_indexes: Annotated[bool, typer.Option("--no-indexes", help="Take no job with `indexes`.")] = False,
 ) -> None:
     """Run cells for the coordinator at FARM_URL, as the worker that FARM_TOKEN names."""
     from farm.records.errors import InputError
@@ -79,8 +97,10 @@ def worker(
             "a worker needs FARM_URL, the coordinator's address, and FARM_TOKEN, "
             "which `farm token create NAME --role worker` prints there."
         )
+    if network is False and not settings.sandbox:
+        raise InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
     _log_to_stderr()
-    host = offered_host(settings, Offer(tuple(device or ()), slots, not no_network, not no_indexes))
+    host = offered_host(settings, Offer(tuple(device or ()), slots, bool(network), indexes))
     with suppress(KeyboardInterrupt), closing(Agent(settings, host)) as agent:
         agent.run()
 
@@ -134,23 +154,6 @@ def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, js
 
     with open_farm() as farm:
         _show(farm.ask(lab.bring_online, worker, device), json)
-
-
-def _check_sandbox(settings: "Settings", address: str) -> None:
-    from ipaddress import ip_address
-
-    from farm.records.errors import InputError
-    from farm_worker.sandbox import sandbox_problem
-
-    if not (problem := sandbox_problem(settings)):
-        return
-    if settings.sandbox and (settings.public_url or not ip_address(address).is_loopback):
-        raise InputError(
-            "beyond loopback or behind a proxy, `farm serve` with no broker runs other people's code, "
-            f"and it has no sandbox here: {problem}. "
-            "`farm doctor` says how to mend that. To run without one, set FARM_SANDBOX=off."
-        )
-    say(f"This server runs repros without a sandbox, with all your rights: {problem}. See `farm doctor`.")
 
 
 def _show(worker: "WorkerStatus", json: bool) -> None:

@@ -44,20 +44,22 @@ class LocalFarm:
         self._coordinator.files.copy(sha256, to)
 
     def drive(self, run: int) -> None:
-        if run not in self._coordinator.driven and self._coordinator.drive(run):
-            warn_once_without_sandbox(self.settings)
+        if run in self._coordinator.driven:
+            return
+        check_sandbox(self.settings)
+        if self._coordinator.drive(run):
             self._coordinator.start()
 
 
-def warn_once_without_sandbox(settings: Settings) -> None:
-    from farm_worker.sandbox import sandbox_problem
+def check_sandbox(settings: Settings) -> None:
+    """Raises if no sandbox works here, unless the user turned it off."""
+    from farm_worker.sandbox.choice import choose_sandbox
 
-    warned = settings.home / "warned-of-no-sandbox"
-    if not (problem := sandbox_problem(settings)):
-        warned.unlink(missing_ok=True)
-    elif not warned.exists():
-        say(f"Repros run without a sandbox here, with all your rights: {problem}. See `farm doctor`.")
-        warned.touch()
+    if choose_sandbox(settings) is None:
+        say("FARM_SANDBOX is off, so repros run without a sandbox, with all your rights.")
+
+
+warn_once_without_sandbox = check_sandbox
 
 
 @contextmanager

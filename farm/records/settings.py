@@ -29,6 +29,9 @@ class Settings(Record):
     token: str | None = None
     sandbox: bool = True
     """False when FARM_SANDBOX is `off`."""
+    allows_network: bool = True
+    allows_indexes: bool = True
+    """What jobs that run in this process may ask for. `farm serve` sets these two."""
     notify: tuple[str, ...] = Field((), repr=False)
     """Apprise URLs, which hold secrets."""
 

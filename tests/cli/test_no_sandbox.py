@@ -1,22 +1,48 @@
 """Nobody runs repros without a sandbox unawares."""
 
-import subprocess
+import json
 from contextlib import closing
 from shutil import which
 
 import pytest
 
-from tests.support.command import FARM, farm, write_job
-from tests.support.lab import Server, serving
+from tests.support.command import farm, verdicts, write_job
+from tests.support.lab import Server, run_farm, serving
+from tests.support.sandboxes import NO_SANDBOX
 from tests.support.services import wait_until
 
 # A network of its own, so that no server of these tests is open to other machines.
 ALONE = (which("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent")
 
 
-@pytest.fixture
-def no_bubblewrap(settings, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
+@pytest.mark.parametrize("words", [["submit"], ["submit", "--detach"], ["serve", "--port", "0"]])
+def test_where_no_sandbox_works_farm_refuses_and_names_the_ways_out(settings, tmp_path, words):
+    job = write_job(tmp_path, "openvino: none", f"open('{tmp_path}/ran', 'w')")
+    done = run_farm(*words, *([job] if "submit" in words else []), prefix=NO_SANDBOX)
+    assert (done.returncode, (tmp_path / "ran").exists()) == (2, False)
+    assert "FARM_SANDBOX=off" in done.stderr and "bubblewrap" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("import os; assert not os.path.exists({secret!r})", "pass"),
+        ("open('/tmp/x', 'w').write('a'); assert open('/tmp/x').read() == 'b'", "fail"),
+        ("import socket; socket.create_server(('127.0.0.1', 0))", "untestable"),
+    ],
+)
+def test_without_bubblewrap_a_repro_is_confined_and_not_blamed_for_it(settings, tmp_path, script, verdict):
+    job = write_job(tmp_path, "openvino: none", script.format(secret=__file__))
+    done = run_farm("submit", job, "--json", PATH=tmp_path)
+    assert verdicts(json.loads(done.stdout)) == [[verdict]]
+
+
+@pytest.mark.parametrize(("options", "code"), [((), 2), (("--network",), 0)])
+def test_a_server_that_is_open_to_others_gives_the_network_only_if_told(settings, tmp_path, options, code):
+    job = write_job(tmp_path, "openvino: none\nnetwork: true", "pass")
+    with serving(settings.home, *options, FARM_PUBLIC_URL="https://farm.example.org") as server:
+        done = run_farm("submit", job, FARM_URL=server.url, FARM_TOKEN=server.token("ana", "user"))
+    assert (done.returncode, "allows `network`" in done.stderr) == (code, bool(code))
 
 
 def test_a_detached_run_warns_where_it_can_be_heard(settings, tmp_path, monkeypatch):
@@ -24,18 +50,6 @@ def test_a_detached_run_warns_where_it_can_be_heard(settings, tmp_path, monkeypa
     job = write_job(tmp_path, "openvino: none", "pass")
     assert "without a sandbox" in farm("submit", job, "--detach").stderr
     wait_until((settings.home / "reports" / "1.html").exists, "the page")
-
-
-def test_a_server_on_loopback_warns_as_it_starts(no_bubblewrap, settings):
-    with serving(settings.home) as server:
-        assert "without a sandbox, with all your rights: bubblewrap is not" in server.log.read_text()
-
-
-@pytest.mark.parametrize(("host", "proxy"), [("0.0.0.0", ""), ("127.0.0.1", "https://farm.example.org")])
-def test_a_server_that_others_can_reach_refuses_to_start(no_bubblewrap, monkeypatch, host, proxy):
-    monkeypatch.setenv("FARM_PUBLIC_URL", proxy)
-    done = subprocess.run([*ALONE, *FARM, "serve", "--host", host], capture_output=True, text=True)
-    assert (done.returncode, "FARM_SANDBOX=off" in done.stderr) == (2, True)
 
 
 def test_a_server_that_others_can_reach_starts_if_the_sandbox_was_turned_off(settings):

@@ -53,12 +53,6 @@ def test_an_index_that_is_down_gets_a_clear_error_and_starts_no_run(settings, tm
     assert farm_json("runs") == {"runs": []}
 
 
-def test_running_without_a_sandbox_is_said_once(settings, tmp_path, monkeypatch):
-    monkeypatch.setenv("FARM_SANDBOX", "off")
-    job = write_job(tmp_path, "openvino: none", "pass")
-    assert ["without a sandbox" in farm("submit", job).stderr for _ in range(2)] == [True, False]
-
-
 @pytest.mark.parametrize("error", ["KeyError", "EOFError"])
 def test_a_bug_in_farm_shows_its_traceback_and_is_no_answer(settings, error):
     program = f"""

@@ -20,6 +20,7 @@ from farm_worker.lab.broker import queue_of
 from tests.lab.chaos import JUNK
 from tests.support.lab import FARM, environment, joined, run_farm
 from tests.support.relay import Relay
+from tests.support.sandboxes import NO_SANDBOX
 from tests.support.services import wait_until
 
 QUICK = "openvino: none\ncommand: echo hello\n"
@@ -32,7 +33,7 @@ def relay(lab):
 
 @pytest.fixture(scope="module")
 def worker(lab, relay):
-    options = "--device", "cpu", "--slots", "1", "--no-network", "--no-indexes"
+    options = "--device", "cpu", "--slots", "1"
     variables = {"FARM_URL": f"http://127.0.0.1:{relay.port}", "FARM_CACHE": lab.folder / "cache"}
     return joined(lab.worker("nuc", *options, **variables))
 
@@ -152,10 +153,10 @@ def test_a_worker_that_is_stopped_gives_its_cell_back_at_no_cost(lab, worker):
 
 
 def test_a_worker_needs_the_sandbox_unless_its_operator_opts_out(lab, tmp_path):
-    variables = {"FARM_URL": lab.server.url, "FARM_TOKEN": "wrong", "FARM_HOME": tmp_path, "PATH": tmp_path}
-    refused = run_farm("worker", "--device", "cpu", **variables)
+    variables = {"FARM_URL": lab.server.url, "FARM_TOKEN": "wrong", "FARM_HOME": tmp_path}
+    refused = run_farm("worker", "--device", "cpu", prefix=NO_SANDBOX, **variables)
     assert (refused.returncode, "FARM_SANDBOX=off" in refused.stderr) == (2, True)
-    went_on = run_farm("worker", "--device", "cpu", FARM_SANDBOX="off", **variables)
+    went_on = run_farm("worker", "--device", "cpu", prefix=NO_SANDBOX, FARM_SANDBOX="off", **variables)
     assert (went_on.returncode, "token is unknown or revoked" in went_on.stderr) == (2, True)
 
 

@@ -1,5 +1,6 @@
 from farm_worker.devices import drivers
 from farm_worker.doctor import examine
+from tests.support.sandboxes import cap_landlock, hide_bubblewrap
 
 
 def checks(settings, **changes):
@@ -18,6 +19,16 @@ def test_a_missing_driver_comes_with_the_command_that_installs_it(settings, tmp_
     driver = checks(settings)["GPU driver"]
     assert driver.state == "warning"
     assert driver.fix.endswith("intel-opencl-icd")
+
+
+def test_the_doctor_names_the_sandbox_in_use(settings, monkeypatch):
+    assert checks(settings)["sandbox"].detail == "bubblewrap works"
+    hide_bubblewrap(monkeypatch)
+    sandbox = checks(settings)["sandbox"]
+    assert (sandbox.state, sandbox.detail.split()[0]) == ("warning", "Landlock")
+    cap_landlock(monkeypatch, 1)
+    sandbox = checks(settings)["sandbox"]
+    assert (sandbox.state, sandbox.fix.split()[-1]) == ("fault", "bubblewrap")
 
 
 def test_a_sandbox_that_was_turned_off_is_not_blamed_on_bubblewrap(settings):

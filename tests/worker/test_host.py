@@ -9,7 +9,8 @@ from farm_worker.devices.trials import PROBE
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.host import describe_host
 from farm_worker.lab.offer import Offer, offered_host
-from farm_worker.sandbox import Bind, View, read_only, sandbox_command
+from farm_worker.sandbox.choice import Kind
+from farm_worker.sandbox.view import Bind, View, read_only
 
 
 @pytest.mark.parametrize(
@@ -39,13 +40,14 @@ def test_every_host_has_a_cpu_that_needs_nothing(settings):
     assert access_to(settings, cpu.id, host.targets(cpu)[0]) == Access(plugin="CPU")
 
 
-def test_what_access_names_is_enough_to_compile_inside_the_sandbox(settings, tmp_path):
+@pytest.mark.parametrize("kind", Kind)
+def test_what_access_names_is_enough_to_compile_inside_the_sandbox(settings, tmp_path, kind):
     host = describe_host(settings, virtual=["virtual-arc-a380"])
     gpu, python = host.devices[-1], Path(sys.executable).resolve()
     access = access_to(settings, gpu.id, host.targets(gpu)[0])
     work = tmp_path / "work"
     work.mkdir()
     view = View((*read_only([*access.reads, Path(sys.base_prefix), PROBE]), Bind(work, work, writable=True)))
-    command = [*sandbox_command(settings, view), python, "-I", PROBE, "answer", "compile"]
+    command = [*kind.command(settings, view), python, "-I", PROBE, "answer", "compile"]
     subprocess.run(command, env=access.env, cwd=work, check=True)
     assert f'"pci_id": {0x56A5}' in (work / "answer").read_text()

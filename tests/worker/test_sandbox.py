@@ -1,17 +1,21 @@
-"""Each promise holds for a fresh process and for a fork server's child."""
+"""Each promise holds under bubblewrap, for a fresh process and a fork server's child, and under Landlock."""
 
 import os
+import select
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from farm.records.builds import Environment
 from farm.records.setup import PrepareRepro
-from farm_worker.sandbox import Bind, View, read_only, sandbox_command, sandbox_problem
+from farm_worker.sandbox.choice import Kind, choose_sandbox
+from farm_worker.sandbox.view import Bind, View, read_only
 from farm_worker.stage import LARGE_FILE
-from tests.support.workers import FORKED, Bench, eventually, marked, stand_in_openvino
+from tests.support.sandboxes import cap_landlock, hide_bubblewrap
+from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
 
 TOKEN = "token-that-must-stay-secret"
 
@@ -21,19 +25,36 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
+@pytest.fixture(params=["bubblewrap", "Landlock-2", "Landlock-4", "Landlock-6"])
+def kind(request, monkeypatch):
+    """Debian 12 has version 2 of Landlock, and Ubuntu 24.04 has version 4."""
+    name, _, version = request.param.partition("-")
+    if version:
+        hide_bubblewrap(monkeypatch)
+        cap_landlock(monkeypatch, int(version))
+    return Kind(name)
+
+
+only_bubblewrap = pytest.mark.parametrize("kind", ["bubblewrap"], indirect=True)
+only_landlock = pytest.mark.parametrize("kind", ["Landlock-2"], indirect=True)
+
+
 @pytest.fixture
-def bench(settings, cache, tmp_path, monkeypatch):
+def bench(kind, settings, cache, tmp_path, monkeypatch):
     monkeypatch.setenv("FARM_TOKEN", TOKEN)
     with Bench(settings.model_copy(update={"cache": cache, "token": TOKEN}), tmp_path / "bench") as bench:
         bench.environment = stand_in_openvino(bench)
         yield bench
 
 
-@pytest.fixture(params=[0, 5], ids=["fresh", "forked"])
-def output(request, bench):
+@pytest.fixture
+def output(kind, bench):
     def run(script, **fields):
-        opening = f"import os, socket, sys, openvino\nassert ({FORKED}) == {bool(request.param)}\nif True:\n"
-        return bench.output(opening + "  " + script, siblings=request.param, **fields)
+        outputs = set()
+        for siblings in (0, 5) if kind is Kind.BUBBLEWRAP else (0,):
+            opening = f"import os, socket, sys, openvino\nassert ({FORKED}) == {bool(siblings)}\nif True:\n"
+            outputs.add(bench.output(opening + "  " + script, siblings=siblings, **fields))
+        return "\n".join(outputs)
 
     return run
 
@@ -51,7 +72,7 @@ def test_a_repro_cannot_read_the_workers_token(output, bench):
 @pytest.mark.parametrize("siblings", [0, 5], ids=["fresh", "forked"])
 @pytest.mark.parametrize("sandboxed", [False, True])
 def test_only_the_sandbox_hides_the_home_and_the_token_of_another_process(
-    bench, tmp_path, monkeypatch, sandboxed, siblings
+    kind, bench, tmp_path, monkeypatch, sandboxed, siblings
 ):
     canary = tmp_path / "user" / "canary"
     canary.parent.mkdir()
@@ -70,7 +91,8 @@ def test_only_the_sandbox_hides_the_home_and_the_token_of_another_process(
         """
         seen = other.output(script, environment=bench.environment, siblings=siblings)
         holder.kill()
-    assert seen.split() == [str(not sandboxed), str(not sandboxed), str(bool(siblings))]
+    forked = bool(siblings) and (kind is Kind.BUBBLEWRAP or not sandboxed)
+    assert seen.split() == [str(not sandboxed), str(not sandboxed), str(forked)]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +107,7 @@ def test_only_the_sandbox_hides_the_home_and_the_token_of_another_process(
     ],
 )
 def test_a_python_under_the_home_is_shown_without_the_users_data(
-    settings, tmp_path, monkeypatch, prefix, whole
+    kind, settings, tmp_path, monkeypatch, prefix, whole
 ):
     home, names = tmp_path / "user", ["bin/python", "lib/os.py", "include/Python.h", "share/data"]
     for path in [home / ".ssh/key", *(home / prefix / name for name in names)]:
@@ -94,9 +116,11 @@ def test_a_python_under_the_home_is_shown_without_the_users_data(
     (tmp_path / "link").symlink_to(home)
     monkeypatch.setenv("HOME", str(tmp_path / "link"))
     settings = settings.model_copy(update={"cache": home / ".cache/ov-farm"})
-    sandbox = sandbox_command(settings, View(read_only([home / prefix])))
-    seen = subprocess.check_output([*sandbox, "/usr/bin/find", home, "-type", "f"], text=True)
-    assert set(seen.splitlines()) == {str(home / prefix / name) for name in names[: 4 if whole else 3]}
+    sandbox = kind.command(settings, View(read_only([home / prefix])))
+    paths = [str(path) for path in (home / ".ssh/key", *(home / prefix / name for name in names))]
+    script = 'for path; do cat "$path" && echo "$path"; done; true'
+    seen = subprocess.check_output([*sandbox, "/bin/sh", "-c", script, "sh", *paths], text=True)
+    assert seen.splitlines() == paths[1 : 5 if whole else 4]
 
 
 def test_a_repro_sees_nothing_private_of_the_host(output, bench, pytestconfig):
@@ -132,17 +156,147 @@ def test_a_repro_reaches_a_server_on_loopback_only_with_network(output, network)
         assert output(script, network=network) == str(network)
 
 
-def test_a_repro_can_talk_to_itself_and_use_the_usual_temporary_folders(output):
+@pytest.mark.parametrize("network", [False, True])
+def test_a_repro_cannot_reach_a_socket_file_of_the_host(output, tmp_path_factory, network):
+    path = str(tmp_path_factory.mktemp("s") / "s")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path)
+        server.listen()
+        script = f"""
+            os.symlink({path!r}, "link")
+            print([socket.socket(socket.AF_UNIX).connect_ex(name) == 0 for name in ({path!r}, "link")])
+        """
+        assert output(script, network=network) == "[False, False]"
+
+
+def test_a_repro_sends_nothing_to_the_host_by_udp_or_an_abstract_socket(output):
+    name = f"\0farm-test-{os.getpid()}"
+    with (
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams,
+        socket.socket(socket.AF_UNIX) as stream,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        datagrams.bind(name)
+        stream.bind(name)
+        stream.listen()
+        output(f"""
+            from contextlib import suppress
+            with suppress(OSError): socket.socket(type=socket.SOCK_DGRAM).sendto(b".", {udp.getsockname()})
+            with suppress(OSError): socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b".", {name!r})
+            with suppress(OSError): socket.socket(socket.AF_UNIX).connect({name!r})
+        """)
+        assert select.select([udp, datagrams, stream], [], [], 0)[0] == []
+
+
+def test_a_repro_can_neither_see_nor_signal_nor_limit_a_process_of_the_host(output):
+    with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, start_new_session=True) as other:
+        script = f"""
+            import resource
+            for act in (
+                lambda pid: os.kill(pid, 15),
+                lambda pid: os.killpg(pid, 15),
+                lambda pid: resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, 0)),
+                lambda pid: os.setpriority(os.PRIO_PROCESS, pid, 19),
+                lambda pid: os.sched_setaffinity(pid, [0]),
+                lambda pid: open(f"/proc/{{pid}}/cmdline"),
+            ):
+                try:
+                    act({other.pid})
+                except (ProcessLookupError, FileNotFoundError):
+                    print("absent")
+        """
+        assert output(script).split() == ["absent"] * 6
+        assert other.poll() is None
+
+
+def test_a_repro_changes_nothing_about_a_file_that_it_may_only_read_or_not_see(kind, settings, tmp_path):
+    shown, hidden, work = tmp_path / "shown", tmp_path / "hidden", tmp_path / "work"
+    work.mkdir()
+    for path in (shown, hidden):
+        path.write_text("kept")
+    before = [path.stat().st_ctime_ns for path in (shown, hidden)]
+    script = f"""if True:
+        import contextlib, fcntl, os
+        os.chdir("{work}"); os.symlink("{shown}", "a"); os.symlink("{hidden}", "b")
+        held = os.open("{shown}", os.O_RDONLY)
+        for file in ("{shown}", "{hidden}", "a", "b", held, f"/proc/self/fd/{{held}}"):
+            for act in (
+                lambda: os.chmod(file, 0o777),
+                lambda: os.chown(file, -1, os.getgid()),
+                lambda: os.utime(file, (1, 1)),
+                lambda: os.truncate(file, 0),
+                lambda: os.open(file, os.O_RDONLY | os.O_TRUNC),
+                lambda: os.setxattr(file, "user.a", b"b"),
+                lambda: os.link(os.path.realpath(file), "linked"),
+                lambda: fcntl.ioctl(file, 0x40086602, bytes([0x40, 0, 8, 0, 0, 0, 0, 0])),  # chattr +d
+            ):
+                with contextlib.suppress(OSError, TypeError):
+                    act()
+    """
+    view = View((*read_only([shown, Path(sys.base_prefix)]), Bind(work, work, writable=True)))
+    subprocess.run([*kind.command(settings, view), Path(sys.executable).resolve(), "-c", script], check=True)
+    assert [path.stat().st_ctime_ns for path in (shown, hidden)] == before
+
+
+def test_a_repro_is_not_shown_the_sites_settings_under_usr(output):
+    script = "print([path for path in ('/usr/local/etc', '/sys/firmware') if glob.glob(path + '/*')])"
+    assert output("import glob; " + script) == "[]"
+
+
+@only_bubblewrap
+def test_a_repro_has_a_loopback_of_its_own(output):
+    output("server = socket.create_server(('127.0.0.1', 0)); socket.create_connection(server.getsockname())")
+
+
+def test_a_repro_has_the_usual_temporary_folders_to_itself(output):
     script = """
-        import getpass, multiprocessing
-        server = socket.create_server(("127.0.0.1", 0))
-        socket.create_connection(server.getsockname())
-        multiprocessing.Lock()
+        import getpass, mimetypes, pathlib, shutil
+        mimetypes.init()
         for folder in ("/tmp", "/dev/shm", os.environ["HOME"]):
-            open(folder + "/mine", "x")
+            mine = pathlib.Path(folder, "farm-test-mine")
+            (mine / "a").mkdir(parents=True)
+            (mine / "a/one").write_text("text")
+            (mine / "a/one").chmod(0o640)
+            os.utime(mine / "a/one", (5, 5))
+            shutil.copytree(mine / "a", mine / "b")
+            (mine / "b/one").rename(mine / "two")
+            (mine / "link").symlink_to(mine / "two")
+            shutil.rmtree(mine / "a")
+            facts = (mine / "link").stat()
+            assert (facts.st_mode & 0o777, facts.st_mtime, (mine / "link").read_text()) == (0o640, 5, "text")
+            assert sorted(os.listdir(mine)) == ["b", "link", "two"]
         print(getpass.getuser())
     """
     assert [output(script), output(script)] == ["farm", "farm"]
+    assert not Path("/tmp/farm-test-mine").exists()
+
+
+def test_the_processes_of_a_repro_can_work_together(bench):
+    script = """
+        import asyncio, multiprocessing, os, subprocess
+        from multiprocessing import connection, shared_memory
+        if __name__ == "__main__":
+            for method in ("fork", "spawn"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    assert pool.map(abs, [-1]) == [1]
+            shared_memory.SharedMemory(create=True, size=8).unlink()
+            with connection.Listener("/tmp/s") as listener:
+                connection.Client(listener.address).send("said")
+                assert listener.accept().recv() == "said"
+            asyncio.run(asyncio.sleep(0))
+            child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+            os.killpg(child.pid, 15)
+            print(child.wait())
+    """
+    assert bench.output(script) == "-15"
+
+
+@only_landlock
+def test_a_crash_is_seen_and_a_daemon_does_not_outlive_it(bench):
+    mark = f"daemon-{os.getpid()}"
+    seen = bench.run(sleeper(mark) + "import os; os.abort()")
+    assert (seen.signal, seen.fault, marked(mark)) == ("SIGABRT", None, [])
 
 
 @pytest.mark.parametrize("siblings", [0, 5])
@@ -156,6 +310,7 @@ def test_a_repro_cannot_see_another_attempts_files(bench, siblings):
     assert {Path(line).name for line in found.splitlines()} == {"own"}
 
 
+@only_bubblewrap
 def test_a_large_file_is_lent_not_copied(output, bench):
     script = "print(os.path.getsize('big.bin'), os.access('big.bin', os.W_OK))"
     assert output(script, files={"big.bin": bench.store(bytes(LARGE_FILE))}) == f"{LARGE_FILE} False"
@@ -202,15 +357,16 @@ def test_a_jobs_variables_do_not_reach_bubblewrap(bench):
     assert log.count("/nowhere.so") == 1
 
 
-def test_a_private_folder_inside_a_shown_one_is_covered(settings, tmp_path):
+def test_a_private_folder_inside_a_shown_one_is_covered(kind, settings, tmp_path):
     settings.home.mkdir()
     (settings.home / "token").touch()
     (tmp_path / "shown").touch()
-    sandbox = sandbox_command(settings, View((Bind(tmp_path, tmp_path),)))
+    sandbox = kind.command(settings, View((Bind(tmp_path, tmp_path),)))
     check = f"test -e {tmp_path}/shown -a ! -e {settings.home}/token"
     assert os.spawnv(os.P_WAIT, sandbox[0], [*sandbox, "/bin/sh", "-c", check]) == 0
 
 
+@only_bubblewrap
 def test_a_sandbox_that_does_not_start_is_the_labs_fault(bench, tmp_path, monkeypatch):
     bench.output("")
     broken = tmp_path / "bin" / "bwrap"
@@ -219,11 +375,9 @@ def test_a_sandbox_that_does_not_start_is_the_labs_fault(bench, tmp_path, monkey
     broken.chmod(0o755)
     monkeypatch.setenv("PATH", f"{broken.parent}:{os.environ['PATH']}")
     assert "did not start: bwrap: no user namespaces" in bench.run("import openvino", siblings=5).fault
-    assert sandbox_problem(bench.settings) == "bwrap: no user namespaces"
+    assert choose_sandbox(bench.settings) is Kind.LANDLOCK
 
 
-def test_the_sandbox_works_here_unless_turned_off_or_missing(settings, monkeypatch):
-    assert sandbox_problem(settings) is None
-    assert "FARM_SANDBOX" in sandbox_problem(settings.model_copy(update={"sandbox": False}))
-    monkeypatch.setenv("PATH", "")
-    assert "not installed" in sandbox_problem(settings)
+def test_each_kind_is_chosen_unless_the_sandbox_is_turned_off(kind, settings):
+    assert choose_sandbox(settings) is kind
+    assert choose_sandbox(settings.model_copy(update={"sandbox": False})) is None

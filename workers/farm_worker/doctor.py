@@ -22,7 +22,7 @@ from farm_worker.devices.trials import try_virtual_gpus
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.environments.uv import uv_program
-from farm_worker.sandbox import sandbox_problem
+from farm_worker.sandbox.choice import INSTALL_BUBBLEWRAP, Kind, problem_with
 
 GB = 10**9
 LEAST_DISK = 1 * GB
@@ -101,18 +101,23 @@ def _tools(settings: Settings) -> Iterator[Check]:
 
 
 def _sandbox(settings: Settings) -> Check:
-    problem = sandbox_problem(settings)
-    if problem is None:
-        return Check(name="sandbox", detail="bubblewrap works")
     if not settings.sandbox:
-        fix = "unset FARM_SANDBOX"
-    elif shutil.which("bwrap") is None:
-        fix = f"{_INSTALL} bubblewrap"
+        detail = "repros run with all your rights: FARM_SANDBOX is off"
+        return warning("sandbox", detail, "unset FARM_SANDBOX")
+    if (problem := problem_with(Kind.BUBBLEWRAP, settings)) is None:
+        return Check(name="sandbox", detail="bubblewrap works")
+    if shutil.which("bwrap") is None:
+        fix = INSTALL_BUBBLEWRAP
     elif Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").exists():
         fix = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
     else:
         fix = "sudo sysctl user.max_user_namespaces=15000  # a container must also allow user namespaces"
-    return warning("sandbox", f"repros run with all your rights: {problem}", fix)
+    if other := problem_with(Kind.LANDLOCK, settings):
+        return fault(
+            "sandbox", f"none works, so no repro runs unless FARM_SANDBOX=off: {problem}; {other}", fix
+        )
+    detail = f"Landlock and seccomp confine repros, which is slower and gives them no loopback: {problem}"
+    return warning("sandbox", detail, fix)
 
 
 def _loader(name: str, library: str, package: str) -> Check:

@@ -15,7 +15,8 @@ from farm_worker.briefing import HARNESS
 from farm_worker.environments import Installed
 from farm_worker.files import Fetch
 from farm_worker.log import Log
-from farm_worker.sandbox import Bind, View, read_only
+from farm_worker.sandbox.choice import Kind
+from farm_worker.sandbox.view import Bind, View, read_only
 from farm_worker.scratch import furnish, harvest, temporary_folders
 from farm_worker.stage import Site, Staged
 from farm_worker.stopping import check
@@ -63,7 +64,7 @@ class ForkServer:
     ) -> Outcome | None:
         """None if the server let the attempt down."""
         used, mounts = staged.scratch, []
-        if self._site.host.sandboxed:
+        if self._site.kind:
             # Only now, when the worker has nothing more to write there, does the sandbox get to see it.
             (used / "yard").mkdir()
             used = used.rename(self._scratch / staged.scratch.parent.name)
@@ -195,7 +196,8 @@ class ForkServers:
             server.thread.join(1)
 
     def _choose(self, work: Work, staged: Staged, fetch: Fetch) -> ForkServer | None:
-        if not staged.preloaded:
+        # Under Landlock, a child can have no namespaces to keep it from its siblings' files.
+        if not staged.preloaded or self._site.kind is Kind.LANDLOCK:
             return None
         recipe, environment = _recipe_for(work, staged), work.setup.environment
         with self._guard:

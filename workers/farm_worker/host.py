@@ -12,7 +12,6 @@ from farm_worker.devices.physical import physical_devices
 from farm_worker.devices.processor import describe_processor, usable_cores, usable_memory
 from farm_worker.devices.trials import try_virtual_gpus
 from farm_worker.devices.virtual import VIRTUAL_GPUS
-from farm_worker.sandbox import sandbox_problem
 
 SMALLEST_SHARE = 2 * 2**30
 """Of memory, for each slot. With less, ordinary repros would fail on the default limit."""
@@ -33,7 +32,9 @@ def describe_host(
         slots=max(1, min(usable_cores(), memory // SMALLEST_SHARE)),
         memory=memory,
         devices=(cpu, *physical_devices(settings), *_virtual_devices(settings, virtual)),
-        sandboxed=sandbox_problem(settings) is None,
+        sandboxed=settings.sandbox,
+        allows_network=settings.allows_network,
+        allows_indexes=settings.allows_indexes,
     )
 
 

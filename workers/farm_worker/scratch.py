@@ -16,7 +16,8 @@ from threading import Event, Thread
 import psutil
 
 from farm_worker.locks import try_lock
-from farm_worker.sandbox import USER_ID, Bind
+from farm_worker.sandbox.bubblewrap import USER_ID
+from farm_worker.sandbox.view import Bind
 from farm_worker.stopping import check
 
 _COPY_STEP = 32 * 2**20
@@ -129,7 +130,8 @@ def temporary_folders(scratch: Path) -> tuple[Bind, ...]:
 def furnish(scratch: Path) -> tuple[Bind, ...]:
     """What a sandbox shows of a scratch folder. It gets a user of its own, as torch asks for the name."""
     passwd = scratch.with_name("passwd")
-    passwd.write_text(f"farm:x:{USER_ID}:{USER_ID}::/tmp:/bin/sh\n")
+    # Under Landlock, the repro keeps the worker's number.
+    passwd.write_text("".join(f"farm:x:{user}:{user}::/tmp:/bin/sh\n" for user in (USER_ID, os.getuid())))
     own = Bind(scratch, scratch, writable=True)
     return own, Bind(passwd, Path("/etc/passwd")), *temporary_folders(scratch)
 

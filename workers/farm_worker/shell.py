@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from threading import Event
 
 from farm.records.errors import InputError
@@ -44,7 +45,7 @@ def open_shell(settings: Settings, host: Host, setup: Setup, device_id: str, fet
         print("This folder is removed when you leave the shell. To run the repro:", file=sys.stderr)
         print(f"  {shlex.join(staged.command)}", file=sys.stderr, flush=True)
         try:
-            return _interact(site.sandbox(staged.view()), staged)
+            return _interact(site.sandbox(replace(staged.view(), ends_with_parent=True)), staged)
         finally:
             kill_residents(staged.scratch)
 
@@ -57,7 +58,6 @@ def _interact(sandbox: list[str], staged: Staged) -> int:
         f"cd {shlex.quote(str(staged.launch.cwd))} || exit",
         shlex.join(["exec", "env", "--", *map("=".join, variables.items()), "/bin/bash", "--norc"]),
     ]
-    sandbox = [*sandbox, "--die-with-parent"] if sandbox else []
     command = ["/usr/bin/env", "-i", *sandbox, "/bin/sh", "-c", "\n".join(start)]
     # Never the user's own terminal as the controlling one: a repro could type commands into it.
     if sys.stdin.isatty():

@@ -16,12 +16,13 @@ from farm_worker.devices.access import Access
 from farm_worker.environments import Environments, Installed
 from farm_worker.files import Fetch, FileCache
 from farm_worker.preloading import SCRIPT_OPENING, modules_to_preload
-from farm_worker.sandbox import Bind, View, read_only, sandbox_command
+from farm_worker.sandbox.choice import Kind, choose_sandbox
+from farm_worker.sandbox.view import Bind, View, read_only
 from farm_worker.scratch import Yard, copy, furnish
 from farm_worker.variables import certificates, variables_for
 
 LARGE_FILE = 32 * 2**20
-"""From this size on, a sandbox shows the cached file read-only instead of a copy."""
+"""From this size on, bubblewrap shows the cached file read-only instead of a copy."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Site:
     yard: Yard
     files: FileCache
     environments: Environments
+    kind: Kind | None
+    """Of sandbox. None only if the user turned it off."""
 
     @property
     def memory_share(self) -> int:
@@ -41,13 +44,15 @@ class Site:
         ) // self.host.slots
 
     def sandbox(self, view: View) -> list[str]:
-        return sandbox_command(self.settings, view) if self.host.sandboxed else []
+        return self.kind.command(self.settings, view) if self.kind else []
 
 
 def open_site(settings: Settings, host: Host, environments: Environments) -> Site:
     """The caller closes its yard."""
+    kind = choose_sandbox(settings) if host.sandboxed else None
     yard = Yard(settings.cache / "scratch")
-    return Site(settings, host, yard, FileCache(settings.cache / "files", incoming=yard.path), environments)
+    files = FileCache(settings.cache / "files", incoming=yard.path)
+    return Site(settings, host, yard, files, environments, kind)
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class Staged:
 
     def view(self) -> View:
         shown = read_only((*self.installed.reads, *self.reads))
-        return View((*shown, *furnish(self.scratch), *self.lent), self.nodes, self.network)
+        return View((*shown, *furnish(self.scratch), *self.lent), self.nodes, self.network, self._refusals)
 
 
 @contextmanager
@@ -95,7 +100,7 @@ def stage(
     shortcuts: bool,
 ) -> Iterator[Staged]:
     """`shortcuts` allows lent files and preloaded modules."""
-    setup, lend = work.setup, shortcuts and site.host.sandboxed
+    setup, lend = work.setup, shortcuts and site.kind is Kind.BUBBLEWRAP
     with (
         site.yard.scratch() as scratch,
         _lay_out(site.files, setup, scratch / "work", fetch, stop, lend) as lent,

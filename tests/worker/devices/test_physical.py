@@ -56,7 +56,7 @@ def test_a_card_is_offered_when_the_real_driver_lists_it_and_not_once_it_vanishe
         access_to(settings, FIRST, target)
 
 
-def test_each_card_is_pinned_by_the_number_that_its_driver_gives_it(settings, bus, monkeypatch):
+def test_a_sandbox_shows_one_card_and_without_one_the_drivers_number_pins_it(settings, bus, monkeypatch):
     for number, (pci, pci_id) in enumerate({INTEGRATED: 0xA780, FIRST: 0xE20B, SECOND: 0xE20B}.items()):
         bus.plug(pci, pci_id, f"renderD{128 + number}")
     driver_lists(
@@ -68,7 +68,9 @@ def test_each_card_is_pinned_by_the_number_that_its_driver_gives_it(settings, bu
     found = []
     for pci in (INTEGRATED, FIRST, SECOND):
         device, target = reach(settings, pci)
-        access = access_to(settings, pci, target)
+        confined = access_to(settings, pci, target)
+        assert (len(confined.nodes), confined.env["ZE_AFFINITY_MASK"]) == (1, "0")
+        access = access_to(settings.model_copy(update={"sandbox": False}), pci, target)
         found.append((device.name, device.kind, access.env["ZE_AFFINITY_MASK"], access.uuid))
     assert found == [
         ("uhd-770", "igpu", "2", "i"),

@@ -102,7 +102,7 @@ setuptools.setup(name="farm-probe", version="1.0", py_modules=["probe"])
 
 
 @pytest.mark.parametrize(("setting", "at_start"), [(True, True), (False, True), (True, False)])
-def test_source_is_built_bare_only_by_a_worker_that_knew_it_had_no_sandbox(
+def test_source_is_built_bare_only_with_the_sandbox_off_and_not_when_bubblewrap_is_refused(
     own_settings, index, tmp_path, monkeypatch, setting, at_start
 ):
     # A stand-in for pip, whose start is all that matters here.
@@ -120,7 +120,7 @@ def test_source_is_built_bare_only_by_a_worker_that_knew_it_had_no_sandbox(
         seen = bench.run(environment=Environment(packages={"farm-probe": ""}))
     sandboxed = setting and at_start
     assert mark.exists() != sandboxed
-    assert ("did not start: bwrap: no user namespaces" in (seen.fault or "")) == sandboxed
+    assert "building one failed" in seen.obstacle
 
 
 def test_source_that_a_wheel_names_by_url_is_never_built(environments, index, tmp_path):

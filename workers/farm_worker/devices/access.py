@@ -50,8 +50,8 @@ def access_to(settings: Settings, device_id: str, target: Target) -> Access:
         raise LabError(
             f"{target.device} at {device_id} has vanished. `farm doctor` on its machine says more."
         )
-    # Every card's node, because the driver numbers the cards that it can open, and the mask is a number.
-    access = access.model_copy(update={"pci": card.pci, "nodes": tuple(one.node for one in cards)})
+    nodes = tuple(one.node for one in ([card] if settings.sandbox else cards))
+    access = access.model_copy(update={"pci": card.pci, "nodes": nodes})
     if card.plugin == "NPU":
         return access
     sighting = sight(settings, installed, card, cards)
@@ -60,7 +60,9 @@ def access_to(settings: Settings, device_id: str, target: Target) -> Access:
             f'The driver "{installed.driver.name}" no longer lists {target.device} at {device_id}. '
             "`farm doctor` on its machine says more."
         )
-    return access.model_copy(update={"env": access.env | sighting.variables, "uuid": sighting.gpu.uuid})
+    # The driver numbers the cards that it can open, and a sandbox shows it only this one.
+    variables = sighting.variables | ({"ZE_AFFINITY_MASK": "0"} if settings.sandbox else {})
+    return access.model_copy(update={"env": access.env | variables, "uuid": sighting.gpu.uuid})
 
 
 def _installed_driver(settings: Settings, target: Target) -> InstalledDriver:

@@ -27,7 +27,8 @@ from farm_worker.environments.sources import Sources
 from farm_worker.environments.uv import Installer
 from farm_worker.environments.waiting import Waiter
 from farm_worker.environments.wheels import obtain
-from farm_worker.sandbox import Bind, View, read_only, sandbox_command
+from farm_worker.sandbox.choice import choose_sandbox
+from farm_worker.sandbox.view import Bind, View, read_only
 
 MOST_SOURCE_BUILDS = 8
 BUILD_SECONDS = 1200
@@ -64,7 +65,8 @@ class SourceBuilder:
             installer = Installer(tools, self.sources, Shelf(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
             view = View((*read_only(reads), Bind(work, work, writable=True)))
-            sandbox = sandbox_command(self.settings, view) if self.settings.sandbox else []
+            kind = choose_sandbox(self.settings)
+            sandbox = kind.command(self.settings, view) if kind else []
             offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--isolated"]
             pip = [f"{tools}/bin/python", "-m", "pip", "wheel", *offline, f"--wheel-dir={work}", str(archive)]
             variables = {"PATH": f"{tools}/bin:/usr/bin:/bin", "HOME": str(work), "TMPDIR": str(work)}
@@ -72,7 +74,7 @@ class SourceBuilder:
             made = [path for path in work.glob("*.whl") if _is_wheel_of(path, wanted.name)]
             if done.returncode or not made:
                 said = " ".join(done.stderr.split())[-600:]
-                if said.startswith("bwrap:"):
+                if said.startswith(("bwrap:", "Landlock:")):
                     raise LabError(
                         f"The sandbox for {source.filename} did not start: {said}. See `farm doctor`."
                     )

@@ -11,7 +11,7 @@ from farm.records.hosts import Device, Host
 from farm.records.settings import Settings
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.host import describe_host
-from farm_worker.sandbox import sandbox_problem
+from farm_worker.sandbox.choice import choose_sandbox
 
 LEAST_FREE = 100 * 2**20
 
@@ -21,18 +21,12 @@ class Offer:
     devices: tuple[str, ...] = ()
     """Names, ids or kinds, as typed. None at all is every device."""
     slots: int | None = None
-    network: bool = True
-    indexes: bool = True
+    network: bool = False
+    indexes: bool = False
 
 
 def offered_host(settings: Settings, offer: Offer) -> Host:
-    if settings.sandbox and (problem := sandbox_problem(settings)):
-        raise InputError(
-            f"a lab's worker runs other people's code, and has no sandbox here: {problem}. "
-            "`farm doctor` says how to mend that. To run without one, set FARM_SANDBOX=off."
-        )
-    if not settings.sandbox and not offer.network:
-        raise InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
+    choose_sandbox(settings)
     words = [word.strip().lower() for typed in offer.devices for word in typed.split(",") if word.strip()]
     virtual = None if not words or "virtual" in words else [w for w in words if w.startswith("virtual-")]
     host = describe_host(settings, virtual=virtual)
