@@ -86,6 +86,7 @@ def worker(
     ] = False,
 ) -> None:
     """Run cells for the coordinator at FARM_URL, as the worker that FARM_TOKEN names."""
+    from farm.judge.attempts import passes
     from farm.records.errors import InputError
     from farm.records.settings import read_settings
     from farm_worker.lab.agent import Agent
@@ -101,7 +102,7 @@ def worker(
         raise InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
     _log_to_stderr()
     host = offered_host(settings, Offer(tuple(device or ()), slots, bool(network), indexes))
-    with suppress(KeyboardInterrupt), closing(Agent(settings, host)) as agent:
+    with suppress(KeyboardInterrupt), closing(Agent(settings, host, passes)) as agent:
         agent.run()
 
 

@@ -53,7 +53,7 @@ def output(kind, bench):
         outputs = set()
         for siblings in (0, 5) if kind is Kind.BUBBLEWRAP else (0,):
             opening = f"import os, socket, sys, openvino\nassert ({FORKED}) == {bool(siblings)}\nif True:\n"
-            outputs.add(bench.output(opening + "  " + script, siblings=siblings, **fields))
+            outputs.add(bench.output(opening + "  " + script, siblings=siblings, run=siblings, **fields))
         return "\n".join(outputs)
 
     return run
@@ -318,7 +318,7 @@ def test_a_large_file_is_lent_not_copied(output, bench):
 
 @pytest.mark.parametrize("size", [10, LARGE_FILE])
 def test_a_repro_may_change_its_files_but_never_the_cached_ones(bench, size):
-    files = {"data.bin": bench.store(b"a" * size)}
+    files = {"data.bin": bench.store(b"a" * size + os.urandom(8))}
     script = (
         "data = open('data.bin', 'r+b'); print(data.read(1)); data.seek(0); data.write(b'b'); data.close()"
     )

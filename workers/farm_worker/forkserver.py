@@ -52,6 +52,7 @@ class ForkServer:
         self._channel, self._far_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._scratch = Path()
         self._import_output = b""
+        self.installed: Installed | None = None
         self.works = False
         self.settled, self.retired = Event(), Event()
         self.users = 0
@@ -119,6 +120,7 @@ class ForkServer:
                 site.yard.scratch() as self._scratch,
                 Kept(self._scratch) as kept,
             ):
+                self.installed = installed
                 self.works = self._start(kept, installed)
                 self.last_used = time.monotonic()
                 self.settled.set()
@@ -173,7 +175,9 @@ class ForkServers:
         try:
             while not server.settled.wait(0.05):
                 check(stop)
-            yield server if server.works else None
+            if server.installed != staged.installed:  # The environment was rebuilt, so its imports are old.
+                server.retired.set()
+            yield server if server.works and not server.retired.is_set() else None
         finally:
             with self._guard:
                 server.users -= 1

@@ -16,6 +16,7 @@ from farm_worker.devices.access import Access
 from farm_worker.environments import Environments, Installed
 from farm_worker.files import Fetch, FileCache
 from farm_worker.preloading import SCRIPT_OPENING, modules_to_preload
+from farm_worker.sandbox import landlock
 from farm_worker.sandbox.choice import Kind, choose_sandbox
 from farm_worker.sandbox.view import Bind, View, read_only
 from farm_worker.scratch import Yard, copy, furnish
@@ -77,7 +78,7 @@ class Staged:
     @property
     def refused(self) -> str | None:
         """What only this kind of sandbox refused the repro. A failure may be due to it."""
-        return self._refusals.read_text(errors="replace") or None if self._refusals.exists() else None
+        return landlock.refusal(self._refusals, self.scratch.with_name("log"))
 
     @property
     def _refusals(self) -> Path:

@@ -90,6 +90,8 @@ def _await_end(child: int, control: int) -> str:
 
 def _kill_descendants() -> None:
     """Orphans become our children, so killing those until none is left reaches daemons too."""
+    # Under Landlock, the signal of a child that ends could interrupt the next `kill`.
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     try:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from farm.records.errors import LabError
 from farm.records.settings import Settings
+from farm_worker.log import end_of
 from farm_worker.sandbox.view import View, all_binds, masks, system_links
 from farm_worker.sandbox.warden.kernel import landlock_version
 
@@ -35,3 +36,19 @@ def command(settings: Settings, view: View) -> list[str]:
         "ends_with_parent": view.ends_with_parent,
     }
     return [sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parent), json.dumps(plan)]
+
+
+def refusal(refusals: Path, log: Path) -> str | None:
+    """Why a failure of this attempt may be the sandbox's doing. Only a warden makes the `refusals` file."""
+    if not refusals.exists():
+        return None
+    deed = refusals.read_text(errors="replace")
+    # A signal can interrupt a call that waits for the warden, and the warden never hears of it.
+    if not deed and "Interrupted system call" in end_of(log, 2**16):
+        deed = "handle a signal during a system call"
+    if not deed:
+        return None
+    return (
+        f"The repro tried to {deed}, which farm cannot allow under Landlock. "
+        "Run it where bubblewrap works: `farm doctor` says how."
+    )

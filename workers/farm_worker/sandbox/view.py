@@ -40,7 +40,7 @@ class View:
     nodes: tuple[Path, ...] = ()
     network: bool = False
     refusals: Path | None = None
-    """Gets a sentence if the sandbox refuses something that another kind would allow."""
+    """Where the sandbox notes the first thing that it refuses and another kind would allow."""
     ends_with_parent: bool = False
 
 

@@ -168,7 +168,7 @@ class Files:
         if place.zone is Zone.HIDDEN:
             raise failure(errno.ENOENT)
         asks_to_write = shape.mode is not None and call.integer(shape.mode) & os.W_OK
-        if asks_to_write and place.zone in (Zone.READABLE, Zone.PASSAGE):
+        if asks_to_write and place.zone in (Zone.READABLE, Zone.PASSAGE, Zone.PROC):
             os.lstat(place.path)
             raise failure(errno.EROFS)
         if not place.moved:

@@ -138,11 +138,7 @@ class _Warden:
     def _record(self, deed: str) -> None:
         refusals, self._refusals = self._refusals, None
         if refusals is not None:
-            sentence = (
-                f"The repro tried to {deed}, which farm cannot allow under Landlock. "
-                "Run it where bubblewrap works: `farm doctor` says how."
-            )
-            os.write(refusals, os.fsencode(sentence))
+            os.write(refusals, os.fsencode(deed))
 
 
 def _ending(child: int, signals: bytes) -> int | None:
