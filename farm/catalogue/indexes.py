@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from farm.catalogue.listings import Listings
-from farm.records.builds import Build, Channel
+from farm.records.builds import KEPT_FOLDER, Build, Channel, read_kept
 from farm.records.errors import InputError, LabError
 from farm.records.settings import Settings
 from farm_worker.environments.errors import Unavailable
@@ -25,6 +25,7 @@ class IndexCatalogue:
     def __init__(self, settings: Settings) -> None:
         self._nightly_index = Location(url=settings.nightly_index)
         self._listings = Listings(settings.cache)
+        self._kept = settings.home / "files" / KEPT_FOLDER
         self._stale: dict[tuple[Location, str], str] = {}
 
     @property
@@ -39,15 +40,19 @@ class IndexCatalogue:
     def previews(self) -> Sequence[Build]:
         """The dev builds and release candidates on the package index."""
         builds = group_builds(self._published(), Channel.NIGHTLY)
-        return [build for build in builds if Version(build.version).is_prerelease]
+        return self._with_kept([one for one in builds if Version(one.version).is_prerelease], preview=True)
 
     def nightlies(self) -> Sequence[Build]:
-        """With those that the index has dropped, while this machine holds a copy."""
+        """With those that the index has dropped, while the file store or the cache holds a copy."""
         try:
             offers = self._offers([self._nightly_index], "openvino", read_sources(), required=True)
         except LabError as error:
-            raise LabError(f"{error.cause} FARM_NIGHTLY_INDEX sets where nightlies are looked for.") from None
-        return group_builds(offers, Channel.NIGHTLY)
+            problem = f"{error.cause} FARM_NIGHTLY_INDEX sets where nightlies are looked for."
+            if not (kept := self._with_kept([], preview=False)):
+                raise LabError(problem) from None
+            self._stale[self._nightly_index, "openvino"] = f"{problem} Only those that were kept are listed."
+            return kept
+        return self._with_kept(group_builds(offers, Channel.NIGHTLY), preview=False)
 
     def versions(self, package: str, indexes: Sequence[str] = ()) -> Sequence[str]:
         """`indexes` are a job's own URLs, looked at beside the user's."""
@@ -62,6 +67,11 @@ class IndexCatalogue:
         """The next lookup asks the indexes again."""
         self._listings.expire()
         self._stale.clear()
+
+    def _with_kept(self, listed: Sequence[Build], *, preview: bool) -> list[Build]:
+        kept = [one.build for one in read_kept(self._kept) if one.preview == preview]
+        builds = {Version(build.version): build for build in (*kept, *listed)}
+        return [builds[version] for version in sorted(builds)]
 
     def _published(self) -> list[Offer]:
         sources = read_sources()

@@ -16,6 +16,7 @@ from farm.cli.session import Farm, warn_once_without_sandbox
 from farm.coordinator.operations import results, runs
 from farm.records.errors import NotFoundError
 from farm.records.formats import Format
+from farm.records.private import close_to_others, private_folder
 from farm.records.report import CellDetail, Progress, RunReport
 from farm.report.gates import FailOn, exit_code, gate_warning
 from farm.report.text import plain
@@ -76,7 +77,8 @@ def write_page(farm: Farm, run: int, path: Path | None) -> Path:
     if path is None:
         # A lab's run 7 is not this machine's run 7.
         path = farm.settings.home / ("lab-reports" if farm.settings.url else "reports") / f"{run}.html"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        private_folder(path.parent)
+        close_to_others(farm.settings)
     path.write_text(page, encoding="utf-8")
     return path.absolute()
 

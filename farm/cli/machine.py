@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farm.cli.output import JsonFlag, print_json, print_table
+from farm.cli.output import JsonFlag, print_json, print_table, say
 
 if TYPE_CHECKING:
     from farm.records.files import Pruned
+    from farm.records.settings import Settings
 
 
 def devices(json: JsonFlag = False) -> None:
@@ -51,24 +52,55 @@ def clean(
             help="Also prune the logs and files of runs that ended so long ago.",
         ),
     ] = None,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Give the stored files in FARM_HOME to this database for good.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Free disk space in this machine's cache. Verdicts stay."""
+    """Free disk space in this machine's cache. Verdicts stay, and so do the nightlies that they rest on."""
     from rich.filesize import decimal
 
     from farm.records.files import Pruned
+    from farm.records.private import close_to_others
     from farm.records.settings import read_settings
     from farm.report.text import counted
     from farm_worker.environments import Environments
 
+    settings = read_settings()
+    close_to_others(settings)
+    if adopt:
+        _adopt(settings)
     pruned = Pruned(files=0, freed=0) if older_than is None else _prune(older_than)
-    freed = pruned.freed + Environments(read_settings()).clean(everything)
+    freed = pruned.freed + _settle_nightlies(settings) + Environments(settings).clean(everything)
     if json:
         print_json({"freed": freed, "pruned": pruned.files})
         return
     if older_than is not None:
         print(f"Pruned {counted(pruned.files, 'stored file')}.")
     print(f"Freed {decimal(freed)}.")
+
+
+def _adopt(settings: "Settings") -> None:
+    from farm.coordinator.coordinator import Coordinator
+
+    with Coordinator(settings, adopt=True) as coordinator:
+        say(f"The files in {coordinator.files.root} now belong to the database {coordinator.database.name}.")
+
+
+def _settle_nightlies(settings: "Settings") -> int:
+    """Keeps those that results rest on, before the cache loses them. Gives the bytes that others took."""
+    from farm.coordinator.coordinator import Coordinator
+    from farm.records.errors import FarmError
+
+    if not (settings.home / "files").is_dir():  # A worker's home, or that of a lab's user.
+        return 0
+    try:
+        with Coordinator(settings) as coordinator:
+            coordinator.keeper.catch_up()
+            return coordinator.keeper.release()
+    except FarmError as error:  # A full disk stops the database, and is why the cache is being cleaned.
+        say(f"Only the cache is cleaned: {error}")
+        return 0
 
 
 def _prune(days: int) -> "Pruned":

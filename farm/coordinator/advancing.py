@@ -1,6 +1,6 @@
 """One step of a run: read what is known, let its plan decide, and make the store agree."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -31,7 +31,9 @@ class Advance:
     upcoming: tuple[Environment, ...]
 
 
-def advance(database: Database, files: Files, run: Run) -> Advance:
+def advance(
+    database: Database, files: Files, run: Run, lets_end: Callable[[Connection, Run], bool] = lambda *_: True
+) -> Advance:
     """Safe at any time, and as often as you like. A run that has ended is judged but starts nothing."""
     with database.read() as connection:
         stored = {cell.key: cell for cell in cells.load_cells(connection, run.id)}
@@ -55,7 +57,7 @@ def advance(database: Database, files: Files, run: Run) -> Advance:
         attempts.add_links(connection, [(one.cell, *found) for one, found in reused.items()])
         queue.enqueue(connection, run, [one for one in needed if one not in reused])
         queue.cancel_attempts(connection, [one.attempt for t in tallies.values() for one in t.needless])
-        busy = needed or any(counted.open for counted in tallies.values())
+        busy = needed or any(counted.open for counted in tallies.values()) or not lets_end(connection, run)
         begun = state is RunState.RUNNING or any(counted.counted for counted in tallies.values())
         next_state = RunState.DONE if not busy else RunState.RUNNING if begun else state
         if next_state is not state:

@@ -4,13 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Self
 
 from farm.coordinator.dispatcher import Dispatcher
 from farm.coordinator.embedded import EmbeddedFleet
 from farm.coordinator.fleet import Fleet
+from farm.coordinator.keeping import Keeper
 from farm.coordinator.planner import Planner
 from farm.coordinator.recording import judge_again
 from farm.records.errors import FarmError, LabError
@@ -22,6 +23,7 @@ from farm.store import runs
 from farm.store.database import Database
 from farm.store.files import Files
 from farm.store.ownership import Ownership
+from farm.store.pairing import Pairing
 
 if TYPE_CHECKING:
     from farm.catalogue.indexes import IndexCatalogue
@@ -31,6 +33,7 @@ logger = logging.getLogger("farm")
 
 _TICK_SECONDS = 0.25
 _PAUSE_AFTER_TROUBLE = 1.0
+_KEEPING_SECONDS = 3600
 
 
 class Coordinator:
@@ -45,13 +48,17 @@ class Coordinator:
         make_fleet: Callable[["Coordinator"], Fleet] = EmbeddedFleet,
         *,
         serving: bool = False,
+        adopt: bool = False,
     ) -> None:
         self.settings = settings
         self.serving = serving
         try:
             self.files = Files(settings.home / "files")
-            self._ownership = Ownership(settings.home)
-            self.database = Database(settings)
+            with ExitStack() as opened:
+                self._ownership = opened.enter_context(closing(Ownership(settings.home)))
+                self.database = opened.enter_context(closing(Database(settings)))
+                self.pairing = opened.enter_context(closing(Pairing(self.database, self.files, adopt=adopt)))
+                self._opened = opened.pop_all()
         except OSError as error:
             raise LabError(
                 f"cannot write to {settings.home}: {error.strerror}. FARM_HOME names another folder."
@@ -60,6 +67,7 @@ class Coordinator:
         """The runs that it owns, each with its targets by lane. Replaced, never changed in place."""
         self.trouble: Exception | None = None
         self.run = lru_cache(maxsize=256)(self._load_run)
+        self.keeper = Keeper(self)
         self.planner = Planner(self)
         self.dispatcher = Dispatcher(self)
         self.fleet = make_fleet(self)
@@ -78,6 +86,8 @@ class Coordinator:
     def catalogue(self) -> "IndexCatalogue":
         from farm.catalogue.indexes import IndexCatalogue
 
+        if not self.files.kept.root.exists():  # A store that has never kept builds may owe some.
+            self.keeper.catch_up()
         return IndexCatalogue(self.settings)
 
     @cached_property
@@ -90,6 +100,8 @@ class Coordinator:
         if not self._threads:
             self.repeat(self.planner.step, lambda: self.planner.wait(_TICK_SECONDS))
             self.repeat(self._dispatch, lambda: self.dispatcher.wait(_TICK_SECONDS))
+            if self.serving:
+                self.repeat(self.keeper.catch_up, lambda: self.pause(_KEEPING_SECONDS))
 
     def repeat(self, step: Callable[[], None], wait: Callable[[], object]) -> None:
         """Calls the two in turn on a new thread, until the coordinator closes."""
@@ -161,8 +173,7 @@ class Coordinator:
         for thread in self._threads:
             thread.join(_TICK_SECONDS)
         self.fleet.close()
-        self._ownership.close()
-        self.database.close()
+        self._opened.close()
 
     def _load_run(self, run: int) -> Run:
         with self.database.read() as connection:

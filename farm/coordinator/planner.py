@@ -62,7 +62,8 @@ class Planner:
             self._forget(run)
             began = time.thread_time()
             try:
-                while (step := advance(coordinator.database, coordinator.files, coordinator.run(run))).again:
+                frozen, lets_end = coordinator.run(run), coordinator.keeper.lets_end
+                while (step := advance(coordinator.database, coordinator.files, frozen, lets_end)).again:
                     coordinator.dispatcher.wake()
             except BaseException:
                 with self._guard:

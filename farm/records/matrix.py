@@ -79,8 +79,11 @@ class Matrix(Record):
     releases: tuple[Build, ...] = ()
     """Every OpenVINO release at submission, oldest first: references do not depend on the job's range."""
 
-    def wheels(self) -> list[Wheel]:
-        """Of every OpenVINO build that a run of it may install."""
+    def builds(self) -> list[Build]:
+        """Every OpenVINO build that a run of it may install."""
         setups = [row.setup for row in self.rows] + ([self.prepare] if self.prepare else [])
         builds = [column.openvino for column in self.columns] + [one.environment.openvino for one in setups]
-        return [wheel for build in (*builds, *self.releases) if build for wheel in build.wheels]
+        return [build for build in (*builds, *self.releases) if build]
+
+    def wheels(self) -> list[Wheel]:
+        return [wheel for build in self.builds() for wheel in build.wheels]

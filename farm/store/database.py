@@ -4,7 +4,7 @@ import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -30,6 +30,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 
 import farm_migrations
 from farm.records.errors import InputError, LabError
+from farm.records.private import close_to_others, make_private
 from farm.records.settings import Settings
 
 T = TypeVar("T")
@@ -50,12 +51,20 @@ class Database:
         except (ArgumentError, ValueError) as error:
             raise InputError("FARM_DATABASE_URL must be postgresql://… or sqlite:///…") from error
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        close_to_others(settings)
         if self.is_sqlite:
             self.name = url.database or ""
+            path, home = Path(self.name).resolve(), settings.home.resolve()
+            self.place = str(path.relative_to(home) if path.is_relative_to(home) else path)
+            """Where it is, without secrets. It stays the same when FARM_HOME is moved as a whole."""
+            if self.name not in ("", ":memory:") and "uri" not in url.query:
+                _create_private(path)
             self.engine = create_engine(url, connect_args={"timeout": _WAIT_SECONDS}, max_overflow=-1)
             event.listen(self.engine, "connect", _tune_sqlite)
         else:
             self.name = url.render_as_string(hide_password=True)
+            host = url.host or url.query.get("host") or ""
+            self.place = f"postgresql://{host}:{url.port or 5432}/{url.database or url.username or ''}"
             url = url.set(drivername="postgresql+psycopg")
             # No ping before each use: after a restart, the first error renews the whole pool.
             # Nothing is prepared: a plan made while a table was small would read all of it for ever.
@@ -180,6 +189,15 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _create_private(path: Path) -> None:
+    """SQLite gives its -wal and -shm files the mode of the database."""
+    # Only a new file is opened: closing one that is in use would drop this process's locks on it.
+    with suppress(OSError):  # It exists, or SQLite will say what is wrong.
+        path.touch(mode=0o600, exist_ok=False)
+    for suffix in ("", "-wal", "-shm"):
+        make_private(Path(f"{path}{suffix}"))
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:

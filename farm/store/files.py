@@ -10,11 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from farm.records.access import ConflictError
+from farm.records.builds import KEPT_FOLDER
 from farm.records.errors import InputError, NotFoundError
 from farm.records.files import File, Pruned
+from farm.records.intact import Checker
+from farm.records.private import private_folder
+from farm.store.kept import KeptBuilds
 
 _CHUNK = 1 << 20
-_INCOMING = "incoming-"
 _ABANDONED_SECONDS = 3600
 """A transfer that has written nothing for this long has lost its process."""
 
@@ -38,37 +42,50 @@ class Incoming:
 
 
 class Files:
+    """A damaged file counts as missing, so it is sent or made again, and is then replaced."""
+
+    INCOMING = "incoming-"
+
     def __init__(self, root: Path) -> None:
         self.root = root
-        root.mkdir(parents=True, exist_ok=True)
+        self.kept = KeptBuilds(root / KEPT_FOLDER)
+        self._checker = Checker()
+        private_folder(root)
 
     def path(self, sha256: str) -> Path:
         return self.root / sha256[:2] / sha256
 
-    def has(self, sha256: str) -> bool:
-        return self.path(sha256).is_file()
+    def has(self, sha256: str, *, reread: bool = False) -> bool:
+        return self._checker.intact(self.path(sha256), sha256, reread=reread)
 
     def renew(self, sha256: str) -> bool:
         """Like `has`, for a file that is about to be needed: a pruning under way then spares it."""
-        try:
-            os.utime(self.path(sha256))
-        except FileNotFoundError:
-            return False
-        return True
+        return self._checker.intact(self.path(sha256), sha256, renew=True)
 
     def text(self, file: File | None) -> str | None:
-        """A log's text: empty if there was none, None if it has been pruned."""
+        """A log's text: empty if there was none, None if it has been pruned or is damaged."""
         if file is None:
             return ""
-        try:
-            return self.path(file.sha256).read_bytes().decode(errors="replace")
-        except FileNotFoundError:
-            return None
+        with suppress(FileNotFoundError):
+            if self.has(file.sha256):
+                return self.path(file.sha256).read_bytes().decode(errors="replace")
+        return None
 
-    def copy(self, sha256: str, to: Path) -> None:
-        if not self.has(sha256):
-            raise NotFoundError("a stored file has been pruned. Submit the job again.")
-        shutil.copyfile(self.path(sha256), to)
+    def intact(self, address: str) -> Path:
+        """A file by its hash, or a kept wheel by its address, checked just now."""
+        if self.has(address, reread=True):
+            return self.path(address)
+        if path := self.kept.find(address):
+            return path
+        if self.path(address).exists() or self.kept.holds(address):
+            # Not NotFoundError: a wheel that is gone makes a cell untestable, and this is the lab's fault.
+            raise ConflictError(f"the stored file {address[:12]} is damaged. Submit the job again.")
+        raise NotFoundError(
+            f"the file {address[:12]} was never stored, or has been pruned. Submit the job again."
+        )
+
+    def copy(self, address: str, to: Path) -> None:
+        shutil.copyfile(self.intact(address), to)
 
     def add(self, source: Path, sha256: str | None = None) -> File:
         with source.open("rb") as stream, self.receive(sha256) as incoming:
@@ -79,30 +96,37 @@ class Files:
     @contextmanager
     def receive(self, sha256: str | None = None) -> Iterator[Incoming]:
         """Keeps what is written only if the block ends well and the hash, if given, is right."""
-        with tempfile.NamedTemporaryFile(dir=self.root, prefix=_INCOMING) as stream:
+        with tempfile.NamedTemporaryFile(dir=self.root, prefix=self.INCOMING) as stream:
             incoming = Incoming(stream)
             yield incoming
             if sha256 not in (None, incoming.file.sha256):
                 raise InputError("a file changed while it was being sent. Submit the job again.")
             path = self.path(incoming.file.sha256)
+            if self._checker.intact(path, incoming.file.sha256, renew=True, reread=True):
+                return
             path.parent.mkdir(exist_ok=True)
             stream.flush()
-            if not path.exists():
-                os.fsync(stream.fileno())
-            try:
-                os.link(stream.name, path)
-            except FileExistsError:
-                path.touch()  # Pruning goes by age.
+            os.fsync(stream.fileno())
+            # Under a second name, because the first is removed when the block ends.
+            whole = f"{stream.name}.whole"
+            os.link(stream.name, whole)
+            os.replace(whole, path)
 
     def hashes(self) -> Iterator[str]:
         for folder in self.root.glob("??"):
             yield from os.listdir(folder)
 
+    def written_before(self, hashes: Iterable[str], moment: float) -> Iterator[str]:
+        for sha256 in hashes:
+            with suppress(FileNotFoundError):
+                if self.path(sha256).stat().st_mtime < moment:
+                    yield sha256
+
     def prune(self, hashes: Iterable[str], before: float) -> Pruned:
         """Removes those of the files that were last written or renewed before a time, and dead transfers."""
         sizes = [
             *_remove_older(map(self.path, hashes), before),
-            *_remove_older(self.root.glob(f"{_INCOMING}*"), time.time() - _ABANDONED_SECONDS),
+            *_remove_older(self.root.glob(f"{self.INCOMING}*"), time.time() - _ABANDONED_SECONDS),
         ]
         return Pruned(files=len(sizes), freed=sum(sizes))
 
@@ -113,5 +137,5 @@ def _remove_older(paths: Iterable[Path], before: float) -> Iterator[int]:
         with suppress(FileNotFoundError):
             status = path.stat()
             if status.st_mtime < before:
-                path.unlink()
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
                 yield status.st_size

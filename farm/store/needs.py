@@ -1,7 +1,7 @@
 """Which stored files are still needed."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, or_, select, text
 
@@ -25,6 +25,11 @@ def needed_files(connection: Connection, since: datetime) -> Iterator[str]:
         yield from (file.sha256 for file in load_job(connection, run).files.values())
         yield from (wheel.sha256 for wheel in load_run(connection, run).matrix.wheels() if wheel.sha256)
         yield from (file.sha256 for seen in _observations(connection, run) for file in seen.files)
+
+
+def named_files(connection: Connection) -> Iterator[str]:
+    """The hashes, with repeats, that belong to a watched job or to any run."""
+    return needed_files(connection, datetime.fromtimestamp(0, UTC))
 
 
 def earliest_start(connection: Connection) -> datetime | None:

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Body, Request
 from fastapi.responses import FileResponse
 
 from farm.records.access import API
-from farm.records.errors import NotFoundError
 from farm.records.files import File, Sha256
 from farm.store.files import Files
 from farm_web.errors import PROBLEMS
@@ -25,8 +24,8 @@ class Download(FileResponse):
 
 @router.post("/missing")
 def missing(request: Request, hashes: Annotated[list[Sha256], Body()]) -> list[str]:
-    """Which of these files have yet to be sent."""
-    return [sha256 for sha256 in hashes if not _files(request).has(sha256)]
+    """Which of these files have yet to be sent, or are damaged here."""
+    return [sha256 for sha256 in hashes if not _files(request).has(sha256, reread=True)]
 
 
 @router.put("/{sha256}", openapi_extra={"requestBody": _BYTES})
@@ -41,10 +40,7 @@ def upload(request: Request, sha256: Sha256) -> File:
 @router.get("/{sha256}", response_class=Download, responses={200: _BYTES})
 def download(request: Request, sha256: Sha256) -> Download:
     """A job's file, a log or an artifact."""
-    files = _files(request)
-    if not files.has(sha256):
-        raise NotFoundError(f"the file {sha256[:12]} was never stored, or has been pruned.")
-    return Download(files.path(sha256), media_type="application/octet-stream", filename=sha256)
+    return Download(_files(request).intact(sha256), media_type="application/octet-stream", filename=sha256)
 
 
 def _files(request: Request) -> Files:

@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 
 from farm.records.errors import LabError
 from farm.records.files import File, describe_file
+from farm.records.intact import Checker
+from farm.records.private import private_folder
 from farm_worker.locks import try_lock
 from farm_worker.stopping import check
 
@@ -21,7 +23,7 @@ Fetch = Callable[[str, Path], None]
 
 
 class FileCache:
-    """A file is in use while someone holds a shared lock on it."""
+    """A file is in use while someone holds a shared lock on it. A damaged one is fetched again."""
 
     def __init__(self, folder: Path, incoming: Path, limit: int = CACHE_LIMIT) -> None:
         self._folder = folder
@@ -30,6 +32,7 @@ class FileCache:
         self._guard = Lock()
         self._downloads: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._grew = False
+        self._checker = Checker()
 
     @contextmanager
     def use(self, file: File, fetch: Fetch, stop: Event) -> Iterator[Path]:
@@ -37,7 +40,6 @@ class FileCache:
         while (descriptor := self._hold(path, file)) is None:
             self._await_download(file, fetch, stop)
         try:
-            os.utime(descriptor)
             yield path
         finally:
             os.close(descriptor)
@@ -67,8 +69,7 @@ class FileCache:
         except FileNotFoundError:
             return None
         fcntl.flock(descriptor, fcntl.LOCK_SH)
-        status = os.fstat(descriptor)
-        if status.st_nlink and status.st_size == file.size:
+        if os.fstat(descriptor).st_nlink and self._checker.intact(path, file.sha256, renew=True):
             return descriptor
         os.close(descriptor)
         return None
@@ -98,15 +99,13 @@ class FileCache:
         if (descriptor := self._hold(path, file)) is not None:
             os.close(descriptor)
             return
-        self._folder.mkdir(parents=True, exist_ok=True)
+        private_folder(self._folder)
         partial = self._incoming / f"{secrets.token_hex(8)}.part"
         try:
             fetch(file.sha256, partial)
             arrived = describe_file(partial)
             if (arrived.sha256, arrived.size) != (file.sha256, file.size):
                 raise LabError(f"The file {file.sha256[:12]} arrived damaged. Submit the job again.")
-            with partial.open("rb") as stream:
-                os.fsync(stream.fileno())  # The hash is never checked again, not even after a power cut.
             partial.chmod(0o444)
             partial.replace(path)
             self._grew = True

@@ -14,8 +14,8 @@ def store_local_wheel(files: Files, matrix: Matrix, sha256: str) -> bool:
     It waits until a worker asks, because a bisect names hundreds of wheels and installs a few.
     """
     for wheel in matrix.wheels():
-        if wheel.sha256 == sha256 and wheel.url and (path := local_path(wheel.url)):
-            if not files.renew(sha256):
+        if wheel.address == sha256:
+            if wheel.sha256 and wheel.url and (path := local_path(wheel.url)) and not files.renew(sha256):
                 with suppress(FileNotFoundError, InputError):
                     files.add(path, sha256)
             return True

@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from farm.records.builds import Channel, Environment, Wheel
 from farm.records.errors import LabError
+from farm.records.private import private_folder
 from farm.records.settings import Settings
 from farm_worker.environments import choices
 from farm_worker.environments.errors import Unavailable
@@ -23,7 +24,7 @@ from farm_worker.environments.source_builds import MOST_SOURCE_BUILDS, SourceBui
 from farm_worker.environments.sources import Sources, read_sources
 from farm_worker.environments.uv import Installer
 from farm_worker.environments.waiting import Waiter
-from farm_worker.environments.wheels import keep_wheel, read_dependencies
+from farm_worker.environments.wheels import keep_wheel, read_dependencies, with_nightly_login
 
 CUDA_FREE_TRIES = 8
 
@@ -41,6 +42,8 @@ def build(
     shelf = Shelf(settings.cache)
     key = shelf.key(environment)
     root = shelf.environments / key
+    for folder in (shelf.environments, shelf.bytecode, shelf.uv):
+        private_folder(folder)
     shelf.receipt_path(key).unlink(missing_ok=True)
     if root.exists():
         shutil.rmtree(root)
@@ -108,8 +111,7 @@ def _install(
     requirements = choices.read_requirements(environment.packages)
     wanted = [str(requirement) for requirement in requirements]
     sources = read_sources().with_indexes(environment.indexes)
-    # The nightly index is named here only for its credentials.
-    signed = sources.model_copy(update={"find_links": (*sources.find_links, settings.nightly_index)})
+    signed = with_nightly_login(sources, settings)
     keep = partial(keep_wheel, shelf=shelf, sources=signed, fetch=fetch, waiter=waiter)
 
     brought = [wheel for wheel in environment.wheels if choices.best_wheel([wheel], python)]

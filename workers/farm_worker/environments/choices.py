@@ -44,6 +44,20 @@ def best_wheel(wheels: Iterable[Wheel], python: str) -> Wheel | None:
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
+def wheels_for(wheels: Sequence[Wheel], python: str) -> list[Wheel]:
+    """Those that an Intel machine with this Python may have installed, whatever its C library."""
+    interpreters = {(tag.interpreter, tag.abi) for tag in _supported_tags(python)}
+    return [
+        wheel
+        for wheel in wheels
+        if _rank(wheel, python) is not None
+        or any(
+            (tag.interpreter, tag.abi) in interpreters and tag.platform.endswith("x86_64")
+            for tag in parse_wheel_filename(wheel.filename)[3]
+        )
+    ]
+
+
 def lasting_url(build: Build, wheel: Wheel) -> str | None:
     """Where uv can fetch and check a release by itself, unpacking as it goes. Other wheels need a copy."""
     if build.channel is Channel.RELEASE and wheel.sha256 and _PLAIN_URL.fullmatch(wheel.url or ""):

@@ -16,6 +16,7 @@ from farm.records.base import Record
 from farm_worker.environments.shelf import Part, Shelf
 from farm_worker.environments.uv import run_cache_command
 from farm_worker.environments.waiting import Waiter, lock_if_free
+from farm_worker.environments.wheels import CHECKSUM
 
 UNUSED_SECONDS = 30 * 24 * 3600
 
@@ -113,7 +114,7 @@ def _read_holdings(shelf: Shelf) -> list[Holding]:
                 root = receipt.installed.root
                 holdings.append(Holding(path=root, used=used, parts=receipt.parts, wheels=receipt.wheels))
                 wheel_used |= {name: max(used, wheel_used.get(name, 0)) for name in receipt.wheels}
-    for wheel in shelf.wheels.glob("[!.]*/*.whl"):
+    for wheel in set(shelf.wheels.glob("[!.]*/*.whl")) - _last_copies(shelf):
         with suppress(FileNotFoundError):
             status, folder = wheel.stat(), wheel.parent
             used = max(folder.stat().st_mtime, wheel_used.get(folder.name, 0))
@@ -122,9 +123,15 @@ def _read_holdings(shelf: Shelf) -> list[Holding]:
     return holdings
 
 
+def _last_copies(shelf: Shelf) -> set[Path]:
+    """The nightlies that farm 0.1.0 cached. It kept them nowhere else, and any farm may rest on them."""
+    nightlies = shelf.wheels.glob("[!.]*/openvino-*.dev*.whl")
+    return {wheel for wheel in nightlies if not wheel.with_name(CHECKSUM).exists()}
+
+
 def _debris(shelf: Shelf, holdings: Iterable[Holding]) -> list[Path]:
     """What killed builds left behind, or running ones are still writing."""
-    whole = {holding.path.name for holding in holdings}
+    whole = {holding.path.name for holding in holdings} | {one.parent.name for one in _last_copies(shelf)}
     paths = [*shelf.environments.glob("*"), *shelf.wheels.glob("*")]
     return [path for path in paths if path.name.removesuffix(".json") not in whole]
 

@@ -45,6 +45,10 @@ def local_path(url: str) -> Path | None:
     return None if "://" in url else Path(os.path.expanduser(url)).absolute()
 
 
+def is_on_the_web(url: str) -> bool:
+    return re.match("https?://", url, re.IGNORECASE) is not None
+
+
 def locations(sources: Sources) -> list[Location]:
     """In order of precedence."""
     indexes = [] if sources.no_index else [*sources.extra_indexes, sources.index]
@@ -64,7 +68,7 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
         if folder is None:
             # A `file:` link would have us copy from this machine's disk, at a stranger's word.
             listed = _read_server(location, package, sources)
-            return [file for file in listed if re.match("https?://", file[0].url or "", re.IGNORECASE)]
+            return [file for file in listed if is_on_the_web(file[0].url or "")]
         if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
             from pypi_simple import RepositoryPage
 
@@ -88,33 +92,41 @@ def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> Offer | Non
     return Offer(version=str(version), build=build or (-1, ""), wheel=wheel, yanked=yanked)
 
 
-def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+def read_project(url: str, package: str, sources: Sources) -> list["DistributionPackage"]:
+    """All that an index's page links to. Raises ValueError if it is no such page."""
     import pypi_simple
     import requests
 
     from farm_worker.environments.network import TIMEOUT_SECONDS, connect
 
-    url = location.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
     with connect(url, sources) as session:
         try:
-            if location.flat:
-                response = session.get(url, timeout=TIMEOUT_SECONDS)
-                response.raise_for_status()
-                return _read_links(
-                    pypi_simple.RepositoryPage.from_html(response.content, response.url), package
-                )
             page = pypi_simple.PyPISimple(url, session=session).get_project_page(package, TIMEOUT_SECONDS)
         except pypi_simple.NoSuchProjectError:
             return []
         except requests.HTTPError as error:
             # An index kept in an S3 bucket, as PyTorch's is, answers 403 for a package that it lacks.
             forbidden = error.response is not None and error.response.status_code == 403
-            if forbidden and not location.flat and session.head(url, timeout=TIMEOUT_SECONDS).ok:
+            if forbidden and session.head(url, timeout=TIMEOUT_SECONDS).ok:
                 return []
             raise
         except pypi_simple.UnsupportedRepoVersionError as error:
             raise ValueError(error) from None
-    return [_listed(file) for file in page.packages]
+    return page.packages
+
+
+def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+    import pypi_simple
+
+    from farm_worker.environments.network import TIMEOUT_SECONDS, connect
+
+    url = location.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    if not location.flat:
+        return [_listed(file) for file in read_project(url, package, sources)]
+    with connect(url, sources) as session:
+        response = session.get(url, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        return _read_links(pypi_simple.RepositoryPage.from_html(response.content, response.url), package)
 
 
 def _read_links(page: "RepositoryPage", package: str) -> list[tuple[Wheel, bool]]:

@@ -22,6 +22,8 @@ class Sources(Record):
     index: str | None = None
     """None for the public one."""
     extra_indexes: tuple[str, ...] = ()
+    job_indexes: tuple[str, ...] = ()
+    """Those of the extra indexes that a job named. They are not trusted."""
     find_links: tuple[str, ...] = ()
     no_index: bool = False
     strategy: str = "unsafe-best-match"
@@ -39,7 +41,9 @@ class Sources(Record):
                 raise Unavailable(
                     f"{redact(url)!r} cannot be an index. Give an http(s) URL, or a folder beside the job."
                 )
-        return self.model_copy(update={"extra_indexes": (*urls, *self.extra_indexes)})
+        return self.model_copy(
+            update={"extra_indexes": (*urls, *self.extra_indexes), "job_indexes": tuple(urls)}
+        )
 
 
 def read_sources(variables: Mapping[str, str] = os.environ) -> Sources:

@@ -1,6 +1,7 @@
 """Runs uv, with the user's sources and nothing else of their settings."""
 
 import os
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from uv import find_uv_bin
 from farm.records.errors import LabError
 from farm_worker.environments.errors import installer_error
 from farm_worker.environments.offers import local_path, locations, read_offers
+from farm_worker.environments.screening import LOOPBACK, screened
 from farm_worker.environments.shelf import Shelf
 from farm_worker.environments.sources import Sources
 from farm_worker.environments.waiting import Waiter
@@ -16,6 +18,7 @@ from farm_worker.environments.waiting import Waiter
 # Others could change what is installed, or start the new environment (UV_COMPILE_BYTECODE).
 _HARMLESS = ("UV_HTTP_", "UV_CONCURRENT_", "UV_OFFLINE", "UV_KEYRING_PROVIDER", "UV_PYTHON_INSTALL_DIR")
 _WITHHELD = ("UV_", "FARM_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "FORCE_COLOR", "CLICOLOR", "RUST_LOG")
+_CHOSEN = "pylock.toml"
 
 
 def uv_program() -> str:
@@ -59,30 +62,36 @@ class Installer:
         return self._run(["compile", "--no-header", "--annotation-style=line"], requirements, constraints)
 
     def install(self, requirements: Sequence[str], constraints: Sequence[str]) -> None:
-        self._run(["install", "--link-mode=hardlink"], requirements, constraints)
+        if not self._sources.job_indexes:
+            self._run(["install", "--link-mode=hardlink"], requirements, constraints)
+            return
+        # uv caches wheels by their index, and the screen's URL is new each time. From a list of the
+        # chosen files it reads no index, and caches each wheel by where it lies.
+        chosen = self._run(["compile", "--format=pylock.toml"], requirements, constraints)
+        (self._root / _CHOSEN).write_text(chosen, encoding="utf-8")
+        try:
+            self._call(["install", "--link-mode=hardlink", "--preview-features=pylock", "-r", _CHOSEN])
+        finally:
+            (self._root / _CHOSEN).unlink()  # Its URLs may hold credentials, and a repro can read it.
 
     def _run(self, action: list[str], requirements: Sequence[str], constraints: Sequence[str]) -> str:
         wanted, limits = self._root / "requirements.txt", self._root / "constraints.txt"
         wanted.write_text("\n".join(requirements), encoding="utf-8")
         limits.write_text("\n".join(constraints), encoding="utf-8")
         # By a relative name, because uv splits the value of --constraints at spaces.
-        files = [
-            f"--directory={self._root}",
-            "-c",
-            limits.name,
-            *(["-r"] * (action[0] == "install")),
-            wanted.name,
-        ]
-        command = [uv_program(), "pip", *action, *self._options, *files]
+        return self._call([*action, "-c", limits.name, *(["-r"] * (action[0] == "install")), wanted.name])
+
+    def _call(self, arguments: list[str]) -> str:
+        command = [uv_program(), "pip", *arguments, *self._options, f"--directory={self._root}"]
         untouched = self._contents()
-        done = self._waiter.run(command, self._variables)
+        done = self._start(command)
         if done.returncode == 0:
             return done.stdout
         error = installer_error(done.stderr)
         if isinstance(error, LabError) and "--offline" not in self._options and self._contents() == untouched:
             # The index may be down while all that is needed lies in the cache.
             self._options.append("--offline")
-            done = self._waiter.run([*command, "--offline"], self._variables)
+            done = self._start([*command, "--offline"])
             if done.returncode == 0:
                 return done.stdout
         if isinstance(error, LabError):
@@ -92,6 +101,20 @@ class Installer:
         if "No solution found" in error.cause:
             self._waiter.call(self._check_access)
         raise error
+
+    def _start(self, command: list[str]) -> subprocess.CompletedProcess[str]:
+        if not self._sources.job_indexes or _CHOSEN in command:
+            return self._waiter.run(command, self._variables)
+        with screened(self._sources) as screen:
+            direct = self._variables.get("NO_PROXY") or self._variables.get("no_proxy")
+            variables = {
+                "UV_INDEX": " ".join(screen.in_place_of(self._sources.extra_indexes)),
+                "NO_PROXY": f"{direct},{LOOPBACK}" if direct else LOOPBACK,
+            }
+            done = self._waiter.run(command, self._variables | variables)
+        if screen.faults:
+            raise screen.faults[0]
+        return done
 
     def _check_access(self) -> None:
         """uv takes an index that refuses our credentials for an empty one. Our own client raises LabError."""

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from farm.records.files import File, describe_file
 from farm.records.messages import Result
+from farm.records.private import private_folder
 
 _INLINE = 64 * 2**10
 _MOST_INLINE = 16
@@ -19,7 +20,7 @@ class Spool:
     """Nothing is synced: what a power cut tears fails its parse or its hash, and the attempt is retried."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        private_folder(folder)
         self.folder = folder
         self._small: dict[int, list[bytes]] = defaultdict(list)
 

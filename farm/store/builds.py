@@ -1,0 +1,70 @@
+"""Which nightly builds the stored results rest on."""
+
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import Connection, select, union
+
+from farm.records.builds import Build, Channel
+from farm.records.nightly import Standing
+from farm.records.observation import Observation
+from farm.records.runs import Role
+from farm.store.cells import load_setups
+from farm.store.database import batches
+from farm.store.nightly import open_nights
+from farm.store.runs import load_run, unfinished_runs
+from farm.store.tables import attempts, cells, changes, links, watches
+
+Used = dict[Build, set[str]]
+"""Each build with the Pythons, such as `3.11`, that it ran on."""
+
+
+def builds_of_run(connection: Connection, run: int, *, night: bool) -> Used:
+    """Those on the two sides of its changes. Any build of a night may become the last that a row tested."""
+    if night:
+        return _used(connection, connection.scalars(select(cells.c.id).where(cells.c.run_id == run)).all())
+    return _used(connection, _cells_of_changes(connection, run))
+
+
+def builds_rested_on(connection: Connection) -> Used:
+    """By any change, or as a watched job's last tested build."""
+    # In the order in which a build passes through them, so that a night that closes meanwhile is not missed.
+    nights = [night.run for night in open_nights(connection)]
+    ids = [*connection.scalars(select(cells.c.id).where(cells.c.run_id.in_(nights)))]
+    for standing in connection.scalars(select(watches.c.standing)).all():
+        ids += [result.cell.id for result in Standing.model_validate_json(standing).last_results]
+    return _used(connection, [*ids, *_cells_of_changes(connection, None)])
+
+
+def builds_under_way(connection: Connection) -> Iterator[Build]:
+    for run in unfinished_runs(connection):
+        yield from load_run(connection, run).matrix.builds()
+
+
+def _cells_of_changes(connection: Connection, run: int | None) -> list[int]:
+    """With the `prepare` of their runs, without which they cannot run again."""
+    which = [] if run is None else [changes.c.run_id == run]
+    changed = select(changes.c.run_id).where(*which)
+    query = union(
+        select(changes.c.before_cell).where(*which),
+        select(changes.c.after_cell).where(*which),
+        select(cells.c.id).where(cells.c.run_id.in_(changed), cells.c.role == Role.PREPARE),
+    )
+    return list(connection.scalars(query))
+
+
+def _used(connection: Connection, ids: Iterable[int]) -> Used:
+    used: Used = {}
+    for batch in batches(sorted(set(ids))):
+        query = select(cells.c.id, cells.c.setup_key).where(cells.c.id.in_(batch))
+        keys = {id: key for id, key in connection.execute(query).all() if key}
+        setups = load_setups(connection, set(keys.values()))
+        nightly = {
+            id: build
+            for id, key in keys.items()
+            if (build := setups[key].environment.openvino) and build.channel is Channel.NIGHTLY
+        }
+        observed = select(links.c.cell_id, attempts.c.observation).select_from(links.join(attempts))
+        for id, text in connection.execute(observed.where(links.c.cell_id.in_(list(nightly)))).all():
+            if text and (python := Observation.model_validate_json(text).python):
+                used.setdefault(nightly[id], set()).add(".".join(python.split(".")[:2]))
+    return used
