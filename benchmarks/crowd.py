@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from redis.asyncio import Redis
 
+from farm.client.broker import queue_of
 from farm.records.access import WORKER_API
 from farm.records.base import Record, digest_of
 from farm.records.files import File
@@ -20,14 +21,13 @@ from farm.records.hosts import Host
 from farm.records.messages import (
     PROTOCOL_HEADER,
     SESSION_HEADER,
+    AttemptResult,
     Grant,
     Heartbeat,
     Hello,
-    Result,
     Welcome,
 )
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
-from farm_worker.lab.broker import queue_of
 from tests.support.jobs import CPU
 from tests.support.lab import Lab
 from tests.support.records import raising, seen
@@ -129,12 +129,12 @@ class Crowd:
                     group.create_task(self._workers[name.decode()].run(attempt))
 
 
-def _result(work: Work) -> Result:
+def _result(work: Work) -> AttemptResult:
     setup = work.setup
     log = f"This is attempt {work.attempt}, and no other has this log.\n".encode() * 20
     file = File(sha256=hashlib.sha256(log).hexdigest(), size=len(log))
     fails = setup.environment.openvino and setup.environment.openvino.version == setup.env.get(BUG)
-    return Result(
+    return AttemptResult(
         attempt=work.attempt,
         device=work.device,
         setup_key=setup.digest(),

@@ -20,12 +20,12 @@ from sqlalchemy import func, insert, select, text
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.history import catch_up
-from farm.judge.attempts import RULES_VERSION
+from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.signatures import signature_of
 from farm.records.access import TokenRole
-from farm.records.history import Sighting
+from farm.records.history import SignatureSighting
 from farm.records.hosts import Device, DeviceKind, Driver
-from farm.records.nightly import Digest, NightStatus, RowResult, Standing
+from farm.records.nightly import NightBaseline, NightReport, NightStatus, RowResult
 from farm.records.settings import Settings
 from farm.records.verdicts import Verdict
 from farm.store import history, nightly, runs, tables, tokens, workers
@@ -91,7 +91,8 @@ def copy_round(connection, copies: int) -> None:
         t: connection.scalar(select(func.max(t.c.id))) for t in (tables.runs, tables.cells, tables.attempts)
     }
     sightings = [
-        Sighting.model_validate_json(one) for one in connection.scalars(select(tables.sightings.c.sighting))
+        SignatureSighting.model_validate_json(one)
+        for one in connection.scalars(select(tables.sightings.c.sighting))
     ]
     for copy in range(1, copies + 1):
         for table in (*last, tables.links, tables.changes):
@@ -116,11 +117,11 @@ def owner_of(column):
 
 def watch(connection, job: str, run: int) -> None:
     never = tables.now().replace(year=2999, month=1)
-    nightly.save_watch(connection, nightly.StoredWatch(job_named(job), "0 3 * * *", Standing()), never)
+    nightly.save_watch(connection, nightly.StoredWatch(job_named(job), "0 3 * * *", NightBaseline()), never)
     passed = [RowResult(axes=axes, verdict=Verdict.PASS) for axes in ROWS]
     for build in NIGHTLIES:
         night = {"started": tables.now(), "status": NightStatus.PASSED, "version": build, "run": run}
-        nightly.add_night(connection, Digest(night=0, job=job, passed=passed, **night))
+        nightly.add_night(connection, NightReport(night=0, job=job, passed=passed, **night))
 
 
 def fill_lab(connection) -> None:

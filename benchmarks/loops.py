@@ -20,7 +20,7 @@ from statistics import median
 
 from uv import find_uv_bin
 
-from farm.catalogue.indexes import IndexCatalogue
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.builds import Build, Environment
 from farm.records.settings import read_settings
 from farm_worker.environments import Environments

@@ -11,8 +11,8 @@ import httpx
 import pytest
 from uv import find_uv_bin
 
+from farm.packages.waiting import Waiter
 from farm_worker.environments.pythons import find_executables
-from farm_worker.environments.waiting import Waiter
 from tests.support.services import Service, free_port
 from tests.support.truth import JOBS
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from farm.cli.output import say
-from farm.job.load import LoadedJob
+from farm.job.read.job_file import LoadedJob
 from farm.job.wording import listing
 from farm.records.errors import InputError
 from farm.report.text import counted, one_line

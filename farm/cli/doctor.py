@@ -9,7 +9,7 @@ from farm.report.text import plain
 
 if TYPE_CHECKING:
     from farm.records.settings import Settings
-    from farm_worker.doctor import Check
+    from farm_worker.doctor import DoctorCheck
 
 
 def doctor(json: JsonFlag = False) -> None:
@@ -29,7 +29,7 @@ def doctor(json: JsonFlag = False) -> None:
         raise typer.Exit(LabError.exit_code)
 
 
-def _print_checks(checks: list["Check"]) -> None:
+def _print_checks(checks: list["DoctorCheck"]) -> None:
     # Not a table: folding would break the commands that are there to be copied.
     width = max(len(check.name) for check in checks)
     for check in checks:
@@ -38,10 +38,10 @@ def _print_checks(checks: list["Check"]) -> None:
             print(plain(f"{'':<7}  {'to mend:':>{width}}  {check.fix}"))
 
 
-def _index(settings: "Settings") -> "Check":
-    from farm.catalogue.indexes import IndexCatalogue
+def _index(settings: "Settings") -> "DoctorCheck":
+    from farm.packages.catalogue import IndexCatalogue
     from farm.records.errors import FarmError
-    from farm_worker.doctor import Check, fault, warning
+    from farm_worker.doctor import DoctorCheck, fault, warning
 
     fix = "pip config set global.index-url URL  # or check the network and HTTPS_PROXY"
     catalogue = IndexCatalogue(settings)
@@ -54,14 +54,14 @@ def _index(settings: "Settings") -> "Check":
         return warning("package index", " ".join(catalogue.warnings), fix)
     if not releases:
         return fault("package index", "it has no OpenVINO release for this machine", fix)
-    return Check(name="package index", detail=f"{len(releases)} OpenVINO releases")
+    return DoctorCheck(name="package index", detail=f"{len(releases)} OpenVINO releases")
 
 
-def _coordinator() -> "Check":
+def _coordinator() -> "DoctorCheck":
     from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import list_hosts
     from farm.records.errors import FarmError
-    from farm_worker.doctor import Check, fault
+    from farm_worker.doctor import DoctorCheck, fault
 
     try:
         with open_farm() as farm:
@@ -70,6 +70,6 @@ def _coordinator() -> "Check":
         return fault(
             "coordinator", str(error), "export FARM_URL=... FARM_TOKEN=...  # or unset them to work here"
         )
-    return Check(
+    return DoctorCheck(
         name="coordinator", detail=f"{sum(host.online for host in hosts)} of {len(hosts)} hosts online"
     )

@@ -86,11 +86,11 @@ def worker(
     ] = False,
 ) -> None:
     """Run cells for the coordinator at FARM_URL, as the worker that FARM_TOKEN names."""
-    from farm.judge.attempts import passes
+    from farm.judge.attempt_verdict import passes
     from farm.records.errors import InputError
     from farm.records.settings import read_settings
     from farm_worker.lab.agent import Agent
-    from farm_worker.lab.offer import Offer, offered_host
+    from farm_worker.lab.options import WorkerOptions, offered_host
 
     settings = read_settings()
     if not settings.url or not settings.token:
@@ -101,7 +101,7 @@ def worker(
     if network is False and not settings.sandbox:
         raise InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
     _log_to_stderr()
-    host = offered_host(settings, Offer(tuple(device or ()), slots, bool(network), indexes))
+    host = offered_host(settings, WorkerOptions(tuple(device or ()), slots, bool(network), indexes))
     with suppress(KeyboardInterrupt), closing(Agent(settings, host, passes)) as agent:
         agent.run()
 

@@ -23,8 +23,8 @@ def new(
     """Draft a job file."""
     from farm.cli.output import say
     from farm.cli.pasted import STDIN, read_pasted
-    from farm.job.clues import find_clues
-    from farm.job.draft import draft_job
+    from farm.job.draft.clues import find_clues
+    from farm.job.draft.job_file import draft_job
     from farm.judge.causes import causes_in
     from farm.report.text import plain
 
@@ -45,7 +45,7 @@ def new(
 
 
 def _named(repro: Path, folder: Path) -> tuple[str, str]:
-    from farm.job.load import repro_key
+    from farm.job.read.job_file import repro_key
     from farm.records.errors import InputError, Place
 
     place = Place(file=str(repro))

@@ -111,7 +111,7 @@ def run(
     from farm.cli.session import open_farm
     from farm.coordinator.operations import nightly
     from farm.records.errors import InputError
-    from farm.report.digest import night_exit_code, render_digest, render_nights_junit
+    from farm.report.nightly import night_exit_code, render_digest, render_nights_junit
 
     with open_farm() as farm:
         names = [one.job for one in farm.ask(nightly.list_watches)] if name is None else [plain(name)]

@@ -12,12 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from farm.cli.output import say
+from farm.client.http import Client
 from farm.coordinator.operations import Operation, P, R
 from farm.coordinator.routes import PATH_PARAMETER, route_of
 from farm.records.access import API, RELEASE_HEADER
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-from farm_worker.lab.client import Client
 
 _ANSWER_SECONDS = 300
 _OUTAGE_SECONDS = 600

@@ -9,8 +9,8 @@ from farm.records.errors import InputError
 from farm.records.report import CellDetail
 from farm.records.secrets import HIDDEN
 from farm.records.setup import Setup
-from farm_worker import shell
 from farm_worker.host import describe_host
+from farm_worker.linux import shell
 
 
 def open_shell(farm: Farm, detail: CellDetail) -> int:

@@ -7,7 +7,7 @@ from farm.cli.consent import require_consent
 from farm.cli.output import console, print_json, print_table, say
 from farm.cli.presentation import Presentation
 from farm.cli.session import open_farm
-from farm.job.load import LoadedJob, load_job
+from farm.job.read.job_file import LoadedJob, load_job
 from farm.records.errors import InputError
 from farm.records.job import Overrides
 from farm.records.runs import Goal
@@ -63,8 +63,8 @@ def _preview(settings: Settings, submission: Submission) -> Preview:
         with open_farm() as farm:
             return farm.ask(runs.preview, submission)
     # Importing the store would double the time that a dry run takes.
-    from farm.catalogue.indexes import IndexCatalogue
     from farm.coordinator.freezing import Freezer
+    from farm.packages.catalogue import IndexCatalogue
     from farm_worker.host import describe_host
 
     freezer = Freezer(

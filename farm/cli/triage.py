@@ -85,7 +85,7 @@ def match(
 
 def _reduction_of(farm: "Farm", run: int, cell: int | None, budget: str | None) -> int:
     from farm.coordinator.operations import results, runs, triage
-    from farm.job.values import seconds
+    from farm.job.read.values import seconds
     from farm.records.errors import InputError
     from farm.records.triage import REDUCE_SECONDS
 
@@ -131,10 +131,10 @@ def _write_folder(farm: "Farm", run: int, folder: Path) -> None:
 
 
 def _told(found: "Match") -> str:
-    from farm.report.phrases import at_column
-    from farm.report.sentences import tell_change
+    from farm.report.answer.phrases import at_column
+    from farm.report.answer.sentences import tell_change
+    from farm.report.answer.triage import tell_workaround
     from farm.report.text import one_line
-    from farm.report.triage import tell_workaround
 
     unquoted = {"message": None}
     lines = [

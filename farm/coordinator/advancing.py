@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from farm.coordinator.reuse import find_reusable
-from farm.plan.board import Decision
+from farm.plan.cell_queries import Decision
 from farm.plan.goals import plan
-from farm.plan.ledger import Evidence, Want
+from farm.plan.requests import CellRequest, Evidence
 from farm.plan.retries import Tally, tally
 from farm.records.builds import Environment
 from farm.records.runs import Role, Run, RunState
@@ -118,7 +118,12 @@ def _save(
 
 
 def _cell(
-    run: Run, key: str, want: Want, old: StoredCell | None, new: tuple[str, Setup] | None, counted: Tally
+    run: Run,
+    key: str,
+    want: CellRequest,
+    old: StoredCell | None,
+    new: tuple[str, Setup] | None,
+    counted: Tally,
 ) -> StoredCell:
     ended = counted.counted.values()
     # A repeat that tested nothing, because a download failed for instance, confirms nothing.

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from packaging.version import Version
 
-from farm.job.catalogue import Catalogue
-from farm.plan.lines import line_of, with_next_releases, with_nightlies
+from farm.job.freeze.catalogue import Catalogue
+from farm.plan.bisect.branches import line_of, with_next_releases, with_nightlies
 from farm.records.builds import Build
 from farm.records.errors import InputError, LabError
 from farm.records.matrix import Matrix

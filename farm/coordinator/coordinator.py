@@ -26,8 +26,8 @@ from farm.store.ownership import Ownership
 from farm.store.pairing import Pairing
 
 if TYPE_CHECKING:
-    from farm.catalogue.indexes import IndexCatalogue
     from farm.coordinator.freezing import Freezer
+    from farm.packages.catalogue import IndexCatalogue
 
 logger = logging.getLogger("farm")
 
@@ -84,7 +84,7 @@ class Coordinator:
 
     @cached_property
     def catalogue(self) -> "IndexCatalogue":
-        from farm.catalogue.indexes import IndexCatalogue
+        from farm.packages.catalogue import IndexCatalogue
 
         if not self.files.kept.root.exists():  # A store that has never kept builds may owe some.
             self.keeper.catch_up()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from farm.coordinator.lab.states import open_stations
 from farm.coordinator.recording import record
-from farm.coordinator.scheduling import Assignment, Room, assign
+from farm.coordinator.scheduling import Assignment, FreeSlots, assign
 from farm.records.hosts import Target
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState
@@ -60,7 +60,7 @@ class Dispatcher:
             # In this order: a sick device is closed before its attempt ends.
             busy = [one for one in queue.under_way(connection) if one.run in driven]
             stations = open_stations(coordinator.fleet.stations(), workers.load_closures(connection))
-            room, self._workers = Room(stations, busy), len(stations)
+            room, self._workers = FreeSlots(stations, busy), len(stations)
             heads = {
                 lane: queue.head_of(connection, lane, list(driven), free + _SPARE)
                 for lane in lanes
@@ -83,7 +83,7 @@ class Dispatcher:
         with coordinator.database.write(durable=False) as connection:
             host_keys = attempts.add_hosts(connection, [one.host for one in assignments])
             seats = {
-                one.attempt.attempt: queue.Seat(one.host.name, one.device, host_key)
+                one.attempt.attempt: queue.Placement(one.host.name, one.device, host_key)
                 for one, host_key in zip(assignments, host_keys, strict=True)
             }
             sent = queue.mark_sent(connection, seats, until)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from farm.coordinator.link import WorkerLink
 from farm.coordinator.scheduling import Station
-from farm.judge.attempts import passes
+from farm.judge.attempt_verdict import passes
 from farm.records.hosts import Host
 from farm.records.lab import Presence
 from farm.records.runs import AttemptState

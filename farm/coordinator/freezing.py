@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from farm.catalogue.indexes import IndexCatalogue
-from farm.job.freeze import freeze, virtual_devices
-from farm.judge.lines import KNOWN_LINES, parse_known_lines
+from farm.job.freeze.matrix import freeze, virtual_devices
+from farm.judge.log_patterns import KNOWN_LINES, parse_known_lines
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.errors import InputError
 from farm.records.hosts import Host
 from farm.records.matrix import Matrix

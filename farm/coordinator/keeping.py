@@ -83,8 +83,8 @@ class Keeper:
                         logger.warning("Could not keep a copy of OpenVINO %s: %s", build.version, error)
 
     def _copy(self, build: Build, wheel: Wheel) -> None:
-        from farm.catalogue.indexes import IndexCatalogue
-        from farm_worker.environments.wheels import copy_wheel
+        from farm.packages.catalogue import IndexCatalogue
+        from farm.packages.wheels import copy_wheel
 
         settings, files = self._coordinator.settings, self._coordinator.files
         preview = False

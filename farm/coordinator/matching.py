@@ -8,7 +8,7 @@ from farm.records.matches import Match, MatchedChange, Matches
 from farm.records.triage import Workaround
 from farm.report.text import plain
 from farm.store import runs, triage
-from farm.store.triage import Sighting
+from farm.store.triage import RunWithSignature
 
 _MOST_MATCHES = 20
 _SEARCHES = ("workarounds", "reduce")
@@ -17,11 +17,11 @@ _SEARCHES = ("workarounds", "reduce")
 def find_matches(connection: Connection, text: str) -> Matches:
     likeness = matching(plain("\n".join(text.splitlines())), triage.known_failures(connection))
 
-    def merit(one: Sighting) -> tuple[int, bool, bool, int]:
+    def merit(one: RunWithSignature) -> tuple[int, bool, bool, int]:
         # A later run of one cell must not hide the run that found the fix.
         return likeness[one.signature], one.fixed, one.kind not in _SEARCHES, one.run
 
-    best: dict[str, Sighting] = {}
+    best: dict[str, RunWithSignature] = {}
     for sighting in sorted(triage.sightings(connection, likeness), key=merit, reverse=True):
         best.setdefault(sighting.job, sighting)
     return Matches(matches=tuple(_match(connection, one) for one in list(best.values())[:_MOST_MATCHES]))
@@ -34,7 +34,7 @@ def workarounds_for(connection: Connection, job: str, run: int) -> list[Workarou
     return [one for origin, found in known.items() if origin.setup in failing for one in found]
 
 
-def _match(connection: Connection, sighting: Sighting) -> Match:
+def _match(connection: Connection, sighting: RunWithSignature) -> Match:
     report, signature = read_report(connection, runs.load_run(connection, sighting.run)), sighting.signature
     failing = [cell for row in report.rows for cell in row.cells if cell.signature == signature]
     cell = max(failing, key=lambda one: report.columns.index(one.version))

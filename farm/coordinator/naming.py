@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly.turns import turn
-from farm.job.likeness import is_edit, likeness_of, scripts_of
+from farm.job.files.likeness import is_edit, likeness_of, scripts_of
 from farm.records.base import digest_of
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.naming import Likeness, Unnamed

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from farm.judge.attempts import RULES_VERSION, judge_attempt
-from farm.judge.excuses import lacks_memory
+from farm.judge.attempt_verdict import RULES_VERSION, judge_attempt
+from farm.judge.untestable import lacks_memory
 from farm.records.observation import Ending, Observation
 from farm.records.runs import AttemptState, Run
 from farm.records.secrets import Secrets

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from farm.judge.changes import CONFIRMATIONS
-from farm.plan.lines import first_release, is_nightly
+from farm.plan.bisect.branches import first_release, is_nightly
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Matrix
 from farm.records.protocol import poisons_heap

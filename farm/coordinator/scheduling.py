@@ -40,7 +40,7 @@ class Assignment:
     device: str
 
 
-class Room:
+class FreeSlots:
     """The places that are free at each station."""
 
     def __init__(self, stations: Sequence[Station], under_way: Iterable[UnderWay]) -> None:
@@ -82,7 +82,9 @@ def _pool(host: Host, device: Device) -> Pool:
     return host.name, device.id if device.exclusive else _SHARED
 
 
-def assign(room: Room, heads: Mapping[str, Sequence[Queued]], served: Mapping[str, int]) -> list[Assignment]:
+def assign(
+    room: FreeSlots, heads: Mapping[str, Sequence[Queued]], served: Mapping[str, int]
+) -> list[Assignment]:
     """Takes the head of each lane in order, and a number that is higher the later a lane was last served.
 
     Priority goes first. Within a lane, runs take turns; lanes that share a host's slots take turns too.

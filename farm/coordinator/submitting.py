@@ -1,7 +1,7 @@
 """From a job to a stored run."""
 
 from farm.coordinator.coordinator import Coordinator
-from farm.judge.attempts import RULES_VERSION
+from farm.judge.attempt_verdict import RULES_VERSION
 from farm.records.errors import InputError
 from farm.records.job import Job
 from farm.records.matrix import Matrix

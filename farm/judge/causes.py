@@ -5,7 +5,7 @@ OpenVINO wraps an error once for every layer that it passes, and many bugs share
 
 import re
 
-from farm.judge.lines import LONGEST_LINE, is_harmless, without_source
+from farm.judge.log_patterns import LONGEST_LINE, is_harmless, without_source
 from farm.records.matrix import KnownLines
 
 _SEARCHED_ENDS = 1 << 20

@@ -2,7 +2,7 @@
 
 from farm.judge.causes import causes_in, compiler_cause, exception_cause, is_build_failure, without_prefix
 from farm.judge.leak import leak_in
-from farm.judge.lines import wrong_line
+from farm.judge.log_patterns import wrong_line
 from farm.judge.outputs import wrong_output
 from farm.judge.signatures import signature_from, signature_of
 from farm.records.matrix import Criteria, KnownLines

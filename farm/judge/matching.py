@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cache
 
 from farm.judge.causes import causes_in, outer_lines, without_prefix
-from farm.judge.lines import LONGEST_LINE, without_source
+from farm.judge.log_patterns import LONGEST_LINE, without_source
 from farm.judge.signatures import essence, signature_of
 from farm.records.verdicts import Finding, Kind
 
@@ -20,7 +20,7 @@ _WORD = re.compile(r"\w+")
 _BESIDE = re.compile(r"(?<=\S)(?:\s{4}|\s*[│┃]).*|\s*\d\d:\d\d \d\d-[A-Z][a-z]{2}-\d\d")
 
 
-class Likeness(IntEnum):
+class TextSimilarity(IntEnum):
     PART = 1
     """The text holds only a part of the failure's message."""
     WORDS = 2
@@ -28,7 +28,7 @@ class Likeness(IntEnum):
     SIGNATURE = 3
 
 
-def matching(text: str, failures: Iterable[Finding]) -> dict[str, Likeness]:
+def matching(text: str, failures: Iterable[Finding]) -> dict[str, TextSimilarity]:
     """By signature, those of the failures that the text shows."""
     reading = _Reading(text)
     return {
@@ -52,18 +52,20 @@ class _Reading:
         self._signatures = {signature_of(cause) for cause in [*causes, *self._lines[: bool(self._typed)]]}
         self._letters = cache(lambda line: "".join(essence(line)))
 
-    def likeness(self, failure: Finding) -> Likeness | None:
+    def likeness(self, failure: Finding) -> TextSimilarity | None:
         message = failure.message or ""
         if failure.kind is Kind.CRASH:
             # All that tells one crash from another is its library, which no essence keeps.
-            return Likeness.WORDS if message in self._text else None
+            return TextSimilarity.WORDS if message in self._text else None
         if failure.signature in self._signatures:
-            return Likeness.SIGNATURE
+            return TextSimilarity.SIGNATURE
         words = essence(message)
         if len(words) >= _FEWEST_WORDS and self._holds(words):
-            return Likeness.WORDS
+            return TextSimilarity.WORDS
         typed = len(self._typed) >= _FEWEST_TYPED and f" {' '.join(self._typed)} " in f" {' '.join(words)} "
-        return Likeness.PART if typed or any(_cut_short(cause, words) for cause in self._causes) else None
+        return (
+            TextSimilarity.PART if typed or any(_cut_short(cause, words) for cause in self._causes) else None
+        )
 
     def _holds(self, words: list[str]) -> bool:
         if 2 * len(self._vocabulary.intersection(words)) < len(set(words)):

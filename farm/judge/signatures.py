@@ -3,7 +3,7 @@
 import re
 
 from farm.judge.causes import without_prefix
-from farm.judge.lines import LONGEST_LINE
+from farm.judge.log_patterns import LONGEST_LINE
 from farm.records.base import digest_of
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"

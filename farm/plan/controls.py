@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempts import error, pending, untestable
-from farm.judge.cells import fails_like
-from farm.plan.ledger import Ledger
+from farm.judge.attempt_verdict import error, pending, untestable
+from farm.judge.cell_verdict import fails_like
+from farm.plan.requests import Requests
 from farm.records.hosts import Target
 from farm.records.runs import Role
 from farm.records.setup import ControlRepro, Layer, Setup
@@ -15,7 +15,7 @@ _CONTROL_SECONDS = 180
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ControlResults:
     """How the controls fared on one build, device and driver."""
 
     failures: tuple[tuple[Layer, Finding], ...]
@@ -23,7 +23,7 @@ class Trial:
     """Of the layers after the last failure, if they were tried."""
 
 
-def try_controls(ledger: Ledger, setup: Setup, cell: Finding | None = None) -> Trial:
+def try_controls(ledger: Requests, setup: Setup, cell: Finding | None = None) -> ControlResults:
     """Goes on past each failing layer until one explains the cell, or with no cell, to the first."""
     # A cell that fails only now and then may be failing only on the poisoned heap of its second attempt.
     attempts = 2 if cell and cell.verdict is Verdict.FLAKY else 1
@@ -39,16 +39,16 @@ def try_controls(ledger: Ledger, setup: Setup, cell: Finding | None = None) -> T
         )
         answer = ledger.ask(Role.CONTROL, control, attempts)
         if not answer.finding.verdict.bad:
-            return Trial(tuple(failures), answer.finding)
+            return ControlResults(tuple(failures), answer.finding)
         layer = (answer.observation.layer if answer.observation else None) or layers[0]
         failures.append((layer, answer.finding))
         if cell is None or fails_like(answer.finding, cell):
             break
         layers = layers[layers.index(layer) + 1 :] if layer in layers else ()
-    return Trial(tuple(failures), None)
+    return ControlResults(tuple(failures), None)
 
 
-def controlled(cell: Finding, trial: Trial) -> Finding:
+def controlled(cell: Finding, trial: ControlResults) -> Finding:
     """A failing cell's finding, once the controls have had their say."""
     for layer, failure in trial.failures:
         if fails_like(failure, cell):
@@ -62,11 +62,11 @@ def controlled(cell: Finding, trial: Trial) -> Finding:
 
 
 def failing_stretches(
-    target: Target, labels: Sequence[str], trials: Mapping[str, Trial]
+    target: Target, labels: Sequence[str], trials: Mapping[str, ControlResults]
 ) -> list[ControlFailure]:
     """Takes the columns' labels in order, and trials by label."""
     stretches: list[ControlFailure] = []
-    previous: Trial | None = None
+    previous: ControlResults | None = None
     for place, label in enumerate(labels):
         trial = trials.get(label)
         if trial and trial.failures:

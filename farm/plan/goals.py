@@ -2,32 +2,32 @@
 
 from collections.abc import Mapping
 
-from farm.plan.board import Board, Decision
-from farm.plan.ledger import Evidence
+from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.matrix import plan_matrix
+from farm.plan.requests import Evidence
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal, Goal, MatrixGoal, NightlyGoal
 from farm.records.triage import ReduceGoal, WorkaroundsGoal
 
 
 def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
-    board = Board(matrix, known)
+    board = CellQueries(matrix, known)
     match goal:
         case MatrixGoal():
             return plan_matrix(board)
         case BisectGoal():
-            from farm.plan.bisect import plan_bisect
+            from farm.plan.bisect.plan import plan_bisect
 
             return plan_bisect(board, goal)
         case NightlyGoal():
-            from farm.plan.nightly import plan_night
+            from farm.plan.nightly.plan import plan_night
 
             return plan_night(board, goal)
         case WorkaroundsGoal():
-            from farm.plan.workarounds import plan_workarounds
+            from farm.plan.triage.workarounds import plan_workarounds
 
             return plan_workarounds(board, goal)
         case ReduceGoal():
-            from farm.plan.reduction import plan_reduction
+            from farm.plan.triage.reduction import plan_reduction
 
             return plan_reduction(board, goal)

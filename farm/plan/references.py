@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempts import error, pending
-from farm.plan.ledger import Answer, Ledger
+from farm.judge.attempt_verdict import error, pending
+from farm.plan.requests import CellAnswer, Requests
 from farm.records.builds import Build, Environment
 from farm.records.files import File
 from farm.records.hosts import Target
@@ -30,7 +30,7 @@ class _NotYetError(Exception):
 
 
 def find_reference(
-    ledger: Ledger, setup: Setup, cpu: Target, releases: Sequence[Build]
+    ledger: Requests, setup: Setup, cpu: Target, releases: Sequence[Build]
 ) -> Reference | Finding:
     """The reference for a model's setup, or the finding that its cells have for the lack of one."""
     try:
@@ -45,7 +45,7 @@ def expecting(setup: Setup, file: File) -> Setup:
 
 @dataclass(frozen=True, slots=True)
 class _Search:
-    ledger: Ledger
+    ledger: Requests
     setup: Setup
     cpu: Target
 
@@ -81,7 +81,7 @@ class _Search:
             return Reference(f"{source}, which no other release could confirm", file, disputed=True)
         return Reference(f"{source}, agreed by {' and '.join(build.version for build, _ in others)}", file)
 
-    def _first_able(self, builds: Iterable[Build], expect: File | None) -> tuple[Build, Answer] | None:
+    def _first_able(self, builds: Iterable[Build], expect: File | None) -> tuple[Build, CellAnswer] | None:
         for build in builds:
             answer = self._run(Method.CPU, Environment(openvino=build), expect)
             if (
@@ -92,7 +92,7 @@ class _Search:
                 return build, answer
         return None
 
-    def _run(self, method: Method, environment: Environment, expect: File | None = None) -> Answer:
+    def _run(self, method: Method, environment: Environment, expect: File | None = None) -> CellAnswer:
         asked = self.setup
         setup = Setup(
             repro=ReferenceRepro(model=self._model, method=method),
@@ -119,7 +119,7 @@ class _Search:
         return self.setup.repro.model
 
 
-def _outputs(answer: Answer) -> File | None:
+def _outputs(answer: CellAnswer) -> File | None:
     seen = answer.observation
     return seen.artifacts.get(REFERENCE) if seen and seen.exit_code == 0 else None
 

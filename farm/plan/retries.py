@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempts import error
+from farm.judge.attempt_verdict import error
 from farm.records.runs import AttemptState, Try
 from farm.records.verdicts import Finding, Verdict
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from farm.judge.attempts import error, pending, untestable
+from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.speed import judge_speeds
-from farm.plan.ledger import Answer, Ledger
+from farm.plan.requests import CellAnswer, Requests
 from farm.records.runs import Role
 from farm.records.setup import Baseline, Check, Setup
 from farm.records.timing import compare_pairs
@@ -23,7 +23,7 @@ def untimed(setup: Setup) -> Setup:
 
 
 def time_row(
-    ledger: Ledger, labels: Sequence[str], row: Mapping[int, Finding], setup_at: Callable[[int], Setup]
+    ledger: Requests, labels: Sequence[str], row: Mapping[int, Finding], setup_at: Callable[[int], Setup]
 ) -> dict[int, Finding]:
     """Takes a row's findings by column, and gives new ones for the cells that passed."""
     passed = sorted(column for column, finding in row.items() if finding.verdict is Verdict.PASS)
@@ -60,7 +60,7 @@ def time_row(
     return dict(zip(timed, judged, strict=True)) | untimeable
 
 
-def _crashed_side(answer: Answer, sides: Mapping[int, Finding]) -> dict[int, Finding]:
+def _crashed_side(answer: CellAnswer, sides: Mapping[int, Finding]) -> dict[int, Finding]:
     """The cell that passed alone and crashed in the series, if the build string tells which it was.
 
     Other failures, such as a timeout, may come from the repetitions that timing adds.

@@ -8,7 +8,7 @@ from farm.records.base import Record
 from farm.records.verdicts import ChangeType, Finding, Verdict
 
 
-class Result(NamedTuple):
+class VersionResult(NamedTuple):
     """What is known of one row of a job on one OpenVINO version, whichever run found it."""
 
     job: str
@@ -56,7 +56,7 @@ class News(Record):
     virtual: bool
 
 
-class Sighting(Record):
+class SignatureSighting(Record):
     """One signature in one run."""
 
     signature: str
@@ -74,9 +74,9 @@ class Sighting(Record):
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class SignatureHistory:
     """One signature in all the runs of a job."""
 
-    first: Sighting
-    last: Sighting
+    first: SignatureSighting
+    last: SignatureSighting
     runs: int

@@ -28,7 +28,7 @@ class State(StrEnum):
         return self in (State.READY, State.BUSY)
 
 
-class Closure(Record):
+class Hold(Record):
     """Keeps work from a worker or a device until it is lifted."""
 
     worker: str

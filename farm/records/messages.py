@@ -58,7 +58,7 @@ class Checkup(Record):
     checks: tuple[Checked, ...] = ()
 
 
-class Result(Record):
+class AttemptResult(Record):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     attempt: int
@@ -71,6 +71,6 @@ class Result(Record):
     checks: tuple[Checked, ...] = ()
 
 
-class Receipt(Record):
+class ResultReply(Record):
     check: Setup | None = None
     """Run this on the device and send the same again, with how it went. None closes the matter."""

@@ -42,7 +42,7 @@ class RowResult(Record):
     """The cause of its failure, or the reason why it was not tested."""
 
 
-class Digest(Record):
+class NightReport(Record):
     """One night of one job. Each row is in one of the four lists of results."""
 
     night: int
@@ -80,7 +80,7 @@ class LastResult(Record):
     cell: Cell
 
 
-class Standing(Record):
+class NightBaseline(Record):
     """What a watched job carries from one night to the next."""
 
     last_results: tuple[LastResult, ...] = ()
@@ -90,16 +90,16 @@ class Standing(Record):
     """The version of the judge's rules that gave the signatures in `last_results`."""
 
 
-class Watch(Record):
+class WatchedJob(Record):
     job: str
     issue: str | None = None
     at: str
     """A cron expression, in UTC."""
     due: datetime
-    last: Digest | None = None
+    last: NightReport | None = None
 
 
-class AddedWatch(Watch):
+class AddedWatchedJob(WatchedJob):
     warnings: tuple[str, ...] = ()
 
 
@@ -114,6 +114,6 @@ class Notice(Record):
 
 
 class ClosedNight(Record):
-    night: Digest
+    night: NightReport
     warnings: tuple[str, ...] = ()
     """About notifications that could not be sent yet."""

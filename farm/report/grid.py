@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.verdicts import ChangeType, Verdict
-from farm.report.phrases import Axes, row_label
+from farm.report.answer.phrases import Axes, row_label
 
 VERSION = re.compile(r"(\d+)\.(\d+)\.(\d+)(?:\.dev\d{4}(\d\d)(\d\d))?")
 """Year, minor and patch; for a nightly, month and day too."""

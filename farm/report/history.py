@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from farm.records.base import digest_of
 from farm.records.builds import Channel
-from farm.records.history import News, Result, Sighting
+from farm.records.history import News, SignatureSighting, VersionResult
 from farm.records.matrix import Matrix, Row
 from farm.records.report import RunReport
 from farm.records.verdicts import Kind, Verdict
+from farm.report.answer.phrases import Namer
+from farm.report.answer.sentences import statements
 from farm.report.grid import lay_out
-from farm.report.phrases import Namer
-from farm.report.sentences import statements
 from farm.report.text import one_line
 
 _SPELLINGS = 8
 _MESSAGE_LENGTH = 1000
 
 
-def results_of(report: RunReport, matrix: Matrix) -> Iterator[Result]:
+def results_of(report: RunReport, matrix: Matrix) -> Iterator[VersionResult]:
     """Only published OpenVINO versions mean the same in every job. A lab error says nothing about one."""
     if matrix.across != "openvino":
         return
@@ -32,17 +32,17 @@ def results_of(report: RunReport, matrix: Matrix) -> Iterator[Result]:
         repro, lane = _repro(rows[name], matrix), rows[name].setup.target.lane
         for cell in shown.cells:
             if cell.version in published and (cell.verdict.tested or cell.verdict is Verdict.UNTESTABLE):
-                yield Result(
+                yield VersionResult(
                     report.job, cell.version, name, shown.axes, repro, lane, cell.virtual,
                     report.run, cell.id, cell,
                 )  # fmt: skip
 
 
-def merge(known: Sequence[Result], found: Sequence[Result]) -> list[Result]:
+def merge(known: Sequence[VersionResult], found: Sequence[VersionResult]) -> list[VersionResult]:
     """A job's results after one more run. Revisions are kept apart: mixed, they would read as changes."""
     by_age = sorted([*known, *found], key=lambda result: result.run)
     current = {result.row: result.repro for result in by_age}
-    kept: dict[tuple[str, str, str], Result] = {}
+    kept: dict[tuple[str, str, str], VersionResult] = {}
     for result in by_age:
         key = (result.row, result.version, result.repro)
         if key not in kept or _replaces(result, kept[key]):
@@ -71,14 +71,14 @@ def news_of(report: RunReport) -> Iterator[News]:
             )
 
 
-def sightings_of(report: RunReport) -> Iterator[Sighting]:
+def sightings_of(report: RunReport) -> Iterator[SignatureSighting]:
     namer = Namer(report)
     for signature, failure in lay_out(report).failures.items():
         cells = [cell for _, own in failure.rows for cell in reversed(own)]
         versions = {cell.version for cell in cells}
         spellings = list(dict.fromkeys(cell.message or "" for cell in cells))[:_SPELLINGS]
         columns = namer.at(label for label in report.columns if label in versions)
-        yield Sighting(
+        yield SignatureSighting(
             signature=signature or "",
             job=report.job,
             run=report.run,
@@ -93,7 +93,7 @@ def sightings_of(report: RunReport) -> Iterator[Sighting]:
         )
 
 
-def _replaces(new: Result, old: Result) -> bool:
+def _replaces(new: VersionResult, old: VersionResult) -> bool:
     if old.finding.verdict is Verdict.FLAKY and new.finding.verdict.good and new.lane == old.lane:
         return False  # A flaky cell often passes.
     return new.finding.verdict.tested or not old.finding.verdict.tested

@@ -15,11 +15,12 @@ from jinja2 import (
 from markupsafe import Markup
 
 from farm.records.report import CellDetail, RunReport
-from farm.report import grid, phrases
+from farm.report import grid
+from farm.report.answer import phrases
+from farm.report.answer.sentences import statements, tell_change
 from farm.report.facts import facts_of
 from farm.report.logs import cause_line
 from farm.report.plot import plots_of
-from farm.report.sentences import statements, tell_change
 from farm.report.text import counted, one_line, plain
 
 _LOADER = PackageLoader("farm.report")

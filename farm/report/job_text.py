@@ -4,7 +4,7 @@ import yaml
 
 from farm.records.job import Job
 from farm.records.secrets import HIDDEN, Secrets, is_readable_variable
-from farm.report.privacy import TOKEN
+from farm.report.redaction import TOKEN
 
 
 def job_text(job: Job) -> str:

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from farm.records.report import Cell, RunReport
 from farm.records.verdicts import Verdict
-from farm.report.phrases import column_name, row_label
-from farm.report.sentences import answer
+from farm.report.answer.phrases import column_name, row_label
+from farm.report.answer.sentences import answer
 from farm.report.text import one_line, plain
 
 TAGS = {

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from farm.records.report import CellDetail, RunReport
 from farm.records.settings import NIGHTLY_INDEX
+from farm.report.answer.phrases import Namer, at_column, column_noun, row_label
+from farm.report.answer.sentences import statements
+from farm.report.answer.statements import Statement, Topic
 from farm.report.grid import Grid, Slot, lay_out
-from farm.report.phrases import Namer, at_column, column_noun, row_label
-from farm.report.privacy import Redactor
 from farm.report.recipe import recipe_for
-from farm.report.sentences import statements
-from farm.report.statements import Statement, Topic
+from farm.report.redaction import Redactor
 from farm.report.text import counted
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)]")

@@ -16,8 +16,8 @@ from farm.records.secrets import is_public_variable, is_secret_name
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, CUT_WEIGHTS, REFERENCE, Cache, Check, Setup
 from farm.records.triage import Folder
 from farm.records.verdicts import Kind, Verdict
-from farm.report.privacy import Redactor
 from farm.report.recipe import config_of
+from farm.report.redaction import Redactor
 from farm.report.text import one_line
 
 NAMES = {

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.text import Text
 
 from farm.records.report import RunReport
+from farm.report.answer.sentences import statements
+from farm.report.answer.statements import Statement, Topic
 from farm.report.grid import CHANGE_LOOKS, VERSION, Grid, GridRow, Slot, lay_out
-from farm.report.sentences import statements
-from farm.report.statements import Statement, Topic
 from farm.report.text import one_line
 
 _STYLES = {

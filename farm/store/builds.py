@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import Connection, select, union
 
 from farm.records.builds import Build, Channel
-from farm.records.nightly import Standing
+from farm.records.nightly import NightBaseline
 from farm.records.observation import Observation
 from farm.records.runs import Role
 from farm.store.cells import load_setups
@@ -31,7 +31,7 @@ def builds_rested_on(connection: Connection) -> Used:
     nights = [night.run for night in open_nights(connection)]
     ids = [*connection.scalars(select(cells.c.id).where(cells.c.run_id.in_(nights)))]
     for standing in connection.scalars(select(watches.c.standing)).all():
-        ids += [result.cell.id for result in Standing.model_validate_json(standing).last_results]
+        ids += [result.cell.id for result in NightBaseline.model_validate_json(standing).last_results]
     return _used(connection, [*ids, *_cells_of_changes(connection, None)])
 
 

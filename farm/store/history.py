@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, text, tuple_, update
 
-from farm.records.history import Count, News, Result, Sighting, Trail
+from farm.records.history import Count, News, SignatureHistory, SignatureSighting, VersionResult
 from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, distinct_values, insert_missing
@@ -29,7 +29,9 @@ def mark_recorded(connection: Connection, run: int) -> bool:
     return connection.execute(statement).rowcount == 1
 
 
-def replace_results(connection: Connection, old: Sequence[Result], new: Sequence[Result]) -> None:
+def replace_results(
+    connection: Connection, old: Sequence[VersionResult], new: Sequence[VersionResult]
+) -> None:
     stored, wanted = ({(one.cell, one.earlier): one for one in side} for side in (old, new))
     same = (results.c[name] == bindparam(name) for name in ("job", "version", "row", "repro"))
     if gone := [stored[key] for key in stored.keys() - wanted.keys()]:
@@ -44,13 +46,13 @@ def forget_results(connection: Connection, job: str, run: int) -> None:
 
 def results_of_job(
     connection: Connection, job: str, rows: Sequence[str] | None = None, versions: Sequence[str] = ()
-) -> list[Result]:
+) -> list[VersionResult]:
     """All of them, or those in some rows and versions."""
     some = () if rows is None else (results.c.row.in_(rows), results.c.version.in_(versions))
     return _results(connection, _FINDING, results.c.job == job, *some)
 
 
-def results_on(connection: Connection, version: str) -> list[Result]:
+def results_on(connection: Connection, version: str) -> list[VersionResult]:
     """Of a good cell, which most are, the finding holds only the verdict."""
     good = {one.value: Finding(verdict=one).model_dump_json() for one in Verdict if one.good}
     finding = case(good, value=results.c.verdict, else_=_FINDING)
@@ -99,7 +101,7 @@ def latest_news(connection: Connection, limit: int, job: str | None = None) -> l
     return [News.model_validate_json(one) for one in found]
 
 
-def replace_sightings(connection: Connection, run: int, new: Iterable[Sighting]) -> None:
+def replace_sightings(connection: Connection, run: int, new: Iterable[SignatureSighting]) -> None:
     connection.execute(delete(sightings).where(sightings.c.run_id == run))
     rows = [
         {
@@ -114,18 +116,18 @@ def replace_sightings(connection: Connection, run: int, new: Iterable[Sighting])
     insert_missing(connection, sightings, rows)
 
 
-def trails_of(connection: Connection, signature: str, limit: int) -> list[Trail]:
+def trails_of(connection: Connection, signature: str, limit: int) -> list[SignatureHistory]:
     """One for each job, the latest first."""
     return _trails(connection, sightings.c.signature == signature, limit)
 
 
-def first_sighting(connection: Connection, signature: str) -> Sighting | None:
+def first_sighting(connection: Connection, signature: str) -> SignatureSighting | None:
     s = sightings.c
     found = connection.scalar(select(s.sighting).where(s.signature == signature).order_by(s.run_id).limit(1))
-    return None if found is None else Sighting.model_validate_json(found)
+    return None if found is None else SignatureSighting.model_validate_json(found)
 
 
-def search_trails(connection: Connection, words: str, limit: int) -> list[Trail]:
+def search_trails(connection: Connection, words: str, limit: int) -> list[SignatureHistory]:
     """Those whose message holds these words, in any letter case, or whose signature they are."""
     s = sightings.c
     return _trails(
@@ -133,7 +135,7 @@ def search_trails(connection: Connection, words: str, limit: int) -> list[Trail]
     )
 
 
-def _trails(connection: Connection, which: Any, limit: int) -> list[Trail]:
+def _trails(connection: Connection, which: Any, limit: int) -> list[SignatureHistory]:
     s = sightings.c
     last = func.max(s.run_id)
     query = select(s.signature, func.min(s.run_id), last, func.count()).where(which)
@@ -142,24 +144,26 @@ def _trails(connection: Connection, which: Any, limit: int) -> list[Trail]:
     ).all()
     ends = {(run, signature) for signature, *its_runs, _ in spans for run in its_runs}
     wanted = (s.run_id.in_({run for run, _ in ends}), tuple_(s.run_id, s.signature).in_(ends))
-    found = map(Sighting.model_validate_json, connection.scalars(select(s.sighting).where(*wanted)))
+    found = map(SignatureSighting.model_validate_json, connection.scalars(select(s.sighting).where(*wanted)))
     seen = {(one.run, one.signature): one for one in found}
-    return [Trail(seen[first, name], seen[last, name], count) for name, first, last, count in spans]
+    return [
+        SignatureHistory(seen[first, name], seen[last, name], count) for name, first, last, count in spans
+    ]
 
 
-def _results(connection: Connection, finding: Any, *which: Any) -> list[Result]:
+def _results(connection: Connection, finding: Any, *which: Any) -> list[VersionResult]:
     r = results.c
     plain = (r.repro, r.lane, r.virtual, r.run_id, r.cell_id)
     query = select(r.job, r.version, r.row, r.axes, *plain, finding, r.earlier).where(*which)
     return [
-        Result(
+        VersionResult(
             job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(found), old
         )
         for job, version, row, axes, repro, lane, virtual, run, cell, found, old in connection.execute(query)
     ]
 
 
-def _row(result: Result) -> dict[str, Any]:
+def _row(result: VersionResult) -> dict[str, Any]:
     return {
         "job": result.job,
         "version": result.version,

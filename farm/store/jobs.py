@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, delete, exists, insert, or_, select, update
 
-from farm.records.history import News, Sighting
+from farm.records.history import News, SignatureSighting
 from farm.records.naming import Likeness, Unnamed
 from farm.store.tables import news, repros, results, runs, sightings, watches
 
@@ -59,7 +59,7 @@ def rename_runs(connection: Connection, old: str, new: str, news_keys: Mapping[s
         values = {"job": new, "key": key, "news": told.model_dump_json()}
         connection.execute(update(news).where(news.c.id == row.id).values(values))
     for row in connection.execute(select(sightings).where(sightings.c.job == old)).all():
-        seen = Sighting.model_validate_json(row.sighting).model_copy(update={"job": new})
+        seen = SignatureSighting.model_validate_json(row.sighting).model_copy(update={"job": new})
         same = update(sightings).filter_by(run_id=row.run_id, signature=row.signature)
         connection.execute(same.values(job=new, sighting=seen.model_dump_json()))
     return connection.execute(update(runs).where(runs.c.name == old).values(name=new)).rowcount

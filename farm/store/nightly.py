@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from farm.records.errors import NotFoundError
 from farm.records.job import Job
-from farm.records.nightly import Digest, NightStatus, Notice, Standing, Watch
+from farm.records.nightly import NightBaseline, NightReport, NightStatus, Notice, WatchedJob
 from farm.store.database import LARGEST_ID, insert_missing, storable
 from farm.store.tables import nights, notices, watches
 
@@ -17,11 +17,11 @@ from farm.store.tables import nights, notices, watches
 class StoredWatch:
     job: Job
     at: str
-    standing: Standing
+    standing: NightBaseline
 
 
 @dataclass(frozen=True, slots=True)
-class Owed:
+class UnsentNotice:
     id: int
     notice: Notice
     told: frozenset[str]
@@ -46,7 +46,7 @@ def find_watch(connection: Connection, name: str) -> StoredWatch | None:
     if row is None:
         return None
     return StoredWatch(
-        Job.model_validate_json(row.job), row.schedule, Standing.model_validate_json(row.standing)
+        Job.model_validate_json(row.job), row.schedule, NightBaseline.model_validate_json(row.standing)
     )
 
 
@@ -56,12 +56,18 @@ def load_watch(connection: Connection, name: str) -> StoredWatch:
     raise NotFoundError(f'no job named "{name}" runs nightly. `farm nightly list` shows those that do.')
 
 
-def list_watches(connection: Connection) -> list[Watch]:
+def list_watches(connection: Connection) -> list[WatchedJob]:
     w = watches.c
     latest = select(nights.c.digest).where(nights.c.watch == w.name).order_by(nights.c.id.desc()).limit(1)
     query = select(w.name, w.issue, w.schedule, w.due, latest.scalar_subquery()).order_by(w.name)
     return [
-        Watch(job=name, issue=issue, at=at, due=due, last=Digest.model_validate_json(last) if last else None)
+        WatchedJob(
+            job=name,
+            issue=issue,
+            at=at,
+            due=due,
+            last=NightReport.model_validate_json(last) if last else None,
+        )
         for name, issue, at, due, last in connection.execute(query).all()
     ]
 
@@ -77,7 +83,7 @@ def save_due(connection: Connection, name: str, due: datetime) -> None:
     connection.execute(update(watches).where(watches.c.name == name).values(due=due))
 
 
-def save_standing(connection: Connection, name: str, standing: Standing) -> None:
+def save_standing(connection: Connection, name: str, standing: NightBaseline) -> None:
     text = standing.model_dump_json()
     connection.execute(update(watches).where(watches.c.name == name).values(standing=text))
 
@@ -104,7 +110,7 @@ def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[st
     remove_watch(connection, old)
 
 
-def add_night(connection: Connection, digest: Digest) -> Digest:
+def add_night(connection: Connection, digest: NightReport) -> NightReport:
     """The same digest, with its number."""
     statement = insert(nights).values(watch=digest.job, status=digest.status, digest="")
     numbered = digest.model_copy(update={"night": connection.scalar(statement.returning(nights.c.id))})
@@ -112,28 +118,28 @@ def add_night(connection: Connection, digest: Digest) -> Digest:
     return numbered
 
 
-def save_night(connection: Connection, digest: Digest) -> None:
+def save_night(connection: Connection, digest: NightReport) -> None:
     values = {"status": digest.status, "digest": digest.model_dump_json()}
     connection.execute(update(nights).where(nights.c.id == digest.night).values(values))
 
 
-def load_night(connection: Connection, night: int) -> Digest:
+def load_night(connection: Connection, night: int) -> NightReport:
     text = connection.scalar(select(nights.c.digest).where(nights.c.id.in_(storable([night]))))
     if text is None:
         raise NotFoundError(f"there is no night {night}. Its job may have been removed.")
-    return Digest.model_validate_json(text)
+    return NightReport.model_validate_json(text)
 
 
-def list_nights(connection: Connection, limit: int, job: str | None = None) -> list[Digest]:
+def list_nights(connection: Connection, limit: int, job: str | None = None) -> list[NightReport]:
     """Newest first."""
     query = select(nights.c.digest).order_by(nights.c.id.desc()).limit(limit)
     found = connection.scalars(query if job is None else query.where(nights.c.watch == job))
-    return [Digest.model_validate_json(text) for text in found]
+    return [NightReport.model_validate_json(text) for text in found]
 
 
-def open_nights(connection: Connection) -> list[Digest]:
+def open_nights(connection: Connection) -> list[NightReport]:
     query = select(nights.c.digest).where(nights.c.status == NightStatus.RUNNING).order_by(nights.c.id)
-    return [Digest.model_validate_json(text) for text in connection.scalars(query)]
+    return [NightReport.model_validate_json(text) for text in connection.scalars(query)]
 
 
 def add_notices(connection: Connection, job: str, new: Sequence[Notice]) -> None:
@@ -145,10 +151,10 @@ def add_notices(connection: Connection, job: str, new: Sequence[Notice]) -> None
     insert_missing(connection, notices, rows)
 
 
-def owed_notices(connection: Connection) -> list[Owed]:
+def owed_notices(connection: Connection) -> list[UnsentNotice]:
     """Oldest first."""
     return [
-        Owed(row.id, Notice.model_validate_json(row.notice), frozenset(row.told.split()))
+        UnsentNotice(row.id, Notice.model_validate_json(row.notice), frozenset(row.told.split()))
         for row in connection.execute(select(notices).where(notices.c.owed).order_by(notices.c.id))
     ]
 

@@ -51,7 +51,7 @@ class Needed:
 
 
 @dataclass(frozen=True, slots=True)
-class Seat:
+class Placement:
     """Where an attempt is sent."""
 
     worker: str
@@ -102,7 +102,7 @@ def under_way(connection: Connection, worker: str | None = None) -> list[UnderWa
     return [UnderWay(id, run, cell, AttemptState(state), *rest) for id, run, cell, state, *rest in found]
 
 
-def mark_sent(connection: Connection, seats: Mapping[int, Seat], until: datetime) -> Collection[int]:
+def mark_sent(connection: Connection, seats: Mapping[int, Placement], until: datetime) -> Collection[int]:
     """Gives the attempts that were still queued."""
     held = hold_attempts(connection, seats, [AttemptState.QUEUED])
     sent = {"state": AttemptState.SENT, "lease_until": until}

@@ -21,7 +21,7 @@ _FAILING = (
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class RunWithSignature:
     """A run that has a signature."""
 
     job: str
@@ -41,7 +41,7 @@ def known_failures(connection: Connection) -> list[Finding]:
     return [finding for text in found if text and (finding := parse_finding(text)).verdict.bad]
 
 
-def sightings(connection: Connection, signatures: Collection[str]) -> list[Sighting]:
+def sightings(connection: Connection, signatures: Collection[str]) -> list[RunWithSignature]:
     fix = (changes.c.before_cell == cells.c.id) & (changes.c.run_id == cells.c.run_id)
     query = (
         select(runs.c.name, runs.c.id, runs.c.kind, cells.c.signature, func.count(changes.c.type))
@@ -50,7 +50,7 @@ def sightings(connection: Connection, signatures: Collection[str]) -> list[Sight
         .group_by(runs.c.name, runs.c.id, runs.c.kind, cells.c.signature)
     )
     return [
-        Sighting(job, run, kind, signature, fixes > 0)
+        RunWithSignature(job, run, kind, signature, fixes > 0)
         for batch in batches(list(signatures))
         for job, run, kind, signature, fixes in connection.execute(query.where(cells.c.signature.in_(batch)))
     ]

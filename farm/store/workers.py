@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, text, update
 
 from farm.records.access import TokenRole
 from farm.records.hosts import Host, Target
-from farm.records.lab import Closure, RunningCell, State
+from farm.records.lab import Hold, RunningCell, State
 from farm.store.cells import load_setup
 from farm.store.database import insert_missing
 from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, closures, now, runs, tokens, workers
@@ -53,11 +53,11 @@ def admitted_workers(connection: Connection) -> frozenset[str]:
     return frozenset(connection.scalars(query))
 
 
-def load_closures(connection: Connection) -> list[Closure]:
-    return [Closure.model_validate_json(one) for one in connection.scalars(_CLOSURES)]
+def load_closures(connection: Connection) -> list[Hold]:
+    return [Hold.model_validate_json(one) for one in connection.scalars(_CLOSURES)]
 
 
-def close(connection: Connection, closure: Closure) -> None:
+def close(connection: Connection, closure: Hold) -> None:
     lift(connection, closure.worker, closure.device, closure.state)
     key = {"worker": closure.worker, "device": closure.device, "state": closure.state}
     insert_missing(connection, closures, [{**key, "closure": closure.model_dump_json()}])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from farm.catalogue.indexes import IndexCatalogue
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.settings import read_settings
 from tests.support.command import farm, farm_json, verdicts, write_job
 from tests.support.indexes import _Handler, make_wheel, serve_index, use_only

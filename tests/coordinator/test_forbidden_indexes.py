@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from farm.catalogue.indexes import IndexCatalogue
 from farm.coordinator.freezing import Freezer
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.errors import InputError
 from farm.records.hosts import Host
 from farm.records.job import Overrides

@@ -10,7 +10,7 @@ from farm.coordinator.lab.states import hosts_for_jobs, open_stations, why_waiti
 from farm.coordinator.scheduling import Station
 from farm.records.builds import Build, Environment
 from farm.records.hosts import Host
-from farm.records.lab import Closure, Presence, State
+from farm.records.lab import Hold, Presence, State
 from farm.records.messages import Checked
 from farm.records.observation import Ending, Observation, Stage, Witness
 from farm.records.runs import AttemptState, UnderWay
@@ -31,7 +31,7 @@ UNLISTED = Observation(obstacle="this build does not list the device")
 
 
 def closed(worker, device="", state=State.OFFLINE, reason=""):
-    return Closure(worker=worker, device=device, state=state, reason=reason, since=NOW)
+    return Hold(worker=worker, device=device, state=state, reason=reason, since=NOW)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from farm.coordinator.scheduling import Room, Station, assign
+from farm.coordinator.scheduling import FreeSlots, Station, assign
 from farm.records.hosts import Device, DeviceKind, Driver, Host
 from farm.records.runs import AttemptState, Queued, UnderWay
 from tests.support.jobs import CPU
@@ -23,7 +23,7 @@ def placed(stations, queue, busy=(), served=None):
     heads = {}
     for one in queue:
         heads.setdefault(one.lane, []).append(one)
-    found = assign(Room(stations, under_way), heads, served or {})
+    found = assign(FreeSlots(stations, under_way), heads, served or {})
     return [(one.attempt.attempt, one.host.name) for one in found]
 
 

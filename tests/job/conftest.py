@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from farm.job.freeze import freeze
-from farm.job.load import load_job
+from farm.job.freeze.matrix import freeze
+from farm.job.read.job_file import load_job
 from farm.records.job import Overrides
 from tests.support.jobs import JOBS, LAB, ListedCatalogue
 

@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays, boolean_dtypes, floating_dtypes, integer_dtypes
 
-from farm.job.formats import check_arrays
-from farm.job.load import load_job
-from farm.job.onnx import external_data
+from farm.job.files.formats import check_arrays
+from farm.job.files.onnx import external_data
+from farm.job.read.job_file import load_job
 from farm.records.errors import InputError
 from farm.records.job import Overrides
 
@@ -183,9 +183,9 @@ def test_a_command_keeps_its_system_files_and_finds_its_copy_of_the_others(folde
 )
 def test_files_past_a_limit_are_refused(load, folder, monkeypatch, limit, most, says):
     write(folder, {f"data/{name}": "1234" for name in "abc"})
-    monkeypatch.setattr(f"farm.job.bundle.{limit}", most)
+    monkeypatch.setattr(f"farm.job.files.bundle.{limit}", most)
     assert len(load("command: ls\nfiles: data").files) == 3
-    monkeypatch.setattr(f"farm.job.bundle.{limit}", most - 1)
+    monkeypatch.setattr(f"farm.job.files.bundle.{limit}", most - 1)
     with pytest.raises(InputError, match=says):
         load("command: ls\nfiles: data")
 
@@ -290,7 +290,7 @@ def test_a_damaged_onnx_file_is_walked_or_refused(at, junk):
 
 
 def test_an_onnx_file_past_the_limit_on_fields_is_refused(load, folder, monkeypatch):
-    monkeypatch.setattr("farm.job.onnx._MOST_FIELDS", 100)
+    monkeypatch.setattr("farm.job.files.onnx._MOST_FIELDS", 100)
     write(folder, {"few.onnx": onnx(), "many.onnx": onnx() + b"\x08\x08" * 100})
     assert "few.onnx" in load("model: few.onnx").files
     with pytest.raises(InputError, match="limit of 100 fields"):

@@ -4,9 +4,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from farm.cli.new import new
-from farm.job.clues import Clues, find_clues
-from farm.job.draft import draft_job
-from farm.job.load import load_job
+from farm.job.draft.clues import Clues, find_clues
+from farm.job.draft.job_file import draft_job
+from farm.job.read.job_file import load_job
 from farm.records.errors import InputError
 
 

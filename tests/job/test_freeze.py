@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.job.builds import BuildFinder
-from farm.job.freeze import freeze, virtual_devices
-from farm.job.load import load_job
+from farm.job.freeze.builds import BuildFinder
+from farm.job.freeze.matrix import freeze, virtual_devices
+from farm.job.read.job_file import load_job
 from farm.job.selectors import parse_openvino
 from farm.records.errors import InputError, LabError
 from farm.records.hosts import DeviceKind

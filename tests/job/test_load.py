@@ -3,9 +3,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from farm.job.freeze import freeze
-from farm.job.load import load_job
-from farm.job.schema import KEYS
+from farm.job.freeze.matrix import freeze
+from farm.job.read.job_file import load_job
+from farm.job.read.schema import KEYS
 from farm.records.errors import InputError
 from farm.records.job import Job
 from tests.support.jobs import LAB, ListedCatalogue

@@ -4,14 +4,14 @@ import jsonschema
 import pytest
 import yaml
 
-from farm.job.schema import KEYS, schema_text
+from farm.job.read.schema import KEYS, schema_text
 from tests.support.jobs import JOBS
 
 DOCS = JOBS.parent / "docs"
 
 
 def test_the_committed_schema_is_current():
-    assert (DOCS / "job.schema.json").read_text() == schema_text(), "run python -m farm.job.schema"
+    assert (DOCS / "job.schema.json").read_text() == schema_text(), "run python -m farm.job.read.schema"
 
 
 def test_the_reference_names_every_key():

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.judge.attempts import error, pending, untestable
-from farm.judge.cells import combine
+from farm.judge.attempt_verdict import error, pending, untestable
+from farm.judge.cell_verdict import combine
 from farm.judge.changes import steps_along
 from farm.records.verdicts import Kind
 from tests.support.records import PASS, failing

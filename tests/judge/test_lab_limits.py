@@ -2,7 +2,7 @@
 
 import pytest
 
-from farm.judge.attempts import judge_attempt
+from farm.judge.attempt_verdict import judge_attempt
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending
 from tests.support.records import a_setup, raising, seen

@@ -18,11 +18,11 @@ from urllib.parse import urlsplit
 import redis
 from sqlalchemy import func, select
 
+from farm.client.broker import Sender, queue_of
 from farm.coordinator.operations import results
 from farm.records.errors import LabError
 from farm.store import queue
 from farm.store.tables import attempts
-from farm_worker.lab.broker import Sender, queue_of
 from tests.support.lab import Lab, joined
 from tests.support.pretender import CARD, PRETENDER
 from tests.support.relay import Relay

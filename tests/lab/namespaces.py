@@ -16,9 +16,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
 
-from farm.catalogue.indexes import IndexCatalogue
-from farm.job.freeze import freeze
-from farm.job.load import load_job
+from farm.job.freeze.matrix import freeze
+from farm.job.read.job_file import load_job
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.job import Overrides
 from farm.records.settings import read_settings
 from farm_worker.environments import Environments

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from farm.client.broker import Sender
 from farm.records.errors import InputError, LabError
-from farm_worker.lab.broker import Sender
 from tests.support.services import Service, free_port
 
 WORKER = """

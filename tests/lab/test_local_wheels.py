@@ -5,11 +5,11 @@ from functools import partial
 
 import pytest
 
+from farm.packages.wheels import _ask_coordinator
 from farm.records.access import ForbiddenError
 from farm.records.files import describe_file
 from farm.store.runs import load_run
 from farm_worker.environments import Unavailable
-from farm_worker.environments.wheels import _ask_coordinator
 from tests.lab.test_protocol import Puppet, submit
 from tests.support.indexes import make_wheel
 from tests.support.lab import Lab

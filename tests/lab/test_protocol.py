@@ -13,12 +13,12 @@ from farm.records.access import ConflictError, ForbiddenError
 from farm.records.errors import FarmError
 from farm.records.hosts import Host
 from farm.records.lab import State
-from farm.records.messages import Heartbeat, Result
+from farm.records.messages import AttemptResult, Heartbeat
 from farm.records.observation import Observation, Stage
 from farm.store import queue
 from farm_worker.lab import line
 from farm_worker.lab.agent import seen_from
-from farm_worker.lab.offer import disk_trouble
+from farm_worker.lab.options import disk_trouble
 from tests.support.jobs import CPU
 from tests.support.lab import Lab
 from tests.support.services import wait_until
@@ -55,7 +55,7 @@ class Puppet(line.Line):
 
     def finish(self, work, observation, **changes):
         fields = {"attempt": work.attempt, "device": work.device, "setup_key": work.setup.digest()}
-        self.hand_in(Result(**fields | changes, observation=observation))
+        self.hand_in(AttemptResult(**fields | changes, observation=observation))
 
 
 def submit(lab, device, cells=1, **more):

@@ -12,11 +12,11 @@ import psutil
 import pytest
 import redis
 
+from farm.client.broker import queue_of
 from farm.coordinator.operations import lab as operations
 from farm.coordinator.operations import runs
 from farm.records.errors import InputError
 from farm.records.lab import State
-from farm_worker.lab.broker import queue_of
 from tests.lab.chaos import JUNK
 from tests.support.lab import FARM, environment, joined, run_farm
 from tests.support.relay import Relay

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
+from farm.plan.bisect.branches import with_next_releases, with_nightlies
 from farm.plan.goals import plan
-from farm.plan.ledger import Evidence
-from farm.plan.lines import with_next_releases, with_nightlies
+from farm.plan.requests import Evidence
 from farm.records.builds import Build, Channel
 from farm.records.hosts import Driver
 from farm.records.matrix import Bug, Column, Criteria, Row

@@ -1,4 +1,4 @@
-from farm.judge.attempts import error
+from farm.judge.attempt_verdict import error
 from farm.plan.retries import MOST_TRIES, tally
 from farm.records.runs import AttemptState, Try
 from tests.support.records import PASS, failing

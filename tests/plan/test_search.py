@@ -4,9 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.judge.attempts import error, pending, untestable
+from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.changes import steps_along
-from farm.plan.search import MOST_ATTEMPTS, MOST_LAB_ERRORS, attempts_to_trust, likely_probes, next_probes
+from farm.plan.bisect.search import (
+    MOST_ATTEMPTS,
+    MOST_LAB_ERRORS,
+    attempts_to_trust,
+    likely_probes,
+    next_probes,
+)
 from tests.support.records import PASS, failing
 
 FINDINGS = {".": PASS, "?": untestable("no wheel"), "!": error("offline")} | {c: failing(c) for c in "abc"}

@@ -1,7 +1,7 @@
 import pytest
 
-from farm.plan.candidates import Case, candidates_for
-from farm.plan.workarounds import matrix_around
+from farm.plan.triage.candidates import Case, candidates_for
+from farm.plan.triage.workarounds import matrix_around
 from farm.records.builds import Build, Environment
 from farm.records.graph import Graph, Input
 from farm.records.hosts import Driver

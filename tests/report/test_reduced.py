@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
 from farm.records.matrix import Criteria
 from farm.records.observation import Output
 from farm.report.reduced import folder_for

@@ -2,7 +2,7 @@
 
 import pytest
 
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
 from farm.records.job import Overrides
 from farm.records.secrets import Secrets
 from farm.report.job_text import job_text

@@ -1,9 +1,9 @@
 import pytest
 
 from farm.records.verdicts import ControlFailure
+from farm.report.answer.phrases import compare_link
+from farm.report.answer.sentences import answer, tell_change
 from farm.report.history import news_of
-from farm.report.phrases import compare_link
-from farm.report.sentences import answer, tell_change
 from tests.support.reports import from_truth, sketch
 
 CAUSE = "Kernel does not compile"

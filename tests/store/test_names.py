@@ -15,10 +15,10 @@ import farm_migrations
 from farm.coordinator.history import catch_up
 from farm.coordinator.nightly import nights
 from farm.coordinator.operations import jobs, nightly, results, runs
-from farm.job.draft import draft_job
-from farm.job.load import load_job
+from farm.job.draft.job_file import draft_job
+from farm.job.read.job_file import load_job
 from farm.records.submission import Submission
-from farm.report.digest import notices
+from farm.report.nightly import notices
 from farm.store import history
 from farm.store.nightly import add_notices, owed_notices
 from tests.store.released.write import finish

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.pruning import prune
 from farm.records.errors import InputError
-from farm.records.nightly import Standing
+from farm.records.nightly import NightBaseline
 from farm.store import nightly, tables
 from tests.store.test_pruning import Archive
 from tests.support.command import farm
@@ -28,7 +28,7 @@ def opened(settings, database=None):
 def watch(archive, model):
     job = archive.job(model).model_copy(update={"name": model})
     with archive.coordinator.database.write() as connection:
-        nightly.save_watch(connection, nightly.StoredWatch(job, "0 3 * * *", Standing()), tables.now())
+        nightly.save_watch(connection, nightly.StoredWatch(job, "0 3 * * *", NightBaseline()), tables.now())
 
 
 def fill(settings, database=None, *, marked=True):

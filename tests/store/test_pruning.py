@@ -13,7 +13,7 @@ from farm.coordinator.submitting import start_run
 from farm.records.errors import InputError
 from farm.records.formats import Format
 from farm.records.job import Job, Variant
-from farm.records.nightly import Standing
+from farm.records.nightly import NightBaseline
 from farm.records.runs import MatrixGoal
 from farm.records.setup import CommandRepro
 from farm.store import nightly, tables
@@ -114,7 +114,7 @@ def test_a_recent_run_keeps_the_files_of_the_old_attempt_that_it_reused(archive)
 
 def test_a_watched_job_keeps_its_files(archive):
     archive.run("watched")
-    watch = nightly.StoredWatch(archive.job("watched"), "0 3 * * *", Standing())
+    watch = nightly.StoredWatch(archive.job("watched"), "0 3 * * *", NightBaseline())
     with archive.coordinator.database.write() as connection:
         nightly.save_watch(connection, watch, tables.now())
     archive.age()

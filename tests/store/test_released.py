@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 from farm.coordinator.granting import grant
 from farm.coordinator.operations import nightly, results, runs
 from farm.records.formats import Format
-from farm.records.history import News, Sighting
+from farm.records.history import News, SignatureSighting
 from farm.records.hosts import Host
 from farm.records.job import Job
-from farm.records.lab import Closure
+from farm.records.lab import Hold
 from farm.records.matrix import Matrix
-from farm.records.nightly import Digest, Notice, Standing
+from farm.records.nightly import NightBaseline, NightReport, Notice
 from farm.records.observation import Observation
 from farm.records.protocol import Claim
 from farm.records.runs import Goal, Role, Summary
@@ -41,14 +41,14 @@ RECORDS = {
     "attempts.observation": Observation,
     "links.finding": Finding,
     "workers.host": Host,
-    "closures.closure": Closure,
-    "watches.standing": Standing,
+    "closures.closure": Hold,
+    "watches.standing": NightBaseline,
     "watches.job": Job,
-    "nights.digest": Digest,
+    "nights.digest": NightReport,
     "notices.notice": Notice,
     "results.axes": dict[str, str],
     "news.news": News,
-    "sightings.sighting": Sighting,
+    "sightings.sighting": SignatureSighting,
 }
 
 

@@ -14,7 +14,7 @@ from farm.coordinator.operations import results, runs
 from farm.coordinator.recording import record
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Bug, Criteria
-from farm.records.messages import Result
+from farm.records.messages import AttemptResult
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Claim
 from farm.records.runs import AttemptState
@@ -78,7 +78,9 @@ def test_of_two_results_that_come_together_the_first_counts(bench):
         Member(HOST.model_copy(update={"name": name}), "", now()) for name in (HOST.name, "other")
     )
     fields = {"attempt": work.attempt, "device": work.device, "setup_key": work.setup.digest()}
-    passed, failed = (Result(**fields, observation=one) for one in (seen(), raising("a second opinion")))
+    passed, failed = (
+        AttemptResult(**fields, observation=one) for one in (seen(), raising("a second opinion"))
+    )
     assert len(take_results(bench.coordinator, [(other, failed), (owner, passed), (owner, failed)])) == 3
     assert bench.drain() == []
     assert [(cell.verdict, cell.attempts) for cell in bench.cells(run)] == [("pass", 1)]

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from farm.catalogue.indexes import IndexCatalogue
+from farm.packages.catalogue import IndexCatalogue
 from farm.records.builds import Environment
 from farm.records.files import describe_file
 from farm.records.observation import Observation
 from farm.records.settings import read_settings
 from farm.records.setup import ScriptRepro, Setup
-from farm_worker.briefing import brief, debrief
+from farm_worker.attempt.harness_request import brief, debrief
 from farm_worker.devices.access import Access
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments import Environments

@@ -4,7 +4,7 @@ from functools import cache
 
 from sqlalchemy import insert
 
-from farm.judge.attempts import RULES_VERSION
+from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.changes import steps_along
 from farm.records.builds import Build, Channel
 from farm.records.hosts import Host

@@ -2,7 +2,7 @@
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.scheduling import Station
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
 from farm.records.graph import Graph, Input, Node
 from farm.records.lab import Presence
 from farm.records.observation import Ending, Fallback, Observation, Output

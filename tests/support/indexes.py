@@ -22,14 +22,14 @@ from urllib.parse import quote, unquote
 
 from packaging.utils import canonicalize_name
 
-from farm.catalogue.indexes import IndexCatalogue
+from farm.packages.cache_layout import OWN_PYTHON, CacheLayout
+from farm.packages.catalogue import IndexCatalogue
+from farm.packages.sources import read_sources
+from farm.packages.waiting import Waiter
+from farm.packages.wheels import keep_wheel
 from farm.records.builds import Build, Wheel
 from farm.records.files import describe_file
 from farm_worker.environments.choices import best_wheel, numpy_constraints
-from farm_worker.environments.shelf import OWN_PYTHON, Shelf
-from farm_worker.environments.sources import read_sources
-from farm_worker.environments.waiting import Waiter
-from farm_worker.environments.wheels import keep_wheel
 
 
 def make_wheel(folder, name, version, source="", *, requires=(), files=None, tag="py3-none-any", build=None):
@@ -78,7 +78,7 @@ def make_nightly(folder, real, version, settings, *, build=1):
 
 
 def _renamed(build, settings):
-    shelf, waiter = Shelf(settings.cache), Waiter()
+    shelf, waiter = CacheLayout(settings.cache), Waiter()
     wheel = best_wheel(build.wheels, OWN_PYTHON)
     path = settings.cache / "test-wheels" / wheel.filename.replace("openvino", "openvino_files", 1)
     for folder in (shelf.locks, path.parent):

@@ -11,7 +11,7 @@ from pathlib import Path
 from farm.cli.remote import RemoteFarm
 from farm.coordinator.operations import results, runs
 from farm.coordinator.operations.lab import lab_status
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
 from farm.records.access import TokenRole
 from farm.records.job import Overrides
 from farm.records.lab import WorkerStatus

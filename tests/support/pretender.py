@@ -17,11 +17,12 @@ CARD = Device(
 
 
 def pretend(folder: Path) -> None:
-    from farm_worker import attempt, host
+    from farm_worker import host
+    from farm_worker.attempt import runner
     from farm_worker.devices.access import Access
     from farm_worker.lab import agent
 
-    debrief = attempt.debrief
+    debrief = runner.debrief
 
     def on_the_card(setup, *rest, **more):
         found = debrief(setup, *rest, **more)
@@ -31,11 +32,11 @@ def pretend(folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     host.physical_devices = lambda settings: [CARD]
-    attempt.debrief = on_the_card
-    attempt.access_to = lambda *_: Access(plugin="CPU", env={"CARD": str(folder)}, reads=(folder,))
-    attempt.is_present = agent.is_present = lambda _: not (folder / "gone").exists()
-    attempt.kernel_log_mark = lambda: 0
-    attempt.gpu_resets_since = lambda *_: ("GPU HANG: ecode 12:1:85dffffb",) * (folder / "sick").exists()
+    runner.debrief = on_the_card
+    runner.access_to = lambda *_: Access(plugin="CPU", env={"CARD": str(folder)}, reads=(folder,))
+    runner.is_present = agent.is_present = lambda _: not (folder / "gone").exists()
+    runner.kernel_log_mark = lambda: 0
+    runner.gpu_resets_since = lambda *_: ("GPU HANG: ecode 12:1:85dffffb",) * (folder / "sick").exists()
 
 
 if __name__ == "__main__":

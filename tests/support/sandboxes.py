@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from farm_worker.sandbox import landlock
+from farm_worker.linux.sandbox import landlock
 
 _WITHOUT_LANDLOCK = """
 import ctypes, os, struct, sys

@@ -1,8 +1,8 @@
 """Plays a plan to its end against an imagined world, with no store and no process."""
 
-from farm.judge.attempts import judge_attempt
+from farm.judge.attempt_verdict import judge_attempt
 from farm.plan.goals import plan
-from farm.plan.ledger import Evidence
+from farm.plan.requests import Evidence
 from farm.records.runs import MatrixGoal
 
 MATRIX = MatrixGoal()

@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from farm.coordinator.coordinator import Coordinator
-from farm.job.load import load_job
+from farm.job.read.job_file import load_job
 from farm.records.job import Overrides
 from farm.records.submission import Submission
 from farm_web.app import create_app

@@ -11,11 +11,11 @@ import zipfile
 import psutil
 import pytest
 
-from farm.judge.attempts import passes
+from farm.judge.attempt_verdict import passes
 from farm.records.builds import Build, Channel, Environment, Wheel
 from farm.records.observation import Ending
 from farm.records.setup import PrepareRepro
-from farm_worker import faults
+from farm_worker.attempt import faults
 from farm_worker.worker import Worker
 from tests.support.environments import built
 from tests.support.indexes import make_wheel, serve_index, use_only

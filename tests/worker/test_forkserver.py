@@ -7,7 +7,7 @@ import pytest
 from farm.records.builds import Environment
 from farm.records.observation import Ending, Stage
 from farm.records.setup import ModelRepro
-from farm_worker import forkserver
+from farm_worker.linux import forkserver
 from tests.support.indexes import release
 from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
 

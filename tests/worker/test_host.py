@@ -8,9 +8,9 @@ from farm_worker.devices.access import Access, access_to
 from farm_worker.devices.trials import PROBE
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.host import describe_host
-from farm_worker.lab.offer import Offer, offered_host
-from farm_worker.sandbox.choice import Kind
-from farm_worker.sandbox.view import Bind, View, read_only
+from farm_worker.lab.options import WorkerOptions, offered_host
+from farm_worker.linux.sandbox.choice import SandboxKind
+from farm_worker.linux.sandbox.view import Bind, View, read_only
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_virtual_gpus_are_listed_as_asked_and_all_after_a_misspelling(settings, 
 
 
 def test_a_labs_worker_says_which_pythons_it_has(settings):
-    host = offered_host(settings, Offer(devices=("cpu",)))
+    host = offered_host(settings, WorkerOptions(devices=("cpu",)))
     assert host.python in host.pythons
 
 
@@ -40,7 +40,7 @@ def test_every_host_has_a_cpu_that_needs_nothing(settings):
     assert access_to(settings, cpu.id, host.targets(cpu)[0]) == Access(plugin="CPU")
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", SandboxKind)
 def test_what_access_names_is_enough_to_compile_inside_the_sandbox(settings, tmp_path, kind):
     host = describe_host(settings, virtual=["virtual-arc-a380"])
     gpu, python = host.devices[-1], Path(sys.executable).resolve()

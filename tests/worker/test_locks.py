@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 
 from farm.records.hosts import Device, DeviceKind
-from farm_worker.locks import take_turn
+from farm_worker.linux.locks import take_turn
 from farm_worker.stopping import Stopped
 from tests.support.workers import CPU
 

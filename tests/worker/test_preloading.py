@@ -3,7 +3,7 @@ import pytest
 from farm.records.files import File
 from farm.records.protocol import Work
 from farm.records.setup import Cache, Check, CommandRepro, ModelRepro, ScriptRepro
-from farm_worker.preloading import modules_to_preload
+from farm_worker.attempt.preloading import modules_to_preload
 from tests.support.records import a_setup
 
 FILE = File(sha256="0" * 64, size=0)

@@ -11,9 +11,9 @@ import pytest
 
 from farm.records.builds import Environment
 from farm.records.setup import PrepareRepro
-from farm_worker.sandbox.choice import Kind, choose_sandbox
-from farm_worker.sandbox.view import Bind, View, read_only
-from farm_worker.stage import LARGE_FILE
+from farm_worker.attempt.workspace import LARGE_FILE
+from farm_worker.linux.sandbox.choice import SandboxKind, choose_sandbox
+from farm_worker.linux.sandbox.view import Bind, View, read_only
 from tests.support.sandboxes import cap_landlock, hide_bubblewrap
 from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
 
@@ -32,7 +32,7 @@ def kind(request, monkeypatch):
     if version:
         hide_bubblewrap(monkeypatch)
         cap_landlock(monkeypatch, int(version))
-    return Kind(name)
+    return SandboxKind(name)
 
 
 only_bubblewrap = pytest.mark.parametrize("kind", ["bubblewrap"], indirect=True)
@@ -51,7 +51,7 @@ def bench(kind, settings, cache, tmp_path, monkeypatch):
 def output(kind, bench):
     def run(script, **fields):
         outputs = set()
-        for siblings in (0, 5) if kind is Kind.BUBBLEWRAP else (0,):
+        for siblings in (0, 5) if kind is SandboxKind.BUBBLEWRAP else (0,):
             opening = f"import os, socket, sys, openvino\nassert ({FORKED}) == {bool(siblings)}\nif True:\n"
             outputs.add(bench.output(opening + "  " + script, siblings=siblings, run=siblings, **fields))
         return "\n".join(outputs)
@@ -91,7 +91,7 @@ def test_only_the_sandbox_hides_the_home_and_the_token_of_another_process(
         """
         seen = other.output(script, environment=bench.environment, siblings=siblings)
         holder.kill()
-    forked = bool(siblings) and (kind is Kind.BUBBLEWRAP or not sandboxed)
+    forked = bool(siblings) and (kind is SandboxKind.BUBBLEWRAP or not sandboxed)
     assert seen.split() == [str(not sandboxed), str(not sandboxed), str(forked)]
 
 
@@ -343,7 +343,7 @@ def test_the_worker_follows_no_link_and_opens_no_pipe_that_a_repro_leaves(bench,
 
 
 def test_prepare_may_leave_only_so_many_files(bench, monkeypatch):
-    monkeypatch.setattr("farm_worker.briefing.MOST_PREPARED_FILES", 2)
+    monkeypatch.setattr("farm_worker.attempt.harness_request.MOST_PREPARED_FILES", 2)
     within, past = (
         bench.run(f"for name in {names!r}: open(name, 'w')", repro=PrepareRepro(script="repro.py"))
         for names in ("ab", "abc")
@@ -375,7 +375,7 @@ def test_a_sandbox_that_does_not_start_is_the_labs_fault(bench, tmp_path, monkey
     broken.chmod(0o755)
     monkeypatch.setenv("PATH", f"{broken.parent}:{os.environ['PATH']}")
     assert "did not start: bwrap: no user namespaces" in bench.run("import openvino", siblings=5).fault
-    assert choose_sandbox(bench.settings) is Kind.LANDLOCK
+    assert choose_sandbox(bench.settings) is SandboxKind.LANDLOCK
 
 
 def test_each_kind_is_chosen_unless_the_sandbox_is_turned_off(kind, settings):

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from farm.records.observation import Ending
-from farm_worker.log import LOG_LIMIT
+from farm_worker.attempt.log import LOG_LIMIT
 from tests.support.workers import Bench, eventually, marked, sleeper
 
 HANG = "import time; time.sleep(600)\n"

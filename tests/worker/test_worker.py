@@ -11,10 +11,10 @@ from farm.records.files import File
 from farm.records.hosts import Device, DeviceKind, Driver
 from farm.records.observation import Witness
 from farm.records.setup import CommandRepro
-from farm_worker import attempt
+from farm_worker.attempt import runner
+from farm_worker.attempt.faults import wrong_subject
 from farm_worker.devices.access import Access
-from farm_worker.faults import wrong_subject
-from farm_worker.locks import take_turn
+from farm_worker.linux.locks import take_turn
 from tests.support.records import a_setup
 from tests.support.workers import CPU, Bench, eventually
 
@@ -107,8 +107,8 @@ def test_a_repro_holds_its_cards_lock_and_a_card_that_vanishes_is_the_labs_fault
         id="0000:03:00.0", name="arc", kind=DeviceKind.DGPU, drivers=(Driver(name="system", version="1"),)
     )
     presence = iter([True, False])
-    monkeypatch.setattr(attempt, "is_present", lambda _: next(presence))
-    monkeypatch.setattr(attempt, "access_to", lambda *_: Access(plugin="GPU"))
+    monkeypatch.setattr(runner, "is_present", lambda _: next(presence))
+    monkeypatch.setattr(runner, "access_to", lambda *_: Access(plugin="GPU"))
     with make_bench(devices=(card,), sandboxed=sandboxed) as bench:
         seen = bench.run("import os; os.system(f'ls -l /proc/{os.getpid()}/fd')")
     assert "vanished" in seen.fault

@@ -13,7 +13,7 @@ from farm_web.auth import Credentials
 from farm_web.guard import Guard
 from farm_web.owner import Owner
 from farm_web.pages import routers
-from farm_web.policy import Site
+from farm_web.policy import ServerAddress
 
 _THREADS = 200
 """Each command that follows a run keeps one waiting."""
@@ -39,7 +39,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
     )
     app.state.coordinator = coordinator
     app.state.credentials = Credentials(coordinator.database)
-    app.state.site = Site.at(coordinator.settings.public_url, loopback=loopback)
+    app.state.site = ServerAddress.at(coordinator.settings.public_url, loopback=loopback)
     app.router.routes[:0] = workers.message_routes(coordinator)
     for router in (
         workers.router,

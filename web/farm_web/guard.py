@@ -20,7 +20,7 @@ from farm.records.errors import FarmError
 from farm_web import errors
 from farm_web.auth import LOGIN_COOKIE, Credentials
 from farm_web.owner import Owner
-from farm_web.policy import READS, Site
+from farm_web.policy import READS, ServerAddress
 
 LARGEST_BODY = 16 * 2**20
 _LARGEST_LOGIN = 16 * 2**10
@@ -43,7 +43,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, credentials: Credentials, owner: Owner | None) -> None:
+    def __init__(
+        self, app: ASGIApp, site: ServerAddress, credentials: Credentials, owner: Owner | None
+    ) -> None:
         self._app = app
         self._site = site
         self._credentials = credentials

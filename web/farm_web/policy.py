@@ -15,7 +15,7 @@ Headers = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Site:
+class ServerAddress:
     loopback: bool
     """Only this machine can connect."""
     public_origin: str | None = None

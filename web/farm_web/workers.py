@@ -11,13 +11,13 @@ from pydantic import ValidationError
 from starlette.routing import Route
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.lab.desk import Desk
 from farm.coordinator.lab.intake import take_claims, take_results
 from farm.coordinator.lab.members import Member
+from farm.coordinator.lab.worker_api import Desk
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.files import File, Sha256
-from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, Checkup, Heartbeat, Hello, Result
+from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, AttemptResult, Checkup, Heartbeat, Hello
 from farm.records.protocol import Claim
 from farm_web import files
 from farm_web.batching import Batcher
@@ -73,7 +73,7 @@ def message_routes(coordinator: Coordinator) -> list[Route]:
     endpoints = {
         "/heartbeat": _heartbeat,
         "/claims": _batched(Claim, partial(take_claims, coordinator)),
-        "/results": _batched(Result, partial(take_results, coordinator)),
+        "/results": _batched(AttemptResult, partial(take_results, coordinator)),
         "/hello": _message(Hello, Desk.hello),
         "/goodbye": _message(Heartbeat, Desk.goodbye),
         "/checkups": _message(Checkup, Desk.checkup),

@@ -22,7 +22,7 @@ from farm_worker.devices.trials import try_virtual_gpus
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.environments.uv import uv_program
-from farm_worker.sandbox.choice import INSTALL_BUBBLEWRAP, Kind, problem_with
+from farm_worker.linux.sandbox.choice import INSTALL_BUBBLEWRAP, SandboxKind, problem_with
 
 GB = 10**9
 LEAST_DISK = 1 * GB
@@ -42,22 +42,22 @@ class Health(StrEnum):
     """Jobs will not run."""
 
 
-class Check(Record):
+class DoctorCheck(Record):
     name: str
     state: Health = Health.OK
     detail: str
     fix: str | None = None
 
 
-def warning(name: str, detail: str, fix: str) -> Check:
-    return Check(name=name, state=Health.WARNING, detail=detail, fix=fix)
+def warning(name: str, detail: str, fix: str) -> DoctorCheck:
+    return DoctorCheck(name=name, state=Health.WARNING, detail=detail, fix=fix)
 
 
-def fault(name: str, detail: str, fix: str) -> Check:
-    return Check(name=name, state=Health.FAULT, detail=detail, fix=fix)
+def fault(name: str, detail: str, fix: str) -> DoctorCheck:
+    return DoctorCheck(name=name, state=Health.FAULT, detail=detail, fix=fix)
 
 
-def examine(settings: Settings) -> Iterator[Check]:
+def examine(settings: Settings) -> Iterator[DoctorCheck]:
     yield _folder("home", settings.home)
     yield _folder("cache", settings.cache)
     yield from _tools(settings)
@@ -70,7 +70,7 @@ def examine(settings: Settings) -> Iterator[Check]:
     yield from _cards(settings)
 
 
-def _folder(name: str, folder: Path) -> Check:
+def _folder(name: str, folder: Path) -> DoctorCheck:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -80,39 +80,39 @@ def _folder(name: str, folder: Path) -> Check:
     free = shutil.disk_usage(folder).free
     detail = f"{folder}, {free / GB:.1f} GB free"
     if free >= AMPLE_DISK:
-        return Check(name=name, detail=detail)
+        return DoctorCheck(name=name, detail=detail)
     return (fault if free < LEAST_DISK else warning)(name, detail, "farm clean --all")
 
 
-def _tools(settings: Settings) -> Iterator[Check]:
+def _tools(settings: Settings) -> Iterator[DoctorCheck]:
     try:
         uv = uv_program()
         pythons = find_pythons(settings)
     except (FarmError, OSError) as error:
         yield fault("uv", str(error), "pip install --force-reinstall uv")
         return
-    yield Check(name="uv", detail=str(uv))
+    yield DoctorCheck(name="uv", detail=str(uv))
     detail = ", ".join(pythons)
     if set(pythons) & set(COMMON_PYTHONS):
-        yield Check(name="Pythons", detail=detail)
+        yield DoctorCheck(name="Pythons", detail=detail)
     else:
         fix = f"{shlex.quote(str(uv))} python install {COMMON_PYTHONS[-1]}"
         yield warning("Pythons", f"{detail}: old OpenVINO releases have no wheels for these", fix)
 
 
-def _sandbox(settings: Settings) -> Check:
+def _sandbox(settings: Settings) -> DoctorCheck:
     if not settings.sandbox:
         detail = "repros run with all your rights: FARM_SANDBOX is off"
         return warning("sandbox", detail, "unset FARM_SANDBOX")
-    if (problem := problem_with(Kind.BUBBLEWRAP, settings)) is None:
-        return Check(name="sandbox", detail="bubblewrap works")
+    if (problem := problem_with(SandboxKind.BUBBLEWRAP, settings)) is None:
+        return DoctorCheck(name="sandbox", detail="bubblewrap works")
     if shutil.which("bwrap") is None:
         fix = INSTALL_BUBBLEWRAP
     elif Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").exists():
         fix = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
     else:
         fix = "sudo sysctl user.max_user_namespaces=15000  # a container must also allow user namespaces"
-    if other := problem_with(Kind.LANDLOCK, settings):
+    if other := problem_with(SandboxKind.LANDLOCK, settings):
         return fault(
             "sandbox", f"none works, so no repro runs unless FARM_SANDBOX=off: {problem}; {other}", fix
         )
@@ -120,25 +120,25 @@ def _sandbox(settings: Settings) -> Check:
     return warning("sandbox", detail, fix)
 
 
-def _loader(name: str, library: str, package: str) -> Check:
+def _loader(name: str, library: str, package: str) -> DoctorCheck:
     try:
         ctypes.CDLL(library)
     except OSError:
         return warning(name, f"{library} is missing", f"{_INSTALL} {package}")
-    return Check(name=name, detail=library)
+    return DoctorCheck(name=name, detail=library)
 
 
-def _gpu_driver(drivers: Sequence[InstalledDriver]) -> Check:
+def _gpu_driver(drivers: Sequence[InstalledDriver]) -> DoctorCheck:
     if not drivers:
         return warning(
             "GPU driver", "none, so there is no GPU, real or virtual", f"{_INSTALL} intel-opencl-icd"
         )
-    return Check(
+    return DoctorCheck(
         name="GPU driver", detail=", ".join(f"{d.driver.name} ({d.driver.version})" for d in drivers)
     )
 
 
-def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Check:
+def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> DoctorCheck:
     trials = try_virtual_gpus(settings, list(VIRTUAL_GPUS.values()), drivers, retry=True)
     working = {trial.gpu for trial in trials if not trial.problem}
     useful = {trial.installed for trial in trials if not trial.problem}
@@ -146,32 +146,34 @@ def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Che
     causes = dict.fromkeys(f"With {trial.installed.driver.name}, {trial.problem}" for trial in failed)
     detail = ". ".join([f"{len(working)} of {len(VIRTUAL_GPUS)} work", *causes])
     if len(working) == len(VIRTUAL_GPUS):
-        return Check(name="virtual GPUs", detail=detail)
+        return DoctorCheck(name="virtual GPUs", detail=detail)
     fix = f"{_ADD_DRIVER}  # a driver with capture mode, such as Debian 12's 22.43"
     return warning("virtual GPUs", detail, fix)
 
 
-def _cards(settings: Settings) -> Iterator[Check]:
+def _cards(settings: Settings) -> Iterator[DoctorCheck]:
     cards = find_cards()
     if not cards:
-        yield Check(name="hardware", detail="this machine has no Intel GPU or NPU")
+        yield DoctorCheck(name="hardware", detail="this machine has no Intel GPU or NPU")
         return
     devices = {device.id: device for device in physical_devices(settings, retry=True)}
     yield from (_card(card, devices.get(card.pci)) for card in cards)
     if any(card.plugin == "NPU" for card in cards):
         yield _loader("Level Zero loader", "libze_loader.so.1", "libze1")
     if kernel_log.is_readable():
-        yield Check(name="kernel log", detail="readable")
+        yield DoctorCheck(name="kernel log", detail="readable")
     else:
         yield warning(
             "kernel log", "unreadable, so GPU resets go unseen", "sudo sysctl kernel.dmesg_restrict=0"
         )
 
 
-def _card(card: Card, device: Device | None) -> Check:
+def _card(card: Card, device: Device | None) -> DoctorCheck:
     name = f"{card.plugin} {card.pci}"
     if device:
-        return Check(name=name, detail=f"{device.name}, with {', '.join(one.name for one in device.drivers)}")
+        return DoctorCheck(
+            name=name, detail=f"{device.name}, with {', '.join(one.name for one in device.drivers)}"
+        )
     if card.node is None:
         modules = "intel_vpu" if card.plugin == "NPU" else "i915 xe"
         return warning(name, "no kernel driver has taken it", f"sudo modprobe -a {modules}")

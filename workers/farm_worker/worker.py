@@ -12,14 +12,14 @@ from farm.records.hosts import Host
 from farm.records.observation import Observation
 from farm.records.protocol import Link, Passes, Work
 from farm.records.settings import Settings
-from farm_worker.attempt import Attempt
-from farm_worker.doubts import ended_well
+from farm_worker.attempt.doubts import ended_well
+from farm_worker.attempt.faults import full_disk
+from farm_worker.attempt.runner import Attempt
+from farm_worker.attempt.scratch import sweep
+from farm_worker.attempt.timing_pairs import observe_pairs
+from farm_worker.attempt.workspace import WorkerContext, open_site
 from farm_worker.environments import Environments, Unavailable
-from farm_worker.faults import full_disk
-from farm_worker.forkserver import ForkServers
-from farm_worker.pairing import observe_pairs
-from farm_worker.scratch import sweep
-from farm_worker.stage import Site, open_site
+from farm_worker.linux.forkserver import ForkServers
 
 _CLOSING_SECONDS = 1
 
@@ -36,7 +36,7 @@ class Worker:
         self._settings, self._link, self._passes = settings, link, passes
         self._changed = Condition()
         self._stops: dict[int, Event] = {}
-        self._opened: tuple[Site, ForkServers] | None = None
+        self._opened: tuple[WorkerContext, ForkServers] | None = None
         self._closed = False
 
     def run_attempt(self, attempt_id: int) -> None:
@@ -113,7 +113,7 @@ class Worker:
                 logger.exception("Attempt %d failed in the worker", work.attempt)
             return Observation(fault=f"The worker on {self.host.name} failed: {error!r}")
 
-    def _open(self) -> tuple[Site, ForkServers]:
+    def _open(self) -> tuple[WorkerContext, ForkServers]:
         """Put off until needed, so that a run whose results are all reused touches no disk."""
         with self._changed:
             if self._opened is None:

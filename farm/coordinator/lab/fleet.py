@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
+from farm.client.broker import Sender
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.lab.leases import lapsed
 from farm.coordinator.lab.members import Member
@@ -14,12 +15,11 @@ from farm.coordinator.recording import record
 from farm.coordinator.scheduling import Station
 from farm.records.errors import LabError
 from farm.records.hosts import Host
-from farm.records.lab import Closure, Presence, State
+from farm.records.lab import Hold, Presence, State
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState, UnderWay
 from farm.store import queue, workers
 from farm.store.tables import now
-from farm_worker.lab.broker import Sender
 
 logger = logging.getLogger("farm")
 
@@ -36,7 +36,7 @@ class LabFleet:
         with coordinator.database.read() as connection:
             stored = workers.load_workers(connection)
         self.members = {one.host.name: Member(one.host, one.session, one.seen) for one in stored}
-        self.closures: Sequence[Closure] = ()
+        self.closures: Sequence[Hold] = ()
         self.under_way: frozenset[int] = frozenset()
         """Like `closures`, as of the last `tend`."""
         self._longest_silence = lease.total_seconds() / 3

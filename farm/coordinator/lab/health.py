@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempts import judge_attempt
+from farm.judge.attempt_verdict import judge_attempt
 from farm.records.builds import Build, Channel, Environment
 from farm.records.hosts import SYSTEM_DRIVER, Target
 from farm.records.matrix import Criteria

@@ -10,8 +10,8 @@ from farm.coordinator.lab import health
 from farm.coordinator.lab.members import Member
 from farm.coordinator.recording import AWAITED, conclude
 from farm.records.hosts import Device
-from farm.records.lab import Closure, State
-from farm.records.messages import Grant, Receipt, Result
+from farm.records.lab import Hold, State
+from farm.records.messages import AttemptResult, Grant, ResultReply
 from farm.records.observation import Observation
 from farm.records.protocol import Claim
 from farm.records.setup import Setup
@@ -29,7 +29,9 @@ def take_claims(coordinator: Coordinator, claims: Sequence[tuple[Member, Claim]]
     return [Grant(work=work) for work in works]
 
 
-def take_results(coordinator: Coordinator, results: Sequence[tuple[Member, Result]]) -> list[Receipt]:
+def take_results(
+    coordinator: Coordinator, results: Sequence[tuple[Member, AttemptResult]]
+) -> list[ResultReply]:
     """A result that is stale, doubled or another worker's is acknowledged too, and changes nothing."""
     with coordinator.database.read() as connection:
         found = attempts.load_attempts(connection, [result.attempt for _, result in results])
@@ -44,7 +46,7 @@ def take_results(coordinator: Coordinator, results: Sequence[tuple[Member, Resul
                 observed.append((stored, setup, outcome))
             else:
                 check = outcome
-        receipts.append(Receipt(check=check))
+        receipts.append(ResultReply(check=check))
     members = {member.host.name: member for member, _ in results}
     for one in conclude(coordinator, observed, expected=AWAITED):
         fault = one.finding.reason if one.finding.verdict is Verdict.ERROR else None
@@ -52,7 +54,7 @@ def take_results(coordinator: Coordinator, results: Sequence[tuple[Member, Resul
     return receipts
 
 
-def _is_awaited(stored: StoredAttempt, member: Member, result: Result) -> bool:
+def _is_awaited(stored: StoredAttempt, member: Member, result: AttemptResult) -> bool:
     return (stored.worker, stored.setup_key) == (
         member.host.name,
         result.setup_key,
@@ -60,7 +62,7 @@ def _is_awaited(stored: StoredAttempt, member: Member, result: Result) -> bool:
 
 
 def _examined(
-    coordinator: Coordinator, member: Member, stored: StoredAttempt, setup: Setup, result: Result
+    coordinator: Coordinator, member: Member, stored: StoredAttempt, setup: Setup, result: AttemptResult
 ) -> Observation | Setup:
     """The observation to store, or a check that its device must pass first."""
     observation = _with_files(coordinator.files, result)
@@ -74,7 +76,7 @@ def _examined(
     return diagnosis.next or observation
 
 
-def _with_files(files: Files, result: Result) -> Observation:
+def _with_files(files: Files, result: AttemptResult) -> Observation:
     for content in result.contents:
         with files.receive() as incoming:
             incoming.write(content)
@@ -89,7 +91,7 @@ def _diagnose(
     device: Device,
     stored: StoredAttempt,
     setup: Setup,
-    result: Result,
+    result: AttemptResult,
 ) -> health.Diagnosis:
     """The attempt stays open meanwhile, so nothing else is sent to the device."""
     if not health.is_alarming(result.observation):
@@ -102,7 +104,7 @@ def _diagnose(
     diagnosis = health.diagnose(checks, result.checks, proven=proven is not None)
     if diagnosis.complaint:
         member.checked[device.id] = time.monotonic()
-        quarantine = Closure(
+        quarantine = Hold(
             worker=member.host.name,
             device=device.id,
             state=State.QUARANTINED,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from farm.coordinator.scheduling import Station
 from farm.records.hosts import Device, Host, Target
-from farm.records.lab import WHOLE_WORKER, Closure, DeviceStatus, Presence, RunningCell, State, WorkerStatus
+from farm.records.lab import WHOLE_WORKER, DeviceStatus, Hold, Presence, RunningCell, State, WorkerStatus
 
 _MOST_NAMED = 3
 
@@ -13,7 +13,7 @@ Running = Mapping[tuple[str, str], Sequence[RunningCell]]
 """By worker and device."""
 
 
-def open_stations(stations: Sequence[Station], closures: Sequence[Closure]) -> list[Station]:
+def open_stations(stations: Sequence[Station], closures: Sequence[Hold]) -> list[Station]:
     closed: dict[str, set[str]] = {}
     for closure in closures:
         closed.setdefault(closure.worker, set()).add(closure.device)
@@ -24,7 +24,7 @@ def open_stations(stations: Sequence[Station], closures: Sequence[Closure]) -> l
     ]
 
 
-def worker_status(presence: Presence, closures: Sequence[Closure], running: Running) -> WorkerStatus:
+def worker_status(presence: Presence, closures: Sequence[Hold], running: Running) -> WorkerStatus:
     host = presence.host
     # Of two closures, an operator's says more than a quarantine.
     own = {
@@ -53,7 +53,7 @@ def worker_status(presence: Presence, closures: Sequence[Closure], running: Runn
     )
 
 
-def hosts_for_jobs(workers: Sequence[Presence], closures: Sequence[Closure]) -> list[Host]:
+def hosts_for_jobs(workers: Sequence[Presence], closures: Sequence[Hold]) -> list[Host]:
     """A new row is tied to one kind of host, so it sees a closed device only if none of that name is open."""
     found = [worker_status(one, closures, {}) for one in workers]
 

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
+from farm.packages.indexes import local_path
 from farm.records.errors import InputError
 from farm.records.matrix import Matrix
 from farm.store.files import Files
-from farm_worker.environments.offers import local_path
 
 
 def store_local_wheel(files: Files, matrix: Matrix, sha256: str) -> bool:

@@ -7,17 +7,17 @@ from farm.coordinator.nightly.cron import next_time
 from farm.coordinator.nightly.turns import turn
 from farm.coordinator.reporting import read_report
 from farm.coordinator.submitting import start_run
-from farm.plan.standings import conclude, is_new, lay_out
+from farm.plan.nightly.baseline import conclude, is_new, lay_out
 from farm.records.errors import FarmError, LabError
-from farm.records.nightly import Digest, NightStatus
+from farm.records.nightly import NightReport, NightStatus
 from farm.records.submission import Submission
-from farm.report.digest import notices
+from farm.report.nightly import notices
 from farm.store import nightly, runs
 from farm.store.nightly import StoredWatch
 from farm.store.tables import now
 
 
-def begin(coordinator: Coordinator, job: str, *, retry_after: timedelta = timedelta(0)) -> Digest:
+def begin(coordinator: Coordinator, job: str, *, retry_after: timedelta = timedelta(0)) -> NightReport:
     """The job's night that is under way, or else a new one. With nothing to run, it has ended already.
 
     A build that the lab failed to test is not tried again until `retry_after` has passed.
@@ -38,7 +38,7 @@ def begin(coordinator: Coordinator, job: str, *, retry_after: timedelta = timede
             return nightly.add_night(connection, digest)
 
 
-def close(coordinator: Coordinator, night: int) -> Digest:
+def close(coordinator: Coordinator, night: int) -> NightReport:
     """Does nothing to a night that is closed, or whose run has not ended."""
     with turn(coordinator, "nights"):
         with coordinator.database.read() as connection:
@@ -60,7 +60,7 @@ def close(coordinator: Coordinator, night: int) -> Digest:
         return digest
 
 
-def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None) -> Digest:
+def _start(coordinator: Coordinator, watch: StoredWatch, resting: NightReport | None) -> NightReport:
     job, catalogue = watch.job, coordinator.catalogue
     build, run, notes = None, None, []
     try:
@@ -82,7 +82,7 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None)
     except FarmError as error:
         status = NightStatus.NOT_TESTED
         notes.append(f"Nothing ran: {error}")
-    return Digest(
+    return NightReport(
         night=0,
         job=job.name,
         issue=job.issue,
@@ -94,7 +94,7 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: Digest | None)
     )
 
 
-def _repeats(digest: Digest, last: Digest) -> bool:
+def _repeats(digest: NightReport, last: NightReport) -> bool:
     """A job that looks for a build every few minutes has one empty night a day, not hundreds."""
     same = digest.model_copy(update={"night": last.night, "started": last.started}) == last
     return same and digest.started.date() == last.started.date()

@@ -6,7 +6,7 @@ from farm.coordinator.bisecting import widen
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
 from farm.coordinator.submitting import start_run
-from farm.job.freeze import freeze, virtual_devices
+from farm.job.freeze.matrix import freeze, virtual_devices
 from farm.records.errors import FarmError, InputError
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal

@@ -10,7 +10,7 @@ from farm.coordinator.lab.states import why_waiting, worker_status
 from farm.coordinator.operations import operation
 from farm.records.errors import NotFoundError
 from farm.records.hosts import Host
-from farm.records.lab import WHOLE_WORKER, Closure, LabStatus, State, Waiting, WorkerStatus
+from farm.records.lab import WHOLE_WORKER, Hold, LabStatus, State, Waiting, WorkerStatus
 from farm.store import workers
 from farm.store.tables import now
 
@@ -56,7 +56,7 @@ def drain(coordinator: Coordinator, worker: str, reason: Reason = "") -> WorkerS
     """Lets a worker finish what it runs, and gives it no more."""
     _devices(coordinator, worker, None)
     with coordinator.database.write() as connection:
-        workers.close(connection, Closure(worker=worker, state=State.DRAINING, reason=reason, since=now()))
+        workers.close(connection, Hold(worker=worker, state=State.DRAINING, reason=reason, since=now()))
     return _status(coordinator, worker)
 
 
@@ -66,7 +66,7 @@ def take_offline(coordinator: Coordinator, worker: str, device: str, reason: Rea
     ids = _devices(coordinator, worker, device)
     with coordinator.database.write() as connection:
         for id in ids:
-            closure = Closure(worker=worker, device=id, state=State.OFFLINE, reason=reason, since=now())
+            closure = Hold(worker=worker, device=id, state=State.OFFLINE, reason=reason, since=now())
             workers.close(connection, closure)
     return _status(coordinator, worker)
 

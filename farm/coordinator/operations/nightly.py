@@ -15,7 +15,14 @@ from farm.coordinator.operations.runs import cancel
 from farm.job.selectors import NONE
 from farm.records.errors import InputError
 from farm.records.job import Job
-from farm.records.nightly import DEFAULT_SCHEDULE, AddedWatch, ClosedNight, Digest, Standing, Watch
+from farm.records.nightly import (
+    DEFAULT_SCHEDULE,
+    AddedWatchedJob,
+    ClosedNight,
+    NightBaseline,
+    NightReport,
+    WatchedJob,
+)
 from farm.records.submission import Submission
 from farm.store import jobs, nightly, runs
 from farm.store.nightly import StoredWatch
@@ -25,7 +32,7 @@ JobName = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 @operation("POST", "/watches")
-def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) -> AddedWatch:
+def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) -> AddedWatchedJob:
     """Runs a job, whose files have been sent, on each new nightly. It replaces its earlier revision."""
     due = next_time(at, now())
     job = _on_nightlies(job)
@@ -41,7 +48,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
         _stop_night(coordinator, job.name)
     with turn(coordinator, "nights"), coordinator.database.write() as connection:
         old = nightly.find_watch(connection, job.name)
-        standing = old.standing if old and _same_repro(old.job, job) else Standing()
+        standing = old.standing if old and _same_repro(old.job, job) else NightBaseline()
         nightly.save_watch(connection, StoredWatch(job, at, standing), due)
     absent = sorted({target.device for target in targets if not target.host_kind})
     warnings += tuple(
@@ -49,11 +56,11 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     )
     if old and not _same_repro(old.job, job):
         warnings += (f"This replaces an earlier revision of {job.name}. To watch both, give one a --name.",)
-    return AddedWatch(job=job.name, issue=job.issue, at=at, due=due, warnings=warnings)
+    return AddedWatchedJob(job=job.name, issue=job.issue, at=at, due=due, warnings=warnings)
 
 
 @operation("POST", "/runs/{run}/watch")
-def watch_run(coordinator: Coordinator, run: int, at: str = DEFAULT_SCHEDULE) -> AddedWatch:
+def watch_run(coordinator: Coordinator, run: int, at: str = DEFAULT_SCHEDULE) -> AddedWatchedJob:
     """Runs the job of an earlier run on each new nightly."""
     with coordinator.database.read() as connection:
         job = runs.load_job(connection, run)
@@ -61,7 +68,7 @@ def watch_run(coordinator: Coordinator, run: int, at: str = DEFAULT_SCHEDULE) ->
 
 
 @operation("GET", "/watches")
-def list_watches(coordinator: Coordinator) -> list[Watch]:
+def list_watches(coordinator: Coordinator) -> list[WatchedJob]:
     """The watched jobs by name, each with its latest night."""
     with coordinator.database.read() as connection:
         return nightly.list_watches(connection)
@@ -81,14 +88,14 @@ def remove_watch(coordinator: Coordinator, job: JobName) -> str:
 @operation("GET", "/nights")
 def list_nights(
     coordinator: Coordinator, limit: Annotated[int, Field(ge=1, le=1000)] = 20, job: JobName | None = None
-) -> list[Digest]:
+) -> list[NightReport]:
     """The latest digests, newest first."""
     with coordinator.database.read() as connection:
         return nightly.list_nights(connection, limit, job)
 
 
 @operation("POST", "/nights")
-def begin_night(coordinator: Coordinator, job: JobName) -> Digest:
+def begin_night(coordinator: Coordinator, job: JobName) -> NightReport:
     """Looks for a new build now, whatever the schedule says. Gives the night under way, if there is one."""
     return nights.begin(coordinator, job)
 

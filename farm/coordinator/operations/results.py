@@ -81,7 +81,7 @@ def _details(coordinator: Coordinator, found: RunReport) -> dict[int, CellDetail
 def _workarounds(coordinator: Coordinator, found: RunReport) -> list[str]:
     """Those that other runs confirmed. A run's own are part of its answer."""
     from farm.coordinator.matching import workarounds_for
-    from farm.report.triage import tell_workaround
+    from farm.report.answer.triage import tell_workaround
 
     with coordinator.database.read() as connection:
         known = [] if found.workarounds else workarounds_for(connection, found.job, found.run)

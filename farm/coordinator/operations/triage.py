@@ -10,10 +10,10 @@ from farm.coordinator.matching import find_matches
 from farm.coordinator.operations import operation
 from farm.coordinator.reporting import read_detail, read_report
 from farm.coordinator.submitting import start_run
-from farm.job.targets import Placement
-from farm.plan.origins import choose_cell, nearest_good
+from farm.job.freeze.targets import TargetFinder
 from farm.plan.speed import untimed
-from farm.plan.workarounds import matrix_around
+from farm.plan.triage.origins import choose_cell, nearest_good
+from farm.plan.triage.workarounds import matrix_around
 from farm.records.errors import InputError
 from farm.records.hosts import Target
 from farm.records.job import MOST_SECONDS, Job
@@ -136,5 +136,5 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
     }
     names = {device.name for _, device in offers if device.name in named or not device.virtual} - {own.device}
     wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": ()})
-    devices = Placement(wish, hosts, lenient=False).targets()
+    devices = TargetFinder(wish, hosts, lenient=False).targets()
     return [*drivers, *(targets[0] for targets in devices.values())]

@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from sqlalchemy import insert
 
 from farm.coordinator.coordinator import Coordinator
-from farm.judge.attempts import RULES_VERSION
+from farm.judge.attempt_verdict import RULES_VERSION
 from farm.records.hosts import Device, DeviceKind, Driver
-from farm.records.lab import Closure, State
-from farm.records.nightly import Digest, NightStatus, RowResult, Standing
+from farm.records.lab import Hold, State
+from farm.records.nightly import NightBaseline, NightReport, NightStatus, RowResult
 from farm.records.runs import BisectGoal
 from farm.records.settings import Settings
 from farm.records.verdicts import Verdict
@@ -68,18 +68,16 @@ def fill(farm):
         store_run(connection, "chatty", "x", log=large.file)
         matrix = matrix_of([axes], ["2024.0.0"])
         runs.add_run(connection, job_named(NASTY), matrix, GOAL, fresh=True, rules=RULES_VERSION)
-        watch = nightly.StoredWatch(job_named(NASTY, SCRIPT_URL), "0 3 * * *", Standing())
+        watch = nightly.StoredWatch(job_named(NASTY, SCRIPT_URL), "0 3 * * *", NightBaseline())
         nightly.save_watch(connection, watch, tables.now().replace(year=2999, month=1))
         failure = RowResult(axes=axes, verdict=Verdict.FAIL, cell=2, message=NASTY)
         night = {"job": NASTY, "started": tables.now(), "run": 1, "new_failures": [failure], "notes": [NASTY]}
-        nightly.add_night(connection, Digest(night=0, status=NightStatus.REGRESSED, **night))
+        nightly.add_night(connection, NightReport(night=0, status=NightStatus.REGRESSED, **night))
         # Past the check of names, which the pages must not rely on.
         token = {"hash": tokens.hash_of("secret"), "name": NASTY, "role": "worker", "created": tables.now()}
         connection.execute(insert(tables.tokens).values(token))
         workers.save_worker(connection, host, "session")
-        sick = Closure(
-            worker=NASTY, device=card.id, state=State.QUARANTINED, reason=NASTY, since=tables.now()
-        )
+        sick = Hold(worker=NASTY, device=card.id, state=State.QUARANTINED, reason=NASTY, since=tables.now())
         workers.close(connection, sick)
 
 

@@ -6,7 +6,7 @@ from farm.records.errors import LabError
 from farm_worker.devices import trials
 from farm_worker.devices.access import access_to, is_present
 from farm_worker.devices.installing import add_driver
-from farm_worker.devices.trials import Answer, ListedGpu
+from farm_worker.devices.trials import ListedGpu, ProbeAnswer
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.doctor import examine
 from farm_worker.host import describe_host
@@ -30,7 +30,7 @@ def reach(settings, device_id):
 def driver_lists(monkeypatch, *gpus):
     def run(installed, variables, compiling):
         number = int(variables["ZE_AFFINITY_MASK"])
-        return Answer(gpus=gpus[number : number + 1])
+        return ProbeAnswer(gpus=gpus[number : number + 1])
 
     monkeypatch.setattr(trials, "_run_probe", run)
 

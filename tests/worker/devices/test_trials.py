@@ -4,7 +4,7 @@ import pytest
 
 from farm_worker.devices import trials
 from farm_worker.devices.drivers import installed_drivers
-from farm_worker.devices.trials import Answer, ListedGpu, Trial, try_virtual_gpus
+from farm_worker.devices.trials import DriverTrial, ListedGpu, ProbeAnswer, try_virtual_gpus
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 
 IRIS = VIRTUAL_GPUS["virtual-iris-xe"]
@@ -36,5 +36,5 @@ def test_a_timeout_is_forgotten_and_a_pass_is_remembered(settings, tmp_path, mon
 
 @pytest.mark.parametrize(("pci_id", "units"), [(0x1912, 96), (0x9A49, 24)])
 def test_a_driver_that_presents_another_gpu_fails_its_trial(pci_id, units):
-    answer = Answer(gpus=[ListedGpu(name="Another", pci_id=pci_id, execution_units=units)])
-    assert "presents Another" in Trial(IRIS, None, answer).problem
+    answer = ProbeAnswer(gpus=[ListedGpu(name="Another", pci_id=pci_id, execution_units=units)])
+    assert "presents Another" in DriverTrial(IRIS, None, answer).problem

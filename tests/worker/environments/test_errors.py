@@ -4,10 +4,10 @@ import zipfile
 
 import pytest
 
+from farm.packages.errors import installer_error, redact
 from farm.records.builds import Channel, Environment
 from farm.records.errors import LabError
 from farm_worker.environments import Environments, Unavailable
-from farm_worker.environments.errors import installer_error, redact
 from tests.support.environments import built, stand_in
 from tests.support.indexes import listed, make_wheel
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from farm.packages.cache_layout import Part
 from farm.records.builds import Environment
 from farm.records.errors import InputError
 from farm.records.settings import read_settings
 from farm_worker.environments import Environments
-from farm_worker.environments.eviction import Holding, choose_victims, total_size
-from farm_worker.environments.shelf import Part
+from farm_worker.environments.eviction import CacheEntry, choose_victims, total_size
 from tests.support.environments import built, no_fetch, output_of, stand_in
 from tests.support.indexes import make_wheel
 
@@ -74,7 +74,7 @@ def test_a_plain_clean_takes_only_what_is_long_unused_or_half_built(environments
 @given(st.lists(st.tuples(st.sets(st.integers(1, 8)), st.booleans()), max_size=8), st.integers(0, 40))
 def test_victims_are_the_fewest_oldest_idle_ones_that_make_room(shapes, cap):
     holdings = [
-        Holding(path=Path(str(used)), used=used, parts=[Part(name="p", inode=n, size=n) for n in parts])
+        CacheEntry(path=Path(str(used)), used=used, parts=[Part(name="p", inode=n, size=n) for n in parts])
         for used, (parts, _) in enumerate(shapes)
     ]
     busy = {holding.path for holding, (_, in_use) in zip(holdings, shapes, strict=True) if in_use}

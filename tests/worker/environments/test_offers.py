@@ -1,7 +1,7 @@
 import pytest
 
-from farm_worker.environments.offers import Location, read_files
-from farm_worker.environments.sources import Sources
+from farm.packages.indexes import Location, read_files
+from farm.packages.sources import Sources
 from tests.support.indexes import make_wheel
 
 

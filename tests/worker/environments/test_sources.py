@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from farm.packages.sources import read_sources
 from farm.records.errors import LabError
-from farm_worker.environments.sources import read_sources
 
 
 def test_pips_variables_beat_its_files(tmp_path):

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from farm_worker.briefing import brief
+from farm_worker.attempt.harness_request import brief
 from farm_worker.devices.access import Access
 from farm_worker.harness.arrays import expected_outputs, inputs_for, seeded
 from farm_worker.harness.comparison import compare
+from farm_worker.harness.observer import pick_card
 from farm_worker.harness.ports import Port, shapes_asked
 from farm_worker.harness.redirection import means_the_cell, portable, redirected
 from farm_worker.harness.request import Obstacle, read_request
-from farm_worker.harness.watching import pick_card
 from tests.support.records import GPU, a_setup
 
 NAN, INF = np.nan, np.inf

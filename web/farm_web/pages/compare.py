@@ -8,7 +8,7 @@ from enum import StrEnum
 from fastapi import APIRouter, Request, Response
 
 from farm.judge.changes import change_between
-from farm.records.history import Result
+from farm.records.history import VersionResult
 from farm.records.verdicts import ChangeType
 from farm.store import history, overview
 from farm_web.pages.rendering import FarmWithHistory, Words, render
@@ -17,7 +17,7 @@ from farm_web.pages.versions import in_order
 router = APIRouter()
 
 
-class Outcome(StrEnum):
+class Comparison(StrEnum):
     """In the order of the page."""
 
     BREAKS = "Breaks"
@@ -31,9 +31,9 @@ class Outcome(StrEnum):
 
 
 _OF_CHANGE = {
-    ChangeType.REGRESSED: Outcome.BREAKS,
-    ChangeType.FIXED: Outcome.FIXED,
-    ChangeType.CHANGED: Outcome.DIFFERS,
+    ChangeType.REGRESSED: Comparison.BREAKS,
+    ChangeType.FIXED: Comparison.FIXED,
+    ChangeType.CHANGED: Comparison.DIFFERS,
 }
 
 
@@ -41,9 +41,9 @@ _OF_CHANGE = {
 class Entry:
     """The rows of one job that share a story. The first of them stands for all."""
 
-    before: Result | None
-    after: Result | None
-    rows: list[Result]
+    before: VersionResult | None
+    after: VersionResult | None
+    rows: list[VersionResult]
 
     @property
     def cause(self) -> str | None:
@@ -72,14 +72,14 @@ def compare_page(request: Request, farm: FarmWithHistory, old: Words = "", new: 
     )
 
 
-def compare(before: Sequence[Result], after: Sequence[Result]) -> dict[Outcome, list[Entry]]:
+def compare(before: Sequence[VersionResult], after: Sequence[VersionResult]) -> dict[Comparison, list[Entry]]:
     """Pure. Takes every result on each version."""
     shown = _revisions_shown(before, after)
     olds, news = (
         {(one.job, one.row): one for one in side if shown[one.job, one.row] == one.repro}
         for side in (before, after)
     )
-    stories: dict[Outcome, dict[object, Entry]] = defaultdict(dict)
+    stories: dict[Comparison, dict[object, Entry]] = defaultdict(dict)
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
         story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
@@ -87,10 +87,12 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> dict[Outcome, 
         if alike not in entries:
             entries[alike] = Entry(old, new, [])
         entries[alike].rows.append(row)
-    return {outcome: list(stories[outcome].values()) for outcome in Outcome}
+    return {outcome: list(stories[outcome].values()) for outcome in Comparison}
 
 
-def _revisions_shown(before: Sequence[Result], after: Sequence[Result]) -> dict[tuple[str, str], str]:
+def _revisions_shown(
+    before: Sequence[VersionResult], after: Sequence[VersionResult]
+) -> dict[tuple[str, str], str]:
     """For each row, the latest revision that was tested on both versions, or else the latest of all."""
     olds, news = (
         {(one.job, one.row, one.repro) for one in side if one.finding.verdict.tested}
@@ -98,18 +100,18 @@ def _revisions_shown(before: Sequence[Result], after: Sequence[Result]) -> dict[
     )
     both = olds & news
 
-    def merit(one: Result) -> tuple[bool, bool, int]:
+    def merit(one: VersionResult) -> tuple[bool, bool, int]:
         return (one.job, one.row, one.repro) in both, not one.earlier, one.run
 
     return {(one.job, one.row): one.repro for one in sorted([*before, *after], key=merit)}
 
 
-def _outcome(old: Result | None, new: Result | None) -> Outcome:
+def _outcome(old: VersionResult | None, new: VersionResult | None) -> Comparison:
     if not (old and new and old.finding.verdict.tested and new.finding.verdict.tested):
-        return Outcome.UNKNOWN
+        return Comparison.UNKNOWN
     if change := change_between(old.finding, new.finding):
         if old.lane != new.lane:
-            return Outcome.OTHER_HOSTS
+            return Comparison.OTHER_HOSTS
         one_works = old.finding.verdict.good or new.finding.verdict.good
-        return Outcome.DISPUTED if change is ChangeType.CHANGED and one_works else _OF_CHANGE[change]
-    return Outcome.WORKS if new.finding.verdict.good else Outcome.FAILS
+        return Comparison.DISPUTED if change is ChangeType.CHANGED and one_works else _OF_CHANGE[change]
+    return Comparison.WORKS if new.finding.verdict.good else Comparison.FAILS

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from farm.coordinator.operations.nightly import list_watches
 from farm.coordinator.operations.results import list_runs
 from farm.coordinator.operations.runs import progress
-from farm.records.nightly import NightStatus, Watch
+from farm.records.nightly import NightStatus, WatchedJob
 from farm.store import history, runs
 from farm.store.database import LARGEST_ID
 from farm_web.pages.lab import troubles
@@ -64,5 +64,5 @@ def nights(request: Request, farm: ServedFarm, page: PageNumber = 1) -> Response
     return render(request, "nights.html", watches=paged(watches, page, _NIGHTS_PER_PAGE))
 
 
-def _urgency(watch: Watch) -> int:
+def _urgency(watch: WatchedJob) -> int:
     return _WORST_FIRST.index(watch.last.status if watch.last else None)

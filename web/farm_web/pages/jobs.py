@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 
 from farm.coordinator.operations.nightly import list_nights
 from farm.coordinator.operations.results import list_runs
-from farm.job.likeness import revision_of
+from farm.job.files.likeness import revision_of
 from farm.records.errors import NotFoundError
-from farm.records.history import Count, Result
+from farm.records.history import Count, VersionResult
 from farm.records.report import Cell, RowReport, RunHeader, RunReport
 from farm.records.verdicts import Verdict
 from farm.report.grid import VERDICT_LOOKS, Look, split_label
@@ -107,7 +107,7 @@ def job_history(
     )
 
 
-def _earlier_revisions(results: Sequence[Result]) -> list[tuple[int, list[Result]]]:
+def _earlier_revisions(results: Sequence[VersionResult]) -> list[tuple[int, list[VersionResult]]]:
     """Each after the number of its last run, the newest first."""
     earlier = sorted((one for one in results if one.earlier), key=lambda one: one.run)
     last_run = {(one.row, one.repro): one.run for one in earlier}
@@ -132,7 +132,7 @@ def _tile(counts: Sequence[Count]) -> Tile:
 
 
 def _as_one_run(
-    header: RunHeader, rows: Sequence[str], versions: Sequence[str], results: Sequence[Result]
+    header: RunHeader, rows: Sequence[str], versions: Sequence[str], results: Sequence[VersionResult]
 ) -> RunReport:
     """It marks no changes: only a run confirms one, and on one kind of host."""
     by_row = defaultdict(list)
@@ -148,5 +148,5 @@ def _as_one_run(
     )
 
 
-def _cell(result: Result) -> Cell:
+def _cell(result: VersionResult) -> Cell:
     return Cell(**vars(result.finding), id=result.cell, version=result.version, virtual=result.virtual)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from farm.judge.changes import steps_along
-from farm.plan.lines import line_of
+from farm.plan.bisect.branches import line_of
 from farm.records.matrix import Matrix
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.verdicts import Verdict

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.results import report
 from farm.records.report import RunReport
-from farm.report.sentences import statements
-from farm.report.statements import Statement
+from farm.report.answer.sentences import statements
+from farm.report.answer.statements import Statement
 from farm.store import overview
 
 

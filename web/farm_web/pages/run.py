@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 
 from farm.coordinator.operations.runs import progress
-from farm.plan.origins import choose_cell
+from farm.plan.triage.origins import choose_cell
 from farm.records.errors import InputError
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.triage import ReduceGoal, WorkaroundsGoal

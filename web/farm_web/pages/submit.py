@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.runs import submit
-from farm.job.load import load_job, repro_key
+from farm.job.read.job_file import load_job, repro_key
 from farm.records.base import digest_of
 from farm.records.errors import FarmError, InputError
 from farm.records.job import MOST_TEXT, Overrides

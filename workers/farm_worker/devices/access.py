@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from farm.packages.cache_layout import write_whole
 from farm.records.base import Record, digest_of
 from farm.records.errors import LabError
 from farm.records.hosts import DeviceKind, Target
@@ -11,7 +12,6 @@ from farm_worker.devices.cards import find_card, find_cards
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 from farm_worker.devices.physical import sight
 from farm_worker.devices.virtual import VIRTUAL_GPUS
-from farm_worker.environments.shelf import write_whole
 
 CPU_ID = "cpu"
 

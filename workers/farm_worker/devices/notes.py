@@ -4,9 +4,9 @@ import contextlib
 from pathlib import Path
 from typing import TypeVar
 
+from farm.packages.cache_layout import write_whole
 from farm.records.base import Record, digest_of
 from farm.records.settings import Settings
-from farm_worker.environments.shelf import write_whole
 
 R = TypeVar("R", bound=Record)
 

@@ -15,7 +15,7 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ListedCard:
     """A card as one driver lists it, under the variables that hide the other cards."""
 
     gpu: ListedGpu
@@ -33,7 +33,7 @@ def physical_devices(settings: Settings, *, retry: bool = False) -> list[Device]
 
 def sight(
     settings: Settings, installed: InstalledDriver, card: Card, cards: Sequence[Card], *, retry: bool = False
-) -> Sighting | None:
+) -> ListedCard | None:
     """Drivers number cards differently and skip those they don't know, so each number is tried."""
     gpus = [one for one in cards if one.plugin == "GPU"]
     hardware = (_BOOT_ID.read_text(), gpus)
@@ -42,7 +42,7 @@ def sight(
         variables = {"ZE_AFFINITY_MASK": str(number), "ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}
         for listed in ask(settings, installed, variables, hardware=hardware, retry=retry).gpus:
             if _candidates(listed, gpus) == [card]:
-                return Sighting(listed, variables)
+                return ListedCard(listed, variables)
     return None
 
 

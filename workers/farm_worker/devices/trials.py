@@ -49,7 +49,7 @@ class ListedGpu(Record):
         return "{}.{}".format(*divmod(self.ip_version >> shift, 256))
 
 
-class Answer(Record):
+class ProbeAnswer(Record):
     gpus: tuple[ListedGpu, ...] = ()
     problem: str | None = None
     lasting: bool = True
@@ -57,10 +57,10 @@ class Answer(Record):
 
 
 @dataclass(frozen=True)
-class Trial:
+class DriverTrial:
     gpu: VirtualGpu
     installed: InstalledDriver
-    answer: Answer
+    answer: ProbeAnswer
 
     @property
     def problem(self) -> str | None:
@@ -78,11 +78,13 @@ class Trial:
 
 def try_virtual_gpus(
     settings: Settings, gpus: Sequence[VirtualGpu], drivers: Sequence[InstalledDriver], *, retry: bool = False
-) -> list[Trial]:
+) -> list[DriverTrial]:
     """Every GPU with every driver. `retry` tries again the pairs that are known to fail."""
 
-    def run(gpu: VirtualGpu, installed: InstalledDriver) -> Trial:
-        return Trial(gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry))
+    def run(gpu: VirtualGpu, installed: InstalledDriver) -> DriverTrial:
+        return DriverTrial(
+            gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry)
+        )
 
     pool = ThreadPoolExecutor(usable_cores())
     try:
@@ -100,12 +102,12 @@ def ask(
     compiling: bool = False,
     hardware: object = None,
     retry: bool = False,
-) -> Answer:
+) -> ProbeAnswer:
     """The driver's answer, remembered for as long as it, the probe and `hardware` stay the same."""
     note = note_path(
         settings, installed.driver.fingerprint, variables, compiling, hardware, PROBE.read_bytes()
     )
-    answer = recall(note, Answer)
+    answer = recall(note, ProbeAnswer)
     if answer is None or (retry and answer.problem):
         answer = _run_probe(installed, variables, compiling)
         if answer.lasting:
@@ -113,7 +115,7 @@ def ask(
     return answer
 
 
-def _run_probe(installed: InstalledDriver, variables: Mapping[str, str], compiling: bool) -> Answer:
+def _run_probe(installed: InstalledDriver, variables: Mapping[str, str], compiling: bool) -> ProbeAnswer:
     # The driver drops capture files into the working folder.
     with tempfile.TemporaryDirectory(prefix="farm-probe-") as folder:
         scratch = Path(folder)
@@ -132,10 +134,10 @@ def _run_probe(installed: InstalledDriver, variables: Mapping[str, str], compili
                 timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            return Answer(problem=f"the driver gave no answer in {TIMEOUT_SECONDS} s", lasting=False)
-        if done.returncode == 0 and (answer := recall(written, Answer)):
+            return ProbeAnswer(problem=f"the driver gave no answer in {TIMEOUT_SECONDS} s", lasting=False)
+        if done.returncode == 0 and (answer := recall(written, ProbeAnswer)):
             return answer
     said = "".join(f": {line[:200]}" for line in done.stdout.strip().splitlines()[-1:])
     if -done.returncode in _CRASHES:
-        return Answer(problem=f"the driver dies of {signal.Signals(-done.returncode).name}{said}")
-    return Answer(problem=f"the trial ended with code {done.returncode}{said}", lasting=False)
+        return ProbeAnswer(problem=f"the driver dies of {signal.Signals(-done.returncode).name}{said}")
+    return ProbeAnswer(problem=f"the trial ended with code {done.returncode}{said}", lasting=False)

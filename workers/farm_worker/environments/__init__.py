@@ -1,7 +1,7 @@
 """One virtual environment for each set of packages, built once and shared by every process."""
 
-from farm_worker.environments.errors import Stopped, Unavailable
-from farm_worker.environments.shelf import Installed
-from farm_worker.environments.supply import Environments
+from farm.packages.cache_layout import Installed
+from farm.packages.errors import Stopped, Unavailable
+from farm_worker.environments.pool import Environments
 
 __all__ = ["Environments", "Installed", "Stopped", "Unavailable"]

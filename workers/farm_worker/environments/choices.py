@@ -9,8 +9,8 @@ from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
+from farm.packages.errors import Unavailable, redact
 from farm.records.builds import Build, Channel, Environment, Wheel
-from farm_worker.environments.errors import Unavailable, redact
 
 FIRST_FOR_NUMPY_2 = (2024, 4)
 """Earlier builds predate numpy 2, and those before 2024.1 don't say so in their metadata."""

@@ -12,16 +12,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from farm.packages.cache_layout import CacheLayout, Part
+from farm.packages.waiting import Waiter, lock_if_free
+from farm.packages.wheels import CHECKSUM
 from farm.records.base import Record
-from farm_worker.environments.shelf import Part, Shelf
 from farm_worker.environments.uv import run_cache_command
-from farm_worker.environments.waiting import Waiter, lock_if_free
-from farm_worker.environments.wheels import CHECKSUM
 
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
-class Holding(Record):
+class CacheEntry(Record):
     """An environment, or the folder of a kept wheel."""
 
     path: Path
@@ -30,13 +30,13 @@ class Holding(Record):
     wheels: tuple[str, ...] = ()
 
 
-def total_size(holdings: Iterable[Holding]) -> int:
+def total_size(holdings: Iterable[CacheEntry]) -> int:
     return sum({part.inode: part.size for holding in holdings for part in holding.parts}.values())
 
 
 def choose_victims(
-    holdings: Sequence[Holding], busy: set[Path], cap: int, used_since: float
-) -> list[Holding]:
+    holdings: Sequence[CacheEntry], busy: set[Path], cap: int, used_since: float
+) -> list[CacheEntry]:
     """What must go so that the rest fits the cap and was used since that time."""
     owners = Counter(inode for holding in holdings for inode in {part.inode for part in holding.parts})
     needed = {wheel for holding in holdings if holding.path in busy for wheel in holding.wheels}
@@ -54,7 +54,7 @@ def choose_victims(
     return victims
 
 
-def trim(shelf: Shelf, cap: int, waiter: Waiter, *, wait: bool) -> None:
+def trim(shelf: CacheLayout, cap: int, waiter: Waiter, *, wait: bool) -> None:
     holdings = _read_holdings(shelf)
     if total_size(holdings) > cap:
         with waiter.lock(shelf.builds_lock) if wait else lock_if_free(shelf.builds_lock) as held:
@@ -66,7 +66,7 @@ def trim(shelf: Shelf, cap: int, waiter: Waiter, *, wait: bool) -> None:
                 _remove(_debris(shelf, _read_holdings(shelf)))
 
 
-def clean(shelf: Shelf, cap: int, waiter: Waiter, *, everything: bool) -> int:
+def clean(shelf: CacheLayout, cap: int, waiter: Waiter, *, everything: bool) -> int:
     with waiter.lock(shelf.builds_lock):
         before = _disk_usage(shelf)
         _evict(shelf, cap, float("inf") if everything else time.time() - UNUSED_SECONDS, waiter)
@@ -76,7 +76,7 @@ def clean(shelf: Shelf, cap: int, waiter: Waiter, *, everything: bool) -> int:
         return max(0, before - _disk_usage(shelf))
 
 
-def _evict(shelf: Shelf, cap: int, used_since: float, waiter: Waiter) -> None:
+def _evict(shelf: CacheLayout, cap: int, used_since: float, waiter: Waiter) -> None:
     """The caller holds the lock on builds."""
     holdings = _read_holdings(shelf)
     _remove(_debris(shelf, holdings))
@@ -103,7 +103,7 @@ def _evict(shelf: Shelf, cap: int, used_since: float, waiter: Waiter) -> None:
     _remove(path for path in shelf.bytecode.glob("*") if path.stat().st_nlink == 1)
 
 
-def _read_holdings(shelf: Shelf) -> list[Holding]:
+def _read_holdings(shelf: CacheLayout) -> list[CacheEntry]:
     holdings = []
     wheel_used: dict[str, float] = {}
     # Another process may evict while this one reads.
@@ -112,24 +112,24 @@ def _read_holdings(shelf: Shelf) -> list[Holding]:
             if receipt := shelf.receipt(key):
                 used = shelf.receipt_path(key).stat().st_mtime
                 root = receipt.installed.root
-                holdings.append(Holding(path=root, used=used, parts=receipt.parts, wheels=receipt.wheels))
+                holdings.append(CacheEntry(path=root, used=used, parts=receipt.parts, wheels=receipt.wheels))
                 wheel_used |= {name: max(used, wheel_used.get(name, 0)) for name in receipt.wheels}
     for wheel in set(shelf.wheels.glob("[!.]*/*.whl")) - _last_copies(shelf):
         with suppress(FileNotFoundError):
             status, folder = wheel.stat(), wheel.parent
             used = max(folder.stat().st_mtime, wheel_used.get(folder.name, 0))
             part = Part(name=wheel.name, inode=status.st_ino, size=status.st_size)
-            holdings.append(Holding(path=folder, used=used, parts=(part,)))
+            holdings.append(CacheEntry(path=folder, used=used, parts=(part,)))
     return holdings
 
 
-def _last_copies(shelf: Shelf) -> set[Path]:
+def _last_copies(shelf: CacheLayout) -> set[Path]:
     """The nightlies that farm 0.1.0 cached. It kept them nowhere else, and any farm may rest on them."""
     nightlies = shelf.wheels.glob("[!.]*/openvino-*.dev*.whl")
     return {wheel for wheel in nightlies if not wheel.with_name(CHECKSUM).exists()}
 
 
-def _debris(shelf: Shelf, holdings: Iterable[Holding]) -> list[Path]:
+def _debris(shelf: CacheLayout, holdings: Iterable[CacheEntry]) -> list[Path]:
     """What killed builds left behind, or running ones are still writing."""
     whole = {holding.path.name for holding in holdings} | {one.parent.name for one in _last_copies(shelf)}
     paths = [*shelf.environments.glob("*"), *shelf.wheels.glob("*")]
@@ -144,7 +144,7 @@ def _remove(paths: Iterable[Path]) -> None:
             path.unlink(missing_ok=True)
 
 
-def _disk_usage(shelf: Shelf) -> int:
+def _disk_usage(shelf: CacheLayout) -> int:
     sizes = {}
     for top in (shelf.environments, shelf.wheels, shelf.bytecode, shelf.uv, shelf.listings):
         for folder, _, names in os.walk(top):

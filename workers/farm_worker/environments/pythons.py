@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, write_whole
+from farm.packages.waiting import Waiter
 from farm.records.base import Record, digest_of
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-from farm_worker.environments.shelf import OWN_PYTHON, Shelf, write_whole
-from farm_worker.environments.waiting import Waiter
 
 OLDEST_MINOR = 8
 
@@ -39,7 +39,7 @@ def find_executables(settings: Settings, waiter: Waiter) -> dict[str, Path]:
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     managed = os.environ.get("UV_PYTHON_INSTALL_DIR") or str(data / "uv/python")
     fingerprint = digest_of(str([os.stat(f).st_mtime_ns for f in (*folders, managed) if os.path.isdir(f)]))
-    shelf = Shelf(settings.cache)
+    shelf = CacheLayout(settings.cache)
     path = shelf.listings / f"pythons-{digest_of(str([*folders, managed]))}.json"
     try:
         survey = _Survey.model_validate_json(path.read_bytes())

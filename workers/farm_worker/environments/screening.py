@@ -14,9 +14,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from farm.packages.indexes import is_on_the_web, read_project
+from farm.packages.sources import Sources
 from farm.records.errors import LabError
-from farm_worker.environments.offers import is_on_the_web, read_project
-from farm_worker.environments.sources import Sources
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage

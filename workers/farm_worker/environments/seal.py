@@ -16,9 +16,9 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
+from farm.packages.cache_layout import Installed, write_whole
 from farm.records.base import Record
 from farm_worker.environments.bytecode import is_whole
-from farm_worker.environments.shelf import Installed, write_whole
 
 _SEAL = "farm-seal.json"
 _TRUSTED_SECONDS = 24 * 3600

@@ -17,18 +17,18 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename, parse_wheel_filename
 
+from farm.packages.cache_layout import CacheLayout
+from farm.packages.errors import Unavailable
+from farm.packages.indexes import locations, read_files
+from farm.packages.sources import Sources
+from farm.packages.waiting import Waiter
+from farm.packages.wheels import obtain
 from farm.records.builds import Wheel
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-from farm_worker.environments.errors import Unavailable
-from farm_worker.environments.offers import locations, read_files
-from farm_worker.environments.shelf import Shelf
-from farm_worker.environments.sources import Sources
 from farm_worker.environments.uv import Installer
-from farm_worker.environments.waiting import Waiter
-from farm_worker.environments.wheels import obtain
-from farm_worker.sandbox.choice import choose_sandbox
-from farm_worker.sandbox.view import Bind, View, read_only
+from farm_worker.linux.sandbox.choice import choose_sandbox
+from farm_worker.linux.sandbox.view import Bind, View, read_only
 
 MOST_SOURCE_BUILDS = 8
 BUILD_SECONDS = 1200
@@ -62,7 +62,7 @@ class SourceBuilder:
             archive = work / source.filename
             self.waiter.call(lambda: obtain(source, archive, self.sources, _no_coordinator, self.waiter))
             reads = self.create(tools)
-            installer = Installer(tools, self.sources, Shelf(self.settings.cache), self.waiter)
+            installer = Installer(tools, self.sources, CacheLayout(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
             view = View((*read_only(reads), Bind(work, work, writable=True)))
             kind = choose_sandbox(self.settings)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from farm.packages.cache_layout import CacheLayout
+from farm.packages.errors import installer_error
+from farm.packages.indexes import local_path, locations, read_offers
+from farm.packages.sources import Sources
+from farm.packages.waiting import Waiter
 from farm.records.errors import LabError
-from farm_worker.environments.errors import installer_error
-from farm_worker.environments.offers import local_path, locations, read_offers
 from farm_worker.environments.screening import LOOPBACK, screened
-from farm_worker.environments.shelf import Shelf
-from farm_worker.environments.sources import Sources
-from farm_worker.environments.waiting import Waiter
 
 # Others could change what is installed, or start the new environment (UV_COMPILE_BYTECODE).
 _HARMLESS = ("UV_HTTP_", "UV_CONCURRENT_", "UV_OFFLINE", "UV_KEYRING_PROVIDER", "UV_PYTHON_INSTALL_DIR")
@@ -33,7 +33,7 @@ def uv_variables() -> dict[str, str]:
     return kept | {"NO_COLOR": "1", "UV_NO_WRAP": "1", "UV_NO_PROGRESS": "1", "UV_PYTHON_DOWNLOADS": "never"}
 
 
-def run_cache_command(arguments: Sequence[str], shelf: Shelf, waiter: Waiter) -> None:
+def run_cache_command(arguments: Sequence[str], shelf: CacheLayout, waiter: Waiter) -> None:
     command = [uv_program(), "--no-config", f"--cache-dir={shelf.uv}", "cache", *arguments]
     done = waiter.run(command, uv_variables())
     if done.returncode:
@@ -43,7 +43,7 @@ def run_cache_command(arguments: Sequence[str], shelf: Shelf, waiter: Waiter) ->
 class Installer:
     """Installs into one empty environment, once: uv starts its interpreter, which runs any .pth file."""
 
-    def __init__(self, root: Path, sources: Sources, shelf: Shelf, waiter: Waiter) -> None:
+    def __init__(self, root: Path, sources: Sources, shelf: CacheLayout, waiter: Waiter) -> None:
         self._root = root
         self._sources = sources
         self._waiter = waiter

@@ -11,8 +11,8 @@ from types import TracebackType
 from .crashes import record_crashes
 from .exceptions import record_exception
 from .journal import Journal
+from .observer import Observer
 from .request import Request
-from .watching import Watch
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 _INVITATION = "FARM_HARNESS"
@@ -34,7 +34,7 @@ def join() -> None:
     journal.enter("run")
     with journal.own_work():
         record_crashes(journal.descriptor)
-        Watch(request, journal).start(sample_memory=request.leak)
+        Observer(request, journal).start(sample_memory=request.leak)
     show = sys.excepthook
 
     def on_exception(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:

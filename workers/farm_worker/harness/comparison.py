@@ -11,14 +11,14 @@ from .journal import Journal
 _LARGEST = float(np.finfo(np.float64).max)
 
 
-class Result(NamedTuple):
+class ComparedOutput(NamedTuple):
     names: tuple[str, ...]
     dtype: str
     """As computed, which for bfloat16 is not that of `values`."""
     values: Any
 
 
-def note_outputs(journal: Journal, results: Sequence[Result], expected: Mapping[int, Any]) -> None:
+def note_outputs(journal: Journal, results: Sequence[ComparedOutput], expected: Mapping[int, Any]) -> None:
     outputs = [
         {
             "names": result.names or (f"output {number}",),

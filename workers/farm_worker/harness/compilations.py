@@ -11,10 +11,10 @@ from types import ModuleType
 from typing import Any, Callable, Dict, List, Mapping, Tuple
 
 from .inferences import mark_on_device
+from .observer import Observer
 from .patching import around
 from .redirection import imposed, means_the_cell, portable, redirected
 from .request import Request
-from .watching import Watch
 
 Method = Callable[..., Any]
 Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
@@ -30,7 +30,7 @@ class _Devices(List[str]):
 
 
 class _Router:
-    def __init__(self, watch: Watch, get_property: Method) -> None:
+    def __init__(self, watch: Observer, get_property: Method) -> None:
         self._watch = watch
         self._request = watch.request
         self._get_property = get_property
@@ -71,7 +71,7 @@ class _Router:
         return (given[0], device if remote else self.route(core, name), config), rest
 
 
-def watch_core(watch: Watch, api: ModuleType) -> None:
+def watch_core(watch: Observer, api: ModuleType) -> None:
     core_class, journal = api.Core, watch.journal
     router = _Router(watch, core_class.get_property)
 

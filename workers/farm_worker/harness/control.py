@@ -10,14 +10,14 @@ import numpy as np
 from .arrays import seeded
 from .comparison import compare
 from .model import Runner
+from .observer import Observer
 from .ports import Port
-from .watching import Watch
 
 _LIMIT = 0.05
 """Relative L2 error. Far above the rounding of any precision, far below garbage."""
 
 
-def run_controls(watch: Watch) -> None:
+def run_controls(watch: Observer) -> None:
     request, journal = watch.request, watch.journal
     runner = Runner(watch)
     opset = getattr(runner.api, "opset8", None) or importlib.import_module("openvino.runtime.opset8")

@@ -8,23 +8,25 @@ import re
 from typing import Any, Collection, Tuple
 
 from .arrays import given_inputs, save_outputs
-from .graphs import Graph, count_operations
+from .graphs import NumberedGraph, count_operations
 from .model import Runner, names_of, ports_of
+from .observer import Observer
 from .ports import is_static
 from .request import Obstacle, Request
-from .watching import Watch
 
 STEM = "farm-cut"
 Key = Tuple[str, int]
 
 
-def run_cut(watch: Watch) -> None:
+def run_cut(watch: Observer) -> None:
     request, journal = watch.request, watch.journal
     runner = Runner(watch)
     model = runner.read(request.repro["model"])
     facts: dict[str, Any] = {"operations": count_operations(model)}
     if request.repro["cut"] is None:
-        journal.note(graph={**facts, "inputs": _inputs(request, model), "nodes": Graph(model).described()})
+        journal.note(
+            graph={**facts, "inputs": _inputs(request, model), "nodes": NumberedGraph(model).described()}
+        )
         return
     try:
         part = _Surgery(runner, model, **request.repro["cut"]).save(request)
@@ -49,7 +51,7 @@ def _inputs(request: Request, model: Any) -> list[dict[str, Any]]:
 class _Surgery:
     def __init__(self, runner: Runner, model: Any, kept: Collection[int], bypassed: Collection[int]) -> None:
         self._runner, self._model = runner, model
-        self._graph = Graph(model)
+        self._graph = NumberedGraph(model)
         self._kept, self._bypassed = set(kept), set(bypassed)
         self._nodes = [self._graph.nodes[place] for place in sorted(kept)]
         self._op: Any = getattr(runner.api, "op", None) or importlib.import_module("openvino.runtime.op")

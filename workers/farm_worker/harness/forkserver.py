@@ -12,9 +12,9 @@ import socket
 import sys
 from typing import Sequence
 
-from .keeper import fork_kept, give_up
+from .namespaces import make_private
 from .preloading import preload
-from .privacy import make_private
+from .supervisor import fork_kept, give_up
 
 _MOST_DESCRIPTORS = 8
 

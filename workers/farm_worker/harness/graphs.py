@@ -7,7 +7,7 @@ from typing import Any
 _UNCOUNTED = ("Parameter", "Constant", "Result")
 
 
-class Graph:
+class NumberedGraph:
     def __init__(self, model: Any) -> None:
         for node in model.get_ordered_ops():
             # A state cannot be cut in two, and a first inference sees only its initial value.

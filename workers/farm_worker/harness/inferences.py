@@ -8,9 +8,9 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
+from .observer import Observer
 from .patching import around
 from .tensors import values_of
-from .watching import Watch
 
 Method = Callable[..., Any]
 _ON_DEVICE = "_farm_on_device"
@@ -23,7 +23,7 @@ def mark_on_device(compiled: Any) -> None:
     setattr(compiled, _ON_DEVICE, True)
 
 
-def watch_inferences(watch: Watch, api: ModuleType) -> None:
+def watch_inferences(watch: Observer, api: ModuleType) -> None:
     _pass_marks_on(api)
     _watch_requests(watch, api.InferRequest)
     _watch_queues(watch, api.AsyncInferQueue)
@@ -55,7 +55,7 @@ def _pass_marks_on(api: ModuleType) -> None:
         around(made, "__init__")(to_self)
 
 
-def _watch_requests(watch: Watch, request_class: Any) -> None:
+def _watch_requests(watch: Observer, request_class: Any) -> None:
     journal = watch.journal
 
     @around(request_class, "infer")
@@ -95,7 +95,7 @@ def _watch_requests(watch: Watch, request_class: Any) -> None:
         original(request)
 
 
-def _watch_queues(watch: Watch, queue_class: Any) -> None:
+def _watch_queues(watch: Observer, queue_class: Any) -> None:
     @around(queue_class, "start_async")
     def _start(original: Method, queue: Any, *args: Any, **kwargs: Any) -> None:
         if _on_device(queue):
@@ -120,7 +120,7 @@ def _inputs(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return args[0] if args else kwargs.get("inputs")
 
 
-def _launch(watch: Watch, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
+def _launch(watch: Observer, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
     if watch.request.timed and _on_device(request):
         request.infer(inputs)
     # By the time it is seen to end, the repro may have put the next inputs in the same memory.
@@ -133,7 +133,7 @@ def _launch(watch: Watch, holder: Any, number: int, request: Any, inputs: Any, s
     pending[number] = finite
 
 
-def _collect(watch: Watch, holder: Any, number: int, request: Any) -> None:
+def _collect(watch: Observer, holder: Any, number: int, request: Any) -> None:
     finite = vars(holder).get(_PENDING, {}).pop(number, None)
     if finite is not None:
         watch.journal.finish("infer")
@@ -141,7 +141,7 @@ def _collect(watch: Watch, holder: Any, number: int, request: Any) -> None:
             _settle(watch, request, finite_at_start=finite)
 
 
-def _settle(watch: Watch, request: Any, *, finite_at_start: bool) -> None:
+def _settle(watch: Observer, request: Any, *, finite_at_start: bool) -> None:
     made_nan = False
     # Tensors in device memory, or of a request that is busy again, cannot be read. They earn no blame.
     with contextlib.suppress(Exception):

@@ -11,8 +11,8 @@ from . import children
 from .crashes import record_crashes
 from .exceptions import record_exception
 from .journal import END_SIGNAL, STAGE_TAG, Journal, shortened
+from .observer import Observer
 from .request import Obstacle, Request, read_request
-from .watching import Watch
 
 _FILLING = "FARM_HARNESS_FILLS_CACHE"
 
@@ -59,7 +59,7 @@ def _run_repro(request: Request, journal: Journal) -> None:
 
         run_command(request, journal)
         return
-    watch = Watch(request, journal)
+    watch = Observer(request, journal)
     if kind in ("script", "prepare"):
         from .script import run_script
 

@@ -8,19 +8,19 @@ import time
 from typing import Any, Callable, Mapping, Sequence
 
 from .arrays import expected_outputs, inputs_for
-from .comparison import Result, note_outputs
+from .comparison import ComparedOutput, note_outputs
 from .memory import sample_repetitions
+from .observer import Observer
 from .ports import Port, Shape, is_static, shapes_asked
 from .request import Obstacle
 from .tensors import DTYPES, tensor_of, values_of
-from .watching import Watch
 
 _LOW_PRECISION = ("i8", "u8", "i4", "u4", "nf4")
 _BURST_SECONDS = 0.05
 _LONGEST_BURST = 500
 
 
-def run_model(watch: Watch) -> None:
+def run_model(watch: Observer) -> None:
     request, journal = watch.request, watch.journal
     runner = Runner(watch)
     model = runner.read(request.repro["model"])
@@ -37,7 +37,7 @@ def run_model(watch: Watch) -> None:
 class Runner:
     """The steps that the harness takes with a model, in the spelling that every release accepts."""
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Observer) -> None:
         self._watch, self._request, self._journal = watch, watch.request, watch.journal
         watch.start()
         with self._journal.during("import"):
@@ -84,7 +84,7 @@ class Runner:
     def tensors(self, model: Any, feed: Sequence[Any]) -> list[Any]:
         return [tensor_of(self.api, values, port.element_type) for values, port in zip(feed, model.inputs)]
 
-    def infer(self, model: Any, compiled: Any, feed: Sequence[Any]) -> list[Result]:
+    def infer(self, model: Any, compiled: Any, feed: Sequence[Any]) -> list[ComparedOutput]:
         try:
             request = self._inference(model, compiled, feed)()
         except RuntimeError:
@@ -168,12 +168,12 @@ def ports_of(model: Any) -> list[Port]:
     return ports
 
 
-def results_of(model: Any, tensors: Sequence[Any]) -> list[Result]:
+def results_of(model: Any, tensors: Sequence[Any]) -> list[ComparedOutput]:
     results = []
     for output, tensor in zip(model.outputs, tensors):
         values = values_of(tensor).copy()
         dtype = "bfloat16" if tensor.element_type.get_type_name() == "bf16" else values.dtype.name
-        results.append(Result(names_of(output), dtype, values))
+        results.append(ComparedOutput(names_of(output), dtype, values))
     return results
 
 

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from .arrays import expected_outputs, inputs_for, save_outputs
-from .comparison import Result, note_outputs
+from .comparison import ComparedOutput, note_outputs
 from .model import Runner, results_of
+from .observer import Observer
 from .ports import Port, reshaped, shapes_asked
 from .redirection import PRECISION
 from .request import Obstacle
-from .watching import Watch
 
 _ONNX_DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 _ONNX_QUANTIZED = re.compile(rb"uantizeLinear|QLinear(?:Conv|MatMul)|(?:MatMul|Conv)Integer|MatMulNBits")
 
 
-def run_reference(watch: Watch) -> None:
+def run_reference(watch: Observer) -> None:
     # Whatever precision the cells ask for, their reference is exact.
     request = watch.request = watch.request._replace(precision=None)
     method = request.repro["method"]
@@ -32,7 +32,7 @@ def run_reference(watch: Watch) -> None:
     note_outputs(watch.journal, results, expected_outputs(request, names))
 
 
-def _by_openvino(watch: Watch, method: str) -> list[Result]:
+def _by_openvino(watch: Observer, method: str) -> list[ComparedOutput]:
     runner = Runner(watch)
     model = runner.read(watch.request.repro["model"])
     watch.journal.enter("inputs")
@@ -51,7 +51,7 @@ def _by_openvino(watch: Watch, method: str) -> list[Result]:
     return results_of(model, outputs)
 
 
-def _by_onnxruntime(watch: Watch) -> list[Result]:
+def _by_onnxruntime(watch: Observer) -> list[ComparedOutput]:
     request, journal = watch.request, watch.journal
     path = request.path(request.repro["model"])
     with journal.during("import"):
@@ -72,7 +72,8 @@ def _by_onnxruntime(watch: Watch) -> list[Result]:
         raise Obstacle("the model has an output that is not a tensor")
     arrays = [values.astype(str) if values.dtype == object else values for values in outputs]
     return [
-        Result((one.name,), values.dtype.name, values) for one, values in zip(session.get_outputs(), arrays)
+        ComparedOutput((one.name,), values.dtype.name, values)
+        for one, values in zip(session.get_outputs(), arrays)
     ]
 
 

@@ -9,14 +9,14 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 from .memory import sample_repetitions
+from .observer import Observer
 from .request import Obstacle
-from .watching import Watch
 
 # The launcher's module is still running when the script's takes its place.
 _LAUNCHER = sys.modules["__main__"]
 
 
-def run_script(watch: Watch) -> None:
+def run_script(watch: Observer) -> None:
     request = watch.request
     path = request.path(request.repro["script"])
     if not os.path.isfile(path):

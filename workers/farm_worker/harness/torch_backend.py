@@ -9,13 +9,13 @@ from types import ModuleType
 from typing import Any, Callable
 
 from .exceptions import described
+from .observer import Observer
 from .patching import around
-from .watching import Watch
 
 Function = Callable[..., Any]
 
 
-def watch_backend(watch: Watch, module: ModuleType) -> None:
+def watch_backend(watch: Observer, module: ModuleType) -> None:
     """Takes any of the backend's modules, and wraps what that one has."""
     journal = watch.journal
 

@@ -13,15 +13,15 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from .arrays import expected_outputs, given_inputs, seeded
-from .comparison import Result, note_outputs
+from .comparison import ComparedOutput, note_outputs
 from .memory import sample_repetitions
 from .model import Runner, in_bursts, names_of, ports_of
+from .observer import Observer
 from .ports import Port, is_static, reshaped, shapes_asked
 from .request import Obstacle
-from .watching import Watch
 
 
-def run_torch(watch: Watch) -> None:
+def run_torch(watch: Observer) -> None:
     request, journal = watch.request, watch.journal
     runner = Runner(watch)
     with journal.during("import"):
@@ -39,7 +39,7 @@ def run_torch(watch: Watch) -> None:
 class _Net:
     """The repro's module, with the inputs that this cell gives it."""
 
-    def __init__(self, watch: Watch, torch: Any) -> None:
+    def __init__(self, watch: Observer, torch: Any) -> None:
         self.torch = torch
         self._tree = importlib.import_module("torch.utils._pytree")
         self.module, example = _build(watch, torch)
@@ -76,7 +76,7 @@ class _Net:
         example = self.example()
         return function(**example) if isinstance(example, Mapping) else function(*example)
 
-    def results(self, value: Any, name: str | None = None) -> list[Result]:
+    def results(self, value: Any, name: str | None = None) -> list[ComparedOutput]:
         """The tensors in a nest of tuples and dicts, in order."""
         if isinstance(value, Mapping):
             return [one for key, inner in value.items() for one in self.results(inner, str(key))]
@@ -87,10 +87,10 @@ class _Net:
         dtype = str(value.dtype).rpartition(".")[2]
         tensor = value.detach().cpu()
         values = (tensor.float() if dtype == "bfloat16" else tensor).numpy().copy()
-        return [Result((name,) if name else (), dtype, values)]
+        return [ComparedOutput((name,) if name else (), dtype, values)]
 
 
-def _build(watch: Watch, torch: Any) -> tuple[Any, Any]:
+def _build(watch: Observer, torch: Any) -> tuple[Any, Any]:
     file, function = watch.request.repro["file"], watch.request.repro["function"]
     path = watch.request.path(file)
     spec = importlib.util.spec_from_file_location(os.path.splitext(os.path.basename(path))[0], path)
@@ -122,7 +122,7 @@ def _argument_names(module: Any, example: Any, count: int) -> list[tuple[str, ..
     return [(name,) for name in names[:count]]
 
 
-def _by_conversion(watch: Watch, runner: Runner, net: _Net, eager: Sequence[Result]) -> None:
+def _by_conversion(watch: Observer, runner: Runner, net: _Net, eager: Sequence[ComparedOutput]) -> None:
     with watch.journal.during("convert"):
         model = runner.api.convert_model(net.module, example_input=net.example())
     order = _order([port.names for port in ports_of(model)], [port.names for port in net.ports], "inputs")
@@ -154,7 +154,7 @@ def _order(converted: Sequence[Sequence[str]], original: Sequence[Sequence[str]]
     return list(range(len(original)))
 
 
-def _by_compilation(watch: Watch, net: _Net, eager: Sequence[Result]) -> None:
+def _by_compilation(watch: Observer, net: _Net, eager: Sequence[ComparedOutput]) -> None:
     request, journal = watch.request, watch.journal
     with journal.during("import"):
         importlib.import_module("openvino.torch")

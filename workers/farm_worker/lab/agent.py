@@ -7,20 +7,20 @@ from threading import Event, Lock, Thread
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from farm.client.broker import consume
 from farm.records.access import ConflictError, UnknownCallerError
 from farm.records.base import digest_of
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.hosts import Host
-from farm.records.messages import Checked, Checkup, Heartbeat, Receipt, Result
+from farm.records.messages import AttemptResult, Checked, Checkup, Heartbeat, ResultReply
 from farm.records.observation import Observation
 from farm.records.protocol import Passes
 from farm.records.settings import Settings
+from farm_worker.attempt.doubts import ended_well
 from farm_worker.devices.access import is_present
-from farm_worker.doubts import ended_well
-from farm_worker.lab.broker import consume
 from farm_worker.lab.line import Line
 from farm_worker.lab.link import HttpLink
-from farm_worker.lab.offer import disk_trouble
+from farm_worker.lab.options import disk_trouble
 from farm_worker.lab.spool import Spool
 from farm_worker.worker import Worker
 
@@ -129,8 +129,8 @@ class Agent:
         finally:
             self._link.forget(attempt)
 
-    def _deliver(self, result: Result) -> None:
-        def hand_in(checks: tuple[Checked, ...]) -> Receipt:
+    def _deliver(self, result: AttemptResult) -> None:
+        def hand_in(checks: tuple[Checked, ...]) -> ResultReply:
             return self._line.hand_in(result.model_copy(update={"checks": checks}))
 
         if fault := result.observation.fault:
@@ -152,7 +152,7 @@ class Agent:
         )
 
     def _check_as_asked(
-        self, task: int | str, device: str, report: Callable[[tuple[Checked, ...]], Receipt]
+        self, task: int | str, device: str, report: Callable[[tuple[Checked, ...]], ResultReply]
     ) -> None:
         checks: tuple[Checked, ...] = ()
         while setup := report(checks).check:

@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
+from farm.client.http import Client
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.errors import LabError
@@ -16,18 +17,17 @@ from farm.records.hosts import Host
 from farm.records.messages import (
     PROTOCOL_HEADER,
     SESSION_HEADER,
+    AttemptResult,
     Checkup,
     Grant,
     Heartbeat,
     Hello,
     Orders,
-    Receipt,
-    Result,
+    ResultReply,
     Welcome,
 )
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm.records.settings import Settings
-from farm_worker.lab.client import Client
 
 logger = logging.getLogger("farm")
 
@@ -69,11 +69,11 @@ class Line:
         url = f"{WORKER_API}/attempts/{attempt}/files/{sha256}"
         self._insist(lambda: self._client.upload(url, path), math.inf)
 
-    def hand_in(self, result: Result) -> Receipt:
-        return self._insist(lambda: self._post("/results", result, Receipt), math.inf)
+    def hand_in(self, result: AttemptResult) -> ResultReply:
+        return self._insist(lambda: self._post("/results", result, ResultReply), math.inf)
 
-    def checkup(self, checkup: Checkup) -> Receipt:
-        return self._insist(lambda: self._post("/checkups", checkup, Receipt))
+    def checkup(self, checkup: Checkup) -> ResultReply:
+        return self._insist(lambda: self._post("/checkups", checkup, ResultReply))
 
     def _post(self, path: str, body: Record, answer: type[A]) -> A:
         text = body.model_dump_json()

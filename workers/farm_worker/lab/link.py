@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from farm.records.files import File, describe_file
-from farm.records.messages import Checked, Result
+from farm.records.messages import AttemptResult, Checked
 from farm.records.observation import Observation
 from farm.records.protocol import Work
 from farm.records.setup import Setup
+from farm_worker.attempt.log import end_of
 from farm_worker.lab.line import Line
 from farm_worker.lab.spool import Spool
-from farm_worker.log import end_of
 
 _CHECK_LOG = 16 * 2**10
 
 
 @dataclass
-class Check:
+class HealthCheck:
     """A try of the controls. It runs as an attempt does, but under a negative id, which no run has."""
 
     work: Work
@@ -27,10 +27,10 @@ class Check:
 
 
 class HttpLink:
-    def __init__(self, line: Line, spool: Spool, deliver: Callable[[Result], None]) -> None:
+    def __init__(self, line: Line, spool: Spool, deliver: Callable[[AttemptResult], None]) -> None:
         self._line, self._spool, self._deliver = line, spool, deliver
         self._claimed: dict[int, Work] = {}
-        self._checks: dict[int, Check] = {}
+        self._checks: dict[int, HealthCheck] = {}
         self._check_ids = itertools.count(-1, -1)
 
     def claim(self, attempt: int) -> Work | None:
@@ -55,11 +55,11 @@ class HttpLink:
             return
         work = self._claimed.pop(attempt)
         key = work.setup.digest()
-        result = Result(attempt=attempt, device=work.device, setup_key=key, observation=observation)
+        result = AttemptResult(attempt=attempt, device=work.device, setup_key=key, observation=observation)
         self._deliver(self._spool.seal(result))
 
-    def add_check(self, device: str, setup: Setup) -> Check:
-        check = Check(Work(attempt=next(self._check_ids), run=0, ordinal=0, device=device, setup=setup))
+    def add_check(self, device: str, setup: Setup) -> HealthCheck:
+        check = HealthCheck(Work(attempt=next(self._check_ids), run=0, ordinal=0, device=device, setup=setup))
         self._checks[check.work.attempt] = check
         return check
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from farm.records.files import File, describe_file
-from farm.records.messages import Result
+from farm.records.messages import AttemptResult
 from farm.records.private import private_folder
 
 _INLINE = 64 * 2**10
@@ -38,7 +38,7 @@ class Spool:
             shutil.copyfile(path, kept)
         return file
 
-    def seal(self, result: Result) -> Result:
+    def seal(self, result: AttemptResult) -> AttemptResult:
         """Adds the attempt's small files to its result, and keeps that."""
         result = result.model_copy(update={"contents": tuple(self._small.pop(result.attempt, ()))})
         with suppress(OSError):  # On a full disk it can still be sent from memory.
@@ -56,12 +56,12 @@ class Spool:
         for path in self.folder.glob(f"{attempt}.*"):
             path.unlink(missing_ok=True)
 
-    def recover(self) -> list[Result]:
+    def recover(self) -> list[AttemptResult]:
         """What an earlier process left. Removes all that belongs to no whole result."""
         results = []
         for path in self.folder.glob("*.json"):
             with suppress(ValidationError):
-                results.append(Result.model_validate_json(path.read_bytes()))
+                results.append(AttemptResult.model_validate_json(path.read_bytes()))
         whole = {str(result.attempt) for result in results}
         for path in self.folder.iterdir():
             if path.name.partition(".")[0] not in whole:

@@ -1,1 +1,0 @@
-"""Which builds exist, on package indexes and in folders of wheels."""

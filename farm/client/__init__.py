@@ -1,0 +1,1 @@
+"""How commands and workers reach a coordinator: HTTP, and the Celery broker."""

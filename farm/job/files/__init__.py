@@ -1,0 +1,1 @@
+"""Finds and checks the files that travel with a job."""

@@ -1,0 +1,1 @@
+"""Turns a job into a matrix of exact builds and devices."""

@@ -1,0 +1,271 @@
+"""Turns a job into its matrix, fixing what `latest`, ranges and `gpu` mean at this moment."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+from farm.job.freeze.catalogue import Catalogue
+from farm.job.freeze.columns import VersionAxes
+from farm.job.freeze.packages import is_axis
+from farm.job.freeze.targets import VIRTUAL, TargetFinder, driver_order
+from farm.job.selectors import NONE
+from farm.job.wording import did_you_mean, listing, quoted
+from farm.records.builds import Build, Environment
+from farm.records.errors import InputError, LabError
+from farm.records.hosts import SYSTEM_DRIVER, Host, Target
+from farm.records.job import Job, Variant
+from farm.records.matrix import Column, Matrix, Row
+from farm.records.setup import ModelRepro, PrepareRepro, Setup, TorchRepro
+
+MOST_CELLS = 100_000
+MOST_ENTRIES = 2_000_000
+"""Each row is stored with its own list of files and settings."""
+
+_Axes = dict[str, Sequence[Any]]
+"""Values by axis. A version's is a Column; any other is the value of the field that it sets."""
+
+
+def freeze(
+    job: Job, catalogue: Catalogue, hosts: Sequence[Host], *, bisect: bool = False, lenient: bool = False
+) -> Matrix:
+    """With `lenient`, a physical device that the farm lacks gets a target whose `host_kind` is empty."""
+    placement = TargetFinder(job, hosts, lenient=lenient)
+    targets = placement.targets()
+    versions = VersionAxes(job, catalogue)
+    axes = _version_axes(job, versions, targets)
+    across = _across(job, axes)
+    if bisect and across == "driver":
+        targets = placement.targets(every_driver=True)
+    columns = _bisect_columns(job, across, axes, versions, targets) if bisect else axes[across]
+    rows = _Rows(job, versions, targets, axes, across)
+    rows.check_size(len(columns))
+    made = tuple(rows)
+    cpu = placement.cpu(needed=job.prepare is not None or any(_needs_reference(row.setup) for row in made))
+    return Matrix(
+        across=across,
+        columns=tuple(columns),
+        rows=made,
+        criteria=job.criteria,
+        repeat=job.repeat,
+        prepare=_prepare(job, versions, cpu),
+        cpu=cpu,
+        releases=_releases(job, versions),
+    )
+
+
+def virtual_devices(job: Job) -> frozenset[str] | None:
+    """The virtual GPUs that the job asks for by name, or None if it asks for all of them."""
+    if VIRTUAL in job.devices:
+        return None
+    return frozenset(name for name in job.devices if name.startswith(VIRTUAL))
+
+
+def _version_axes(
+    job: Job, versions: VersionAxes, targets: Mapping[str, list[Target]]
+) -> dict[str, list[Column]]:
+    """In the order in which they are tried for `across`."""
+    axes = {}
+    if not any(each.openvino for each in job.sets):
+        axes["openvino"] = versions.openvino(job.openvino or ["last 5"])
+    if job.sets:
+        axes["sets"] = versions.sets()
+    if job.drivers:
+        axes["driver"] = [Column(label=name, driver=name) for name in _driver_names(targets)]
+    if job.pythons:
+        axes["python"] = versions.pythons()
+    return axes | {name: versions.package(name, selectors) for name, selectors in job.packages.items()}
+
+
+def _driver_names(targets: Mapping[str, list[Target]]) -> list[str]:
+    drivers = sorted((t.driver for each in targets.values() for t in each if t.driver), key=driver_order)
+    return list(dict.fromkeys(driver.name for driver in drivers)) or [SYSTEM_DRIVER]
+
+
+def _across(job: Job, axes: Mapping[str, list[Column]]) -> str:
+    overridden = {name for variant in job.variants for name in variant.packages}
+    able = [name for name in axes if name not in overridden]
+    if job.across is None:
+        return next((name for name in able if len(axes[name]) > 1), able[0])
+    if job.across in overridden:
+        raise InputError(
+            f"{job.across} cannot form the columns while a variant sets it.", job.place("across")
+        )
+    if job.across not in able:
+        raise InputError(
+            f"the job has no versions of {quoted(job.across)} to put across.{did_you_mean(job.across, able)} "
+            f"Its columns can be {listing(able)}.",
+            job.place("across"),
+        )
+    return job.across
+
+
+def _bisect_columns(
+    job: Job,
+    across: str,
+    axes: Mapping[str, list[Column]],
+    versions: VersionAxes,
+    targets: Mapping[str, list[Target]],
+) -> list[Column]:
+    if across == "openvino":
+        return versions.openvino(job.openvino or ["all"], fill=True)
+    if across in job.packages:
+        return versions.package(across, job.packages[across], fill=True)
+    if across != "driver":
+        return axes[across]
+    names = _driver_names(targets)
+    asked = {name.lower() for name in job.drivers}
+    listed = [n for n, name in enumerate(names) if name.lower() in asked]
+    listed = sorted({0, len(names) - 1, *listed}) if "all" in asked or not listed else listed
+    return [
+        Column(label=names[n], driver=names[n], listed=n in listed) for n in range(listed[0], listed[-1] + 1)
+    ]
+
+
+class _Rows:
+    def __init__(
+        self,
+        job: Job,
+        versions: VersionAxes,
+        targets: Mapping[str, list[Target]],
+        axes: Mapping[str, list[Column]],
+        across: str,
+    ) -> None:
+        self._job = job
+        self._versions = versions
+        self._targets = targets
+        self._across = across
+        self._shared = {name: columns for name, columns in axes.items() if name not in (across, "driver")}
+
+    def check_size(self, columns: int) -> None:
+        cells = entries = 0
+        for _, variant, axes in self._groups():
+            rows = math.prod(map(len, axes.values()))
+            cells += rows * columns
+            parts = (variant.files, variant.config, variant.env, axes, self._versions.wheels)
+            entries += rows * sum(map(len, parts))
+        if cells > MOST_CELLS:
+            cause = f"this job has more than the limit of {MOST_CELLS:,} cells. Shorten an axis."
+            raise InputError(cause, self._job.place(""))
+        if entries > MOST_ENTRIES:
+            cause = f"its rows pass the limit of {MOST_ENTRIES:,} files and settings. Split it."
+            raise InputError(cause, self._job.place(""))
+
+    def __iter__(self) -> Iterator[Row]:
+        for device, variant, axes in self._groups():
+            targets = self._targets[device]
+            by_driver = {_name(target): target for target in targets} if self._across == "driver" else {}
+            shown = [name for name in axes if self._shows(name, variant, axes[name])]
+            head = {"device": device} | ({"variant": variant.name} if variant.name else {})
+            base = _setup(self._job, variant, targets[0], self._versions)
+            for values in product(*axes.values()):
+                point = dict(zip(axes, values, strict=True))
+                labels = head | {name: _name(point[name]) for name in shown}
+                yield Row(axes=labels, setup=_at(base, point), targets=by_driver)
+
+    def _groups(self) -> Iterator[tuple[str, Variant, _Axes]]:
+        job = self._job
+        for device, variant in product(self._targets, job.variants):
+            torch = isinstance(variant.repro, TorchRepro)
+            shaped = torch or isinstance(variant.repro, ModelRepro)
+            axes: _Axes = {
+                "precision": variant.precisions or job.precisions,
+                "driver": self._targets[device] if self._across != "driver" else (),
+                "shape": (variant.shapes or job.shapes) if shaped else (),
+                "cache": job.caches,
+                "python": self._shared.get("python", ()),
+                "via": (variant.vias or job.vias) if torch else (),
+                **self._shared,
+                **{name: self._versions.package(name, each) for name, each in variant.packages.items()},
+            }
+            yield device, variant, {name: values for name, values in axes.items() if values}
+
+    def _shows(self, axis: str, variant: Variant, values: Sequence[Any]) -> bool:
+        """An axis that the job names. What a variant sets to one value is told by the variant's name."""
+        job = self._job
+        named = {
+            "precision": job.precisions,
+            "driver": job.drivers and getattr(values[0], "driver", None),
+            "shape": job.shapes,
+            "via": job.vias,
+            "openvino": job.openvino,
+        }
+        if axis in job.packages or axis in variant.packages:
+            return any(is_axis(each[axis]) for each in (job.packages, variant.packages) if axis in each)
+        return len(values) > 1 or bool(named.get(axis, True))
+
+
+def _name(value: object) -> str:
+    if isinstance(value, Target):
+        return value.driver.name if value.driver else SYSTEM_DRIVER
+    return value.label if isinstance(value, Column) else str(value)
+
+
+def _setup(job: Job, variant: Variant, target: Target, versions: VersionAxes) -> Setup:
+    packages = {"torch": ""} if isinstance(variant.repro, TorchRepro) else {}
+    return Setup(
+        repro=variant.repro,
+        environment=Environment(packages=packages, indexes=job.indexes, wheels=versions.wheels),
+        target=target,
+        files={name: job.files[name] for name in sorted(variant.files)},
+        folder=job.folder,
+        checks=job.checks,
+        config=dict(sorted(variant.config.items())),
+        env=dict(sorted(variant.env.items())),
+        inputs=variant.inputs,
+        expect=variant.expect,
+        timeout=job.timeout,
+        memory=job.memory,
+        network=job.network,
+    )
+
+
+def _at(setup: Setup, point: Mapping[str, Any]) -> Setup:
+    changes = {}
+    for axis, value in point.items():
+        if isinstance(value, Column):
+            setup = _with_versions(setup, value)
+        elif axis == "via":
+            changes["repro"] = setup.repro.model_copy(update={"via": value})
+        else:
+            changes["target" if axis == "driver" else axis] = value
+    return setup.model_copy(update=changes)
+
+
+def _with_versions(setup: Setup, column: Column) -> Setup:
+    return Row(axes={}, setup=setup).setup_at(column) or setup
+
+
+def _needs_reference(setup: Setup) -> bool:
+    return isinstance(setup.repro, ModelRepro) and not setup.compile_only and setup.expect is None
+
+
+def _prepare(job: Job, versions: VersionAxes, cpu: Target) -> Setup | None:
+    if job.prepare is None:
+        return None
+    default = NONE if job.openvino == (NONE,) else "latest"
+    wanted = job.prepare.versions.model_copy(update={"openvino": job.prepare.versions.openvino or default})
+    first, *others = (variant.env for variant in job.variants)
+    setup = Setup(
+        repro=PrepareRepro(script=job.prepare.script),
+        environment=Environment(indexes=job.indexes, wheels=versions.wheels),
+        target=cpu,
+        files={name: job.files[name] for name in sorted({job.prepare.script, *job.prepare.files})},
+        folder=job.folder,
+        env={
+            name: first[name] for name in sorted(first) if all(env.get(name) == first[name] for env in others)
+        },
+        timeout=job.timeout,
+        memory=job.memory,
+        network=job.network,
+    )
+    return _with_versions(setup, versions.one_set(wanted, "prepare"))
+
+
+def _releases(job: Job, versions: VersionAxes) -> tuple[Build, ...]:
+    if job.openvino != (NONE,):
+        # Had a selector needed the releases, their absence would have been raised by now.
+        with suppress(LabError):
+            return tuple(versions.builds.releases())
+    return ()

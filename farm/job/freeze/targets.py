@@ -1,0 +1,171 @@
+"""Where a job's rows run: which devices its words mean, and on which kind of host."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from farm.job.wording import did_you_mean, listing, quoted
+from farm.records.base import digest_of
+from farm.records.errors import InputError
+from farm.records.hosts import SYSTEM_DRIVER, Device, DeviceKind, Driver, Host, Target
+from farm.records.job import Job
+
+VIRTUAL = "virtual"
+_ALL = "all"
+_GROUPS = {
+    "gpu": (DeviceKind.DGPU, DeviceKind.IGPU),
+    "igpu": (DeviceKind.IGPU,),
+    "dgpu": (DeviceKind.DGPU,),
+    "npu": (DeviceKind.NPU,),
+}
+_FAMILIES = (
+    (r"cpu", DeviceKind.CPU),
+    (r"d?gpu|arc-(?:pro-)?[ab]\d{2,3}[a-z]?|(?:max|flex)-\d{3,4}v?|iris-xe-max", DeviceKind.DGPU),
+    (r"igpu|iris(?:-xe|-plus)?|u?hd(?:-\d{3})?|arc(?:-\d{3}[a-z])?", DeviceKind.IGPU),
+    (r"npu(?:-\w+)?", DeviceKind.NPU),
+)
+
+
+def family_of(name: str) -> DeviceKind | None:
+    """What kind of physical device a name stands for, going by the way Intel names them."""
+    return next((kind for pattern, kind in _FAMILIES if re.fullmatch(pattern, name)), None)
+
+
+def absent(name: str, kind: DeviceKind, driver: str | None = None) -> Target:
+    """Stands for a device that no host has. Nothing can run on it."""
+    return Target(
+        device=name, kind=kind, host_kind="", driver=Driver(name=driver, version="") if driver else None
+    )
+
+
+def driver_order(driver: Driver) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,18}", driver.version)]
+
+
+class TargetFinder:
+    def __init__(self, job: Job, hosts: Sequence[Host], *, lenient: bool) -> None:
+        self._job = job
+        self._hosts = hosts
+        self._lenient = lenient
+        self._devices = [device for host in hosts for device in host.devices]
+        self._drivers = [name.lower() for name in job.drivers]
+        self._pythons = {*job.pythons, *(each.python for each in job.sets if each.python)}
+
+    def targets(self, *, every_driver: bool = False) -> dict[str, list[Target]]:
+        """By device, one for each of the job's drivers that it has, oldest first."""
+        found: dict[str, list[Target]] = {}
+        for word in self._job.devices:
+            if names := self._meant_by(word):
+                found |= {name: self._choose(name, every_driver) for name in names}
+            elif self._lenient and (kind := family_of(word)):
+                drivers = [name for name in self._job.drivers if name.lower() != _ALL] or [SYSTEM_DRIVER]
+                found[word] = [absent(word, kind, name) for name in ([None] if word == "cpu" else drivers)]
+            else:
+                raise self._unknown_device(word)
+        if self._job.indexes and not any(host.allows_indexes for host in self._hosts):
+            # Even for a device that the farm lacks: the coordinator would go on to fetch these URLs.
+            raise InputError(
+                "no worker allows `indexes`. Do without, or ask the lab's operator.",
+                self._job.place("indexes"),
+            )
+        self._check_drivers(found)
+        return {name: targets for name, targets in found.items() if targets}
+
+    def cpu(self, *, needed: bool) -> Target:
+        if self._meant_by("cpu"):
+            return self._choose("cpu", every_driver=False)[0]
+        if needed and not self._lenient:
+            raise InputError(
+                "`prepare` and reference outputs need a CPU, but no worker offers one.", self._job.place("")
+            )
+        return absent("cpu", DeviceKind.CPU)
+
+    def _meant_by(self, word: str) -> list[str]:
+        def meant(device: Device) -> bool:
+            if word == VIRTUAL:
+                return device.virtual
+            return device.name == word or (not device.virtual and device.kind in _GROUPS.get(word, ()))
+
+        return sorted({device.name for device in self._devices if meant(device)})
+
+    def _choose(self, name: str, every_driver: bool) -> list[Target]:
+        """One kind of host for all rows on a device, and the same next time, so that results are reused."""
+        offers = [(host, device) for host in self._hosts for device in host.devices if device.name == name]
+        offers = [(host, device) for host, device in offers if self._allows(host)]
+        if not offers:
+            key = "network" if self._job.network else "indexes"
+            wanted = " and ".join(f"`{key}`" for key in ("network", "indexes") if getattr(self._job, key))
+            raise InputError(
+                f"no worker with {name} allows {wanted}. Do without, or ask the lab's operator.",
+                self._job.place(key),
+            )
+        best = max(self._fitness(*offer) for offer in offers)
+        capacity: Counter[tuple[Target, ...]] = Counter()
+        for host, device in offers:
+            if self._fitness(host, device) == best:
+                targets = tuple(self._wanted(host.targets(device), every_driver))
+                capacity[targets] += 1 if device.exclusive else max(host.slots, 1)
+
+        def score(targets: tuple[Target, ...]) -> tuple[float, list[str]]:
+            kind = targets[0].host_kind if targets else ""
+            draw = (int(digest_of(f"{self._job.name}\0{name}\0{kind}")[:12], 16) + 1) / (16**12 + 2)
+            return capacity[targets] / -math.log(draw), [target.lane for target in targets]
+
+        return list(max(capacity, key=score))
+
+    def _allows(self, host: Host) -> bool:
+        return (host.allows_network or not self._job.network) and (
+            host.allows_indexes or not self._job.indexes
+        )
+
+    def _fitness(self, host: Host, device: Device) -> tuple[int, int, bool]:
+        drivers = {driver.name.lower() for driver in device.drivers} & set(self._drivers)
+        return len(drivers), len(self._pythons & {host.python, *host.pythons}), host.online
+
+    def _wanted(self, targets: list[Target], every_driver: bool) -> list[Target]:
+        if targets[0].driver is None:
+            return targets
+        drivers = {target.driver: target for target in targets if target.driver}
+        ordered = {each.name.lower(): drivers[each] for each in sorted(drivers, key=driver_order)}
+        if every_driver or _ALL in self._drivers:
+            return list(ordered.values())
+        if not self._drivers:
+            # A GPU newer than the system's driver works only with an added one.
+            return [ordered.get(SYSTEM_DRIVER) or list(ordered.values())[-1]]
+        return [target for name, target in ordered.items() if name in self._drivers]
+
+    def _check_drivers(self, found: dict[str, list[Target]]) -> None:
+        job = self._job
+        drivers = [target.driver for targets in found.values() for target in targets if target.driver]
+        theirs = sorted({each.name for d in self._devices if d.name in found for each in d.drivers})
+        there = f"They have {listing(theirs)}." if theirs else "A CPU has no driver."
+        for name in job.drivers:
+            if name.lower() not in {_ALL, SYSTEM_DRIVER, *(driver.name.lower() for driver in drivers)}:
+                raise InputError(
+                    f"unknown driver {quoted(name)} for {listing(found)}.{did_you_mean(name, theirs)} "
+                    f"{there} `farm drivers add` adds one.",
+                    job.place("driver", name),
+                )
+        for name, targets in found.items():
+            if not targets and (name in job.devices or not any(found.values())):
+                raise InputError(
+                    f"{name} does not work with driver {listing(job.drivers)}. See `farm drivers`.",
+                    job.place("driver"),
+                )
+
+    def _unknown_device(self, word: str) -> InputError:
+        names = sorted({device.name for device in self._devices})
+        there = f"The farm has {listing(names)}." if names else "No worker has joined the farm yet."
+        if word == VIRTUAL:
+            cause = f"no virtual GPU works here. {there} `farm doctor` says what is missing."
+        elif family_of(word) in (DeviceKind.DGPU, DeviceKind.IGPU):
+            twin = f"{VIRTUAL}-{word}"
+            cause = (
+                f"no worker has the device {quoted(word)}. {there} A virtual GPU shows compile failures "
+                f"without the hardware: try `{twin if twin in names else VIRTUAL}`. See `farm devices`."
+            )
+        else:
+            hint = "" if family_of(word) else did_you_mean(word, [*names, *_GROUPS, VIRTUAL])
+            cause = f"unknown device {quoted(word)}.{hint} {there} `farm devices` lists them."
+        return InputError(cause, self._job.place("device", word))

@@ -1,0 +1,284 @@
+"""Reads a job file, and finds every mistake that can be found without asking the farm."""
+
+import json
+import os
+import socket
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from pydantic import ValidationError
+
+from farm.job.files.bundle import Bundle
+from farm.job.files.formats import MODEL_SUFFIXES
+from farm.job.freeze.packages import package_name, package_version
+from farm.job.read import values
+from farm.job.read.criteria import read_checks, read_criteria
+from farm.job.read.document import YamlNode, parse_document
+from farm.job.read.schema import KEYS, PREPARE_KEYS
+from farm.job.read.variants import (
+    Fields,
+    FoundVariant,
+    find_variants,
+    name_variant,
+    package_nodes,
+    read_packages,
+    read_precisions,
+    read_shapes,
+    read_vias,
+)
+from farm.job.selectors import NONE, parse_openvino
+from farm.job.wording import did_you_mean, quoted
+from farm.records.base import digest_of
+from farm.records.errors import InputError, Place
+from farm.records.job import (
+    LONGEST_LABEL,
+    MOST_PRIORITY,
+    MOST_REPEATS,
+    MOST_TEXT,
+    Job,
+    Overrides,
+    Prepare,
+    VersionSet,
+    check_index,
+    check_label,
+    check_line,
+)
+from farm.records.naming import Unnamed
+
+_OTHER_WORDS = {
+    "openvino": "version versions ov release releases",
+    "packages": "requirements dependencies deps pip",
+    "env": "environment",
+    "bug": "error",
+    "command": "cmd run",
+    "args": "arguments",
+    "tolerance": "rtol atol",
+}
+_HINTS = {word: f'Did you mean "{key}"?' for key, words in _OTHER_WORDS.items() for word in words.split()}
+_SINGLE_VALUES = {
+    "name": check_label,
+    "issue": check_line,
+    "priority": values.whole_number(-MOST_PRIORITY, MOST_PRIORITY),
+    "repeat": values.whole_number(1, MOST_REPEATS),
+    "timeout": values.seconds,
+    "memory": values.size,
+    "network": values.boolean,
+    "across": lambda text: canonicalize_name(check_label(text)),
+}
+_LISTS = {"device": values.device, "driver": check_label, "python": values.python, "cache": values.cache}
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedJob:
+    job: Job
+    paths: dict[str, Path]
+    """Where each of the job's files is on this machine, by its hash."""
+    outside: dict[Path, Place]
+    """The files that are not the job's own, and where it names them. Send none unless the user agrees."""
+
+
+def load_job(
+    path: Path, overrides: Overrides | None = None, *, confined: bool = False, remote: bool = False
+) -> LoadedJob:
+    """`path` is a job file, a model or a script.
+
+    A `confined` job is an upload, and may name nothing outside its folder. A `remote` one goes to a lab.
+    """
+    if os.path.isfile(path / "job.yaml"):
+        path = path / "job.yaml"
+    # A server's folders are no business of its users, nor a user's of the server.
+    shown = str(Path(path.name) if confined or remote else path).encode(errors="replace").decode()
+    text, top = _document(path, shown)
+    typed = (overrides or Overrides()).model_dump(exclude_none=True)
+    fields = top.fields(KEYS, "model: net.xml", _HINTS) | {
+        key: YamlNode(value, f"--{key}", key=key) for key, value in typed.items()
+    }
+    origin = None if confined else digest_of(f"{socket.gethostname()} {path.parent.resolve() / path.name}")
+    try:
+        return _Reader(top, fields, Bundle(path, confined=confined), set(typed)).read(path.stem, origin, text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise top.mistake(f"{quoted(where)}: {first['msg'].removeprefix('Value error, ')}.") from None
+
+
+def repro_key(path: Path) -> str | None:
+    """The key under which a job would name this file, if it is a repro and not a job."""
+    suffix = path.suffix.lower()
+    return (
+        "script"
+        if suffix == ".py"
+        else "model"
+        if suffix in (*MODEL_SUFFIXES, ".bin", ".pt", ".pth")
+        else None
+    )
+
+
+def _document(path: Path, shown: str) -> tuple[str, YamlNode]:
+    place = Place(file=shown)
+    if not os.path.isfile(path):
+        if os.path.exists(path):
+            raise InputError("this is not a file. Give a job file, a model or a script.", place)
+        nearby = [each.name for each in path.parent.glob("*")] if os.path.isdir(path.parent) else []
+        raise InputError(f"there is no such file.{did_you_mean(path.name, nearby)}", place)
+    if key := repro_key(path):
+        text = f"{key}: {json.dumps(path.name, ensure_ascii=False)}\n"
+        return text, YamlNode({key: YamlNode(path.name, shown, key=key)}, shown)
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MOST_TEXT + 1)
+        if len(data) > MOST_TEXT:
+            raise InputError(f"a job file may hold {MOST_TEXT >> 20} MiB at most. Is this one?", place)
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", place) from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InputError(
+            "this is not UTF-8 text. Save the job as UTF-8.", Place(file=shown, line=line)
+        ) from None
+    return text, parse_document(text, shown)
+
+
+class _Reader:
+    def __init__(self, top: YamlNode, fields: Fields, bundle: Bundle, typed: set[str]) -> None:
+        self._top = top
+        self._fields = fields
+        self._bundle = bundle
+        self._typed = typed
+        self._places = {"": Place(file=top.file)} | {key: node.place for key, node in fields.items()}
+
+    def read(self, stem: str, origin: str | None, text: str) -> LoadedJob:
+        fields, bundle = self._fields, self._bundle
+        # Slips of the pen come first: finding and hashing files can take a while.
+        settings = self._default_name(stem, origin) | self._settings()
+        found = find_variants(self._top, fields, bundle)
+        self._check_versions(found)
+        shared = {path for node in self._paths("files") for path in bundle.listed(node)}
+        prepare = self._prepare(shared)
+        variants = [name_variant(each, bundle, shared) for each in found]
+        if "precision" in self._typed:
+            variants = [variant.model_copy(update={"precisions": ()}) for variant in variants]
+        files, paths = bundle.describe(self._top)
+        folder = bundle.name(bundle.folder)
+        job = Job.model_validate(
+            settings
+            | {"variants": variants, "prepare": prepare, "files": files, "text": text, "places": self._places}
+            | {"folder": None if folder == "." else folder}
+        )
+        return LoadedJob(job, paths, bundle.outside)
+
+    def _default_name(self, stem: str, origin: str | None) -> dict[str, object]:
+        if "name" in self._fields:
+            return {}
+        node = self._fields.get("default_name")
+        name = node.read(check_label) if node else stem.strip()[:LONGEST_LABEL]
+        return {"name": name, "unnamed": Unnamed(stem=digest_of(name), origin=origin)}
+
+    def _settings(self) -> dict[str, object]:
+        """The fields of a Job that do not depend on where its files are."""
+        fields = self._fields
+        settings = {key: fields[key].read(parse) for key, parse in _SINGLE_VALUES.items() if key in fields}
+        for key, parse in _LISTS.items():
+            if key in fields:
+                settings[f"{key}s"] = fields[key].each(parse)
+                self._places |= {f"{key} {item.read(parse)}": item.place for item in fields[key].items()}
+        self._places |= {f"packages {name}": node.place for name, node in package_nodes(fields).items()}
+        builds = {self._selector(node): node.place for node in self._paths("openvino")}
+        self._places |= {f"openvino {selector}": place for selector, place in builds.items()}
+        return settings | {
+            "openvino": tuple(builds),
+            "precisions": read_precisions(fields),
+            "shapes": read_shapes(fields),
+            "vias": read_vias(fields),
+            "packages": read_packages(fields),
+            "sets": self._sets(),
+            "criteria": read_criteria(fields),
+            "checks": read_checks(fields),
+            "indexes": tuple(dict.fromkeys(map(self._index, self._paths("indexes")))),
+        }
+
+    def _paths(self, key: str) -> list[YamlNode]:
+        """A list whose values may be paths, in which a comma need not separate two."""
+        if key not in self._fields or (key != "openvino" and self._fields[key].value == []):
+            return []
+        return [
+            part
+            for item in self._fields[key].items(None)
+            for part in (
+                [item] if item.text() and os.path.exists(self._bundle.folder / item.text()) else item.items()
+            )
+        ]
+
+    def _selector(self, node: YamlNode) -> str:
+        text = " ".join(node.text().split())
+        if text.endswith(".whl"):
+            return self._bundle.wheel(node, typed=node.file == "--openvino" and "openvino" in self._typed)
+        if text.lower() == NONE:
+            return NONE
+        node.read(parse_openvino)
+        return text
+
+    def _index(self, node: YamlNode) -> str:
+        if "://" in node.text() or node.text().startswith("-"):
+            return node.read(check_index)
+        return self._bundle.wheel_folder(node)
+
+    def _sets(self) -> tuple[VersionSet, ...]:
+        sets = []
+        for number, node in enumerate(self._fields["sets"].items(None) if "sets" in self._fields else []):
+            entries = node.entries("sets: [{openvino: 2024.2, nncf: 2.11.0}]")
+            by_name: dict[str, YamlNode] = {canonicalize_name(name): entry for name, entry in entries.items()}
+            if not entries or len(by_name) < len(entries):
+                raise node.mistake(
+                    "a set names each of its packages once, as in {openvino: 2024.2, nncf: 2.11.0}."
+                )
+            openvino, python = by_name.pop("openvino", None), by_name.pop("python", None)
+            sets.append(
+                VersionSet(
+                    openvino=self._selector(openvino) if openvino else None,
+                    python=python.read(values.python) if python else None,
+                    packages={
+                        replace(entry, value=entry.key).read(package_name): entry.read(package_version)
+                        for entry in by_name.values()
+                    },
+                )
+            )
+            if bool(openvino) != bool(sets[0].openvino):
+                raise node.mistake("some sets name `openvino` and others do not. Name it in all or in none.")
+            self._places[f"sets {number}"] = node.place
+        return tuple(sets)
+
+    def _check_versions(self, variants: list[FoundVariant]) -> None:
+        fields, sets = self._fields, self._sets()
+        in_sets = {name for each in sets for name in each.packages}
+        in_sets |= {key for key in ("openvino", "python") if any(getattr(each, key) for each in sets)}
+        outside = [package_nodes(fields), *(package_nodes(variant.own) for variant in variants)]
+        outside.append({key: fields[key] for key in ("openvino", "python") if key in fields})
+        for name, node in (entry for nodes in outside for entry in nodes.items()):
+            if name in in_sets:
+                raise node.mistake(f"`sets` gives the versions of {name} already. Give them in one place.")
+        selectors = [*map(self._selector, self._paths("openvino")), *(each.openvino for each in sets)]
+        for repro in (variant.repro for variant in variants):
+            if NONE in selectors and repro.key in ("model", "torch"):
+                raise repro.mistake(
+                    f"a `{repro.key}` needs OpenVINO. `openvino: none` is for scripts and commands."
+                )
+
+    def _prepare(self, shared: set[Path]) -> Prepare | None:
+        if (node := self._fields.get("prepare")) is None:
+            return None
+        fields = {"script": node}
+        if not isinstance(node.value, str):
+            fields = node.fields(PREPARE_KEYS, "prepare: {script: convert.py}", _HINTS)
+        if "script" not in fields:
+            raise node.mistake("`prepare` needs a `script`, as in `prepare: {script: convert.py}`.")
+        script = self._bundle.locate(fields["script"])
+        files = self._bundle.script(script, fields["script"]) | shared
+        versions = VersionSet(
+            openvino=self._selector(fields["openvino"]) if "openvino" in fields else None,
+            packages={name: entry.read(package_version) for name, entry in package_nodes(fields).items()},
+        )
+        name = self._bundle.name
+        return Prepare(script=name(script), files=tuple(sorted(map(name, files))), versions=versions)

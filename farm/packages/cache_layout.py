@@ -1,0 +1,101 @@
+"""Where things lie in the cache, and the receipt that makes an environment ready."""
+
+import os
+import secrets
+import sys
+import threading
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from farm.records.base import Record, digest_of
+from farm.records.builds import Environment, Wheel
+
+OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+class Installed(Record):
+    key: str
+    root: Path
+    python: Path
+    python_version: str
+    """In full: `3.11.7`."""
+    packages: dict[str, str]
+    """Canonical name to version."""
+    reads: tuple[Path, ...]
+    """All that a sandbox must mount, read-only and at the same paths, beside the system's libraries."""
+    build: str = Field(default_factory=secrets.token_hex)
+    """New each time that the environment is built, so that its users can tell that it was replaced."""
+
+
+class Part(Record):
+    """The files of one distribution. Environments whose parts are equal share them on disk."""
+
+    name: str
+    inode: int
+    size: int
+
+
+class Manifest(Record):
+    """Written last and removed first. Its time of modification is the environment's last use."""
+
+    installed: Installed
+    parts: tuple[Part, ...]
+    wheels: tuple[str, ...]
+    """The folders under `Shelf.wheels` that it was made from."""
+
+
+class CacheLayout:
+    def __init__(self, cache: Path) -> None:
+        cache = cache.resolve()
+        self.environments = cache / "environments"
+        self.wheels = cache / "wheels"
+        self.bytecode = cache / "bytecode"
+        self.uv = cache / "uv"
+        self.listings = cache / "listings"
+        self.locks = cache / "environment-locks"
+        self.builds_lock = self.locks / "builds"
+        """Shared by all builds; whoever removes what builds draw on holds it alone."""
+
+    def key(self, environment: Environment) -> str:
+        # The default Python is the worker's own, and workers on different Pythons may share a cache.
+        return f"{environment.digest()}-{OWN_PYTHON}"
+
+    def built(self) -> list[str]:
+        return [path.stem for path in self.environments.glob("*.json")]
+
+    def use_lock(self, key: str) -> Path:
+        return self.locks / f"{key}.use"
+
+    def build_lock(self, key: str) -> Path:
+        return self.locks / f"{key}.build"
+
+    def receipt_path(self, key: str) -> Path:
+        # Beside the environment: a wheel may put a file anywhere inside it.
+        return self.environments / f"{key}.json"
+
+    def receipt(self, key: str) -> Manifest | None:
+        """None unless the environment is ready. A moved cache or a removed Python makes it unready."""
+        try:
+            receipt = Manifest.model_validate_json(self.receipt_path(key).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        installed = receipt.installed
+        if "build" not in installed.model_fields_set:  # An older farm built it.
+            receipt = receipt.model_copy(update={"installed": installed.model_copy(update={"build": ""})})
+        return receipt if installed.root == self.environments / key and installed.python.exists() else None
+
+    def wheel_path(self, wheel: Wheel) -> Path:
+        """Alone in its folder, which can so be offered to uv without offering any other job's wheels."""
+        return self.wheels / digest_of(f"{wheel.sha256 or wheel.url} {wheel.filename}") / wheel.filename
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,114 @@
+"""The builds on the user's package indexes and on the nightly index."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from farm.packages.errors import Unavailable
+from farm.packages.indexes import ListedBuild, Location, locations
+from farm.packages.listings import Listings
+from farm.packages.sources import Sources, read_sources
+from farm.records.builds import KEPT_FOLDER, Build, Channel, read_kept
+from farm.records.errors import InputError, LabError
+from farm.records.settings import Settings
+
+OLDEST = (2023,)
+"""Earlier releases lack parts of the API that the harness uses."""
+
+
+class IndexCatalogue:
+    """Every list is oldest first, and leaves out what is yanked or has no Linux wheel."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._nightly_index = Location(url=settings.nightly_index)
+        self._listings = Listings(settings.cache)
+        self._kept = settings.home / "files" / KEPT_FOLDER
+        self._stale: dict[tuple[Location, str], str] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each index that is down, and was answered for by an earlier listing."""
+        return list(dict.fromkeys(self._stale.copy().values()))
+
+    def releases(self) -> Sequence[Build]:
+        builds = group_builds(self._published(), Channel.RELEASE)
+        return [build for build in builds if not Version(build.version).is_prerelease]
+
+    def previews(self) -> Sequence[Build]:
+        """The dev builds and release candidates on the package index."""
+        builds = group_builds(self._published(), Channel.NIGHTLY)
+        return self._with_kept([one for one in builds if Version(one.version).is_prerelease], preview=True)
+
+    def nightlies(self) -> Sequence[Build]:
+        """With those that the index has dropped, while the file store or the cache holds a copy."""
+        try:
+            offers = self._offers([self._nightly_index], "openvino", read_sources(), required=True)
+        except LabError as error:
+            problem = f"{error.cause} FARM_NIGHTLY_INDEX sets where nightlies are looked for."
+            if not (kept := self._with_kept([], preview=False)):
+                raise LabError(problem) from None
+            self._stale[self._nightly_index, "openvino"] = f"{problem} Only those that were kept are listed."
+            return kept
+        return self._with_kept(group_builds(offers, Channel.NIGHTLY), preview=False)
+
+    def versions(self, package: str, indexes: Sequence[str] = ()) -> Sequence[str]:
+        """`indexes` are a job's own URLs, looked at beside the user's."""
+        try:
+            sources = read_sources().with_indexes(indexes)
+        except Unavailable as error:
+            raise InputError(error.cause) from None
+        offers = self._offers(locations(sources), canonicalize_name(package), sources)
+        return [str(version) for version in sorted({Version(offer.version) for offer in offers})]
+
+    def refresh(self) -> None:
+        """The next lookup asks the indexes again."""
+        self._listings.expire()
+        self._stale.clear()
+
+    def _with_kept(self, listed: Sequence[Build], *, preview: bool) -> list[Build]:
+        kept = [one.build for one in read_kept(self._kept) if one.preview == preview]
+        builds = {Version(build.version): build for build in (*kept, *listed)}
+        return [builds[version] for version in sorted(builds)]
+
+    def _published(self) -> list[ListedBuild]:
+        sources = read_sources()
+        try:
+            offers = self._offers(locations(sources), "openvino", sources)
+        except LabError as error:
+            raise LabError(
+                f"{error.cause} Check the network, and the index in your pip or uv settings."
+            ) from None
+        return [offer for offer in offers if Version(offer.version).release >= OLDEST]
+
+    def _offers(
+        self, where: Iterable[Location], package: str, sources: Sources, *, required: bool = False
+    ) -> list[ListedBuild]:
+        offers = []
+        for location in where:
+            listing = self._listings.read(location, package, sources, required=required)
+            offers += [offer for offer in listing.offers if not offer.yanked]
+            self._stale.pop((location, package), None)
+            if listing.problem:
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(listing.read_at))
+                self._stale[location, package] = (
+                    f"{listing.problem} Using its listing of {when}, which may lack newer builds."
+                )
+        return offers
+
+
+def group_builds(offers: Iterable[ListedBuild], channel: Channel) -> list[Build]:
+    """One build for each version: that with the highest build tag. Of two equal names, the first counts."""
+    by_version = defaultdict(list)
+    for offer in offers:
+        by_version[Version(offer.version)].append(offer)
+    builds = []
+    for version, found in sorted(by_version.items()):
+        newest = max(offer.build for offer in found)
+        wheels = {offer.wheel.filename: offer.wheel for offer in reversed(found) if offer.build == newest}
+        builds.append(
+            Build(version=str(version), channel=channel, wheels=tuple(wheels[n] for n in sorted(wheels)))
+        )
+    return builds

@@ -1,0 +1,142 @@
+"""The Linux wheels that an index, a page of links or a folder offers of one package."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from farm.packages.errors import redact
+from farm.packages.sources import Sources
+from farm.records.base import Record
+from farm.records.builds import Wheel
+from farm.records.errors import LabError
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage, RepositoryPage
+
+
+class Location(Record):
+    url: str | None
+    """A URL or a path; None for the public index."""
+    flat: bool = False
+    """One page that links to every wheel, as for find-links."""
+
+    @property
+    def folder(self) -> Path | None:
+        return None if self.url is None else local_path(self.url)
+
+    def __str__(self) -> str:
+        return "the package index" if self.url is None else redact(self.url)
+
+
+class ListedBuild(Record):
+    version: str
+    build: tuple[int, str] = (-1, "")
+    wheel: Wheel
+    yanked: bool = False
+
+
+def local_path(url: str) -> Path | None:
+    if url.startswith("file:"):
+        return Path(unquote(urlsplit(url).path))
+    return None if "://" in url else Path(os.path.expanduser(url)).absolute()
+
+
+def is_on_the_web(url: str) -> bool:
+    return re.match("https?://", url, re.IGNORECASE) is not None
+
+
+def locations(sources: Sources) -> list[Location]:
+    """In order of precedence."""
+    indexes = [] if sources.no_index else [*sources.extra_indexes, sources.index]
+    return [Location(url=url, flat=True) for url in sources.find_links] + [Location(url=u) for u in indexes]
+
+
+def read_offers(location: Location, package: str, sources: Sources) -> list[ListedBuild]:
+    """Raises LabError when the location is down. Wheels that lie in a folder have no hash yet."""
+    found = read_files(location, package, sources)
+    return [offer for wheel, yanked in found if (offer := offer_of(wheel, package, yanked=yanked))]
+
+
+def read_files(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+    """Source archives and other packages' files too, each with whether it is yanked."""
+    folder = location.folder
+    try:
+        if folder is None:
+            # A `file:` link would have us copy from this machine's disk, at a stranger's word.
+            listed = _read_server(location, package, sources)
+            return [file for file in listed if is_on_the_web(file[0].url or "")]
+        if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
+            from pypi_simple import RepositoryPage
+
+            return _read_links(RepositoryPage.from_html(page.read_bytes(), page.as_uri()), package)
+        paths = sorted([*folder.glob("*.*"), *folder.glob(f"{package}/*.*")])
+        return [(Wheel(filename=path.name, url=path.as_uri()), False) for path in paths]
+    except (OSError, ValueError) as error:
+        raise LabError(f"Cannot read {location}: {redact(str(error))[:200]}.") from None
+
+
+def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> ListedBuild | None:
+    """None for anything but a wheel of this package that runs on Linux."""
+    try:
+        name, version, build, tags = parse_wheel_filename(wheel.filename)
+    except ValueError:
+        return None
+    if name != canonicalize_name(package) or not any(
+        tag.platform == "any" or tag.platform.startswith(("linux", "manylinux")) for tag in tags
+    ):
+        return None
+    return ListedBuild(version=str(version), build=build or (-1, ""), wheel=wheel, yanked=yanked)
+
+
+def read_project(url: str, package: str, sources: Sources) -> list["DistributionPackage"]:
+    """All that an index's page links to. Raises ValueError if it is no such page."""
+    import pypi_simple
+    import requests
+
+    from farm.packages.connections import TIMEOUT_SECONDS, connect
+
+    with connect(url, sources) as session:
+        try:
+            page = pypi_simple.PyPISimple(url, session=session).get_project_page(package, TIMEOUT_SECONDS)
+        except pypi_simple.NoSuchProjectError:
+            return []
+        except requests.HTTPError as error:
+            # An index kept in an S3 bucket, as PyTorch's is, answers 403 for a package that it lacks.
+            forbidden = error.response is not None and error.response.status_code == 403
+            if forbidden and session.head(url, timeout=TIMEOUT_SECONDS).ok:
+                return []
+            raise
+        except pypi_simple.UnsupportedRepoVersionError as error:
+            raise ValueError(error) from None
+    return page.packages
+
+
+def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
+    import pypi_simple
+
+    from farm.packages.connections import TIMEOUT_SECONDS, connect
+
+    url = location.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    if not location.flat:
+        return [_listed(file) for file in read_project(url, package, sources)]
+    with connect(url, sources) as session:
+        response = session.get(url, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        return _read_links(pypi_simple.RepositoryPage.from_html(response.content, response.url), package)
+
+
+def _read_links(page: "RepositoryPage", package: str) -> list[tuple[Wheel, bool]]:
+    from pypi_simple import DistributionPackage
+
+    return [_listed(DistributionPackage.from_link(link, package)) for link in page.links]
+
+
+def _listed(file: "DistributionPackage") -> tuple[Wheel, bool]:
+    # The URL is stored with runs and sent to workers, so it loses the credentials of the page it was on.
+    url = re.sub(r"://[^/]*@", "://", file.url, count=1)
+    sha256 = file.digests.get("sha256", "").lower() or None
+    return Wheel(filename=file.filename.rpartition("/")[2], url=url, sha256=sha256), file.is_yanked

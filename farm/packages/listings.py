@@ -1,0 +1,101 @@
+"""What each index offered when it was last asked, kept on disk."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from farm.packages.cache_layout import CacheLayout, write_whole
+from farm.packages.indexes import ListedBuild, Location, local_path, read_offers
+from farm.packages.sources import Sources
+from farm.records.base import Record, digest_of
+from farm.records.errors import LabError
+from farm.records.files import describe_file
+
+FRESH_SECONDS = 600
+RETRY_SECONDS = 60
+"""For this long after a failure, commands don't wait for the index again."""
+
+
+class Listing(Record):
+    read_at: float
+    offers: tuple[ListedBuild, ...]
+    problem: str | None = None
+    """Why the last try to read it again failed."""
+
+
+class Listings:
+    def __init__(self, cache: Path) -> None:
+        self._shelf = CacheLayout(cache)
+
+    def read(self, location: Location, package: str, sources: Sources, *, required: bool = False) -> Listing:
+        """From disk while fresh, or while the index is down. If `required`, an empty index is down."""
+        path = self._shelf.listings / f"index-{digest_of(f'{location.digest()} {package}')}.json"
+        known, age = _load(path)
+        # A folder costs nothing to read, and a team expects to see its new build at once.
+        if known and not location.folder and 0 <= age < (RETRY_SECONDS if known.problem else FRESH_SECONDS):
+            return known
+        try:
+            offers = read_offers(location, package, sources)
+            if required and not offers and not (location.folder and location.folder.is_dir()):
+                raise LabError(f"There is no Linux wheel of {package} at {location}.")
+            if package == "openvino":
+                offers = self._with_kept([self._with_hash(offer) for offer in offers], known)
+            listing = Listing(read_at=time.time(), offers=tuple(offers))
+        except LabError as error:
+            if known is None:
+                raise
+            listing = known.model_copy(update={"problem": error.cause})
+        if not location.folder or listing.offers != (known.offers if known else ()):
+            _save(path, listing.model_dump_json(exclude_defaults=True))
+        return listing
+
+    def expire(self) -> None:
+        """They stay on disk, for the day that the index is down."""
+        for path in self._shelf.listings.glob("index-*.json"):
+            with suppress(OSError):
+                os.utime(path, (0, 0))
+
+    def _with_kept(self, offers: list[ListedBuild], known: Listing | None) -> list[ListedBuild]:
+        """With each dropped build that we hold a wheel of. It stays whole, and so keeps its digest."""
+        listed = {offer.version for offer in offers}
+        dropped = [offer for offer in (known.offers if known else ()) if offer.version not in listed]
+        held = {offer.version for offer in dropped if os.path.exists(self._shelf.wheel_path(offer.wheel))}
+        return offers + [offer for offer in dropped if offer.version in held]
+
+    def _with_hash(self, offer: ListedBuild) -> ListedBuild:
+        path = local_path(offer.wheel.url) if offer.wheel.url and not offer.wheel.sha256 else None
+        if path is None:
+            return offer
+        try:
+            status = path.stat()
+            name = digest_of(f"{path} {status.st_size} {status.st_ctime_ns}")
+            sha256 = _remembered(self._shelf.listings / f"hash-{name}", lambda: describe_file(path).sha256)
+        except OSError as error:
+            raise LabError(f"Cannot read {path}: {error.strerror}.") from None
+        return offer.model_copy(update={"wheel": offer.wheel.model_copy(update={"sha256": sha256})})
+
+
+def _load(path: Path) -> tuple[Listing | None, float]:
+    try:
+        return Listing.model_validate_json(path.read_bytes()), time.time() - path.stat().st_mtime
+    except (OSError, ValidationError):
+        return None, 0
+
+
+def _remembered(path: Path, compute: Callable[[], str]) -> str:
+    with suppress(OSError):
+        if text := path.read_text():
+            return text
+    text = compute()
+    _save(path, text)
+    return text
+
+
+def _save(path: Path, text: str) -> None:
+    # A cache that cannot be written makes the catalogue slower, and no less right.
+    with suppress(OSError):
+        write_whole(path, text.encode())

@@ -1,0 +1,1 @@
+"""Narrows each change to two neighbouring builds."""

@@ -1,0 +1,152 @@
+"""The plan of a bisect: narrow each row on releases, then on the nightlies around each change."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from farm.judge.changes import steps_along
+from farm.plan.bisect import branches
+from farm.plan.bisect.row import RowSearch
+from farm.plan.bisect.search import Line
+from farm.plan.cell_queries import CellQueries, Decision
+from farm.records.runs import BisectGoal
+from farm.records.verdicts import ChangeType, Step, Verdict
+
+_NOUNS = {ChangeType.FIXED: "fix", ChangeType.REGRESSED: "regression", ChangeType.CHANGED: "change"}
+_TRY_THE_MATRIX = "A change that was undone in between would not show: `farm submit` runs the full matrix."
+_MOST_ROWS_NAMED = 3
+
+
+def plan_bisect(board: CellQueries, goal: BisectGoal) -> Decision:
+    steps = {}
+    rows_by_note = defaultdict(list)
+    for row in range(len(board.matrix.rows)):
+        bisect = _RowBisect(board, row, goal)
+        finished = bisect.search()
+        steps[row] = bisect.steps()
+        for note in dict.fromkeys(bisect.notes() if finished else ()):
+            rows_by_note[note].append(row)
+    notes = tuple(_about(board, rows, note) for note, rows in rows_by_note.items())
+    board.summary = board.summary.model_copy(update={"notes": notes})
+    return board.decide(steps)
+
+
+class _RowBisect:
+    def __init__(self, board: CellQueries, row: int, goal: BisectGoal) -> None:
+        self._board = board
+        self._row = row
+        self._goal = goal
+        self._matrix = matrix = board.matrix
+        self._narrowing = RowSearch(board, row, width=goal.parallel)
+        self._listed = [place for place, column in enumerate(matrix.columns) if column.listed]
+        self._nightlies = branches.line_of(matrix, nightly=True)
+        releases = branches.line_of(matrix, nightly=False)
+        self._releases = _span(releases, self._listed) if set(releases) & set(self._listed) else []
+        self._listed_nightlies = [column for column in self._listed if column in self._nightlies]
+
+    def search(self) -> bool:
+        """True once there is nothing more to learn."""
+        # Lists, not generators: every stretch gets its probes, though an earlier one is unfinished.
+        finished = [
+            self._narrow(self._releases),
+            self._narrow(_span(self._nightlies, self._listed_nightlies)),
+        ]
+        if all(finished):
+            finished = [self._narrow_around(gap) for gap in self._gaps()]
+        if all(finished):
+            # Two stretches of nightlies may differ from each other, though each has been searched.
+            finished = [self._narrow(_span(self._nightlies, list(self._narrowing.findings(self._nightlies))))]
+        if all(finished) and not self._releases:
+            finished = [self._find_release(step) for step in self.steps()]
+        return all(finished)
+
+    def steps(self) -> list[Step]:
+        """A change between releases, or from one line to the other, gives way to nightlies that show it."""
+        coarse = self._narrowing.steps(self._releases)
+        left = [step for step in coarse if not self._shown_by(step, _span(self._nightlies, _ends(step)))]
+        left += [step for step in self._crossings() if not self._shown_by(step, self._reach(step))]
+        return sorted(left + self._narrowing.steps(self._nightlies), key=lambda step: step.before)
+
+    def notes(self) -> Iterator[str]:
+        labels = [column.label for column in self._matrix.columns]
+        found = self._narrowing.findings(range(len(labels)))
+        for step in self._narrowing.steps(self._nightlies):
+            what = f"the {_NOUNS[step.type]} in {labels[step.after]}"
+            if release := branches.first_release(self._matrix, found, step):
+                yield f"the first release that has {what} is {release}."
+            elif branches.is_unreleased(self._matrix, step.after):
+                yield f"no release has {what} yet."
+        gaps = self._gaps()
+        for gap in gaps:
+            if not self._shown_by(gap, reach := self._reach(gap)):
+                what = f"the {_NOUNS[gap.type]} between {labels[gap.before]} and {labels[gap.after]}"
+                tried = any(column not in _ends(gap) for column in reach)
+                why = "those that were tried do not show it" if tried else "there is none from that time"
+                yield f"{what} could not be narrowed to nightlies: {why}."
+        tested = [labels[column] for column, finding in found.items() if finding.verdict.tested]
+        if len(tested) > 1 and not gaps and not self.steps():
+            note = f"the ends agree ({tested[0]} and {tested[-1]}), so there is nothing to narrow."
+            skipped = any(column not in found for column in _span(range(len(labels)), self._listed))
+            yield f"{note} {_TRY_THE_MATRIX}" if skipped else note
+
+    def _narrow(self, line: Line) -> bool:
+        return self._narrowing.narrow(line, also=[column for column in self._listed if column in line])
+
+    def _gaps(self) -> list[Step]:
+        """The changes to look for among the nightlies."""
+        return self._crossings() + (self._narrowing.steps(self._releases) if self._goal.nightly else [])
+
+    def _crossings(self) -> list[Step]:
+        """The changes between a release and a listed nightly beside it."""
+        mixed = self._narrowing.steps(sorted([*self._releases, *self._listed_nightlies]))
+        return [one for one in mixed if (one.before in self._nightlies) != (one.after in self._nightlies)]
+
+    def _narrow_around(self, gap: Step) -> bool:
+        inside = _span(self._nightlies, _ends(gap))
+        return self._narrow(inside) and (self._shown_by(gap, inside) or self._narrow(self._reach(gap)))
+
+    def _reach(self, gap: Step) -> list[int]:
+        columns = self._matrix.columns
+        first, last = columns[gap.before].openvino, columns[gap.after].openvino
+        if first is None or last is None:
+            return []
+        places = {build.version: place for place in self._nightlies if (build := columns[place].openvino)}
+        builds = [build for place in self._nightlies if (build := columns[place].openvino)]
+        return [
+            places[one.version] for one in branches.within_reach(builds, self._matrix.releases, first, last)
+        ]
+
+    def _shown_by(self, gap: Step, nightlies: Line) -> bool:
+        """Whether the nightlies leave the state that the gap starts in, and enter the one that it ends in."""
+        found = self._narrowing.findings([*nightlies, *_ends(gap)])
+        steps = steps_along({column: found[column] for column in nightlies if column in found})
+        return any(branches.agree(found[step.before], found[gap.before]) for step in steps) and any(
+            branches.agree(found[step.after], found[gap.after]) for step in steps
+        )
+
+    def _find_release(self, step: Step) -> bool:
+        for column in branches.releases_after(self._matrix, step.after):
+            if not self._narrowing.narrow([column]):
+                return False
+            found = self._narrowing.findings([step.after, column])
+            if found[column].verdict is Verdict.UNTESTABLE or branches.agree(
+                found[step.after], found[column]
+            ):
+                break
+        return True
+
+
+def _span(line: Line, ends: Line) -> list[int]:
+    """The part of the line from the first of `ends` to the last."""
+    return [column for column in line if ends and ends[0] <= column <= ends[-1]]
+
+
+def _ends(step: Step) -> tuple[int, int]:
+    return step.before, step.after
+
+
+def _about(board: CellQueries, rows: list[int], note: str) -> str:
+    if len(rows) == len(board.matrix.rows):
+        return note[0].upper() + note[1:]
+    names = [" ".join(board.matrix.rows[row].axes.values()) for row in rows[:_MOST_ROWS_NAMED]]
+    more = f" and {len(rows) - len(names)} more" if len(rows) > len(names) else ""
+    return f"On {', '.join(names)}{more}, {note}"

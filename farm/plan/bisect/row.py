@@ -1,0 +1,74 @@
+"""Plays the search on one row: asks for the probes, and repeats them until they can be trusted."""
+
+from collections.abc import Iterable
+
+from farm.judge.attempt_verdict import pending
+from farm.judge.changes import CONFIRMATIONS, steps_along
+from farm.plan.bisect.search import Line, about_the_bug, attempts_to_trust, likely_probes, next_probes
+from farm.plan.cell_queries import CellQueries
+from farm.records.verdicts import Finding, Step, Verdict
+
+
+class RowSearch:
+    def __init__(self, board: CellQueries, row: int, *, width: int = 1, only_the_bug: bool = True) -> None:
+        self._board = board
+        self._row = row
+        self._width = width
+        self._only_the_bug = only_the_bug
+
+    def narrow(self, line: Line, also: Iterable[int] = ()) -> bool:
+        """Searches the line from its ends and from `also`. True once there is nothing more to learn."""
+        self._ask([*line[:1], *also, *line[-1:]])
+        # Some cells are answered without running, such as a driver that the device lacks.
+        while probes := next_probes(line, self._trusted(line), self._width):
+            self._ask(probes)
+        for step in steps_along(self._trusted(line)):
+            self.confirm(step.before)
+            self.confirm(step.after)
+        self._look_ahead(line)
+        return all(finding.verdict is not Verdict.PENDING for finding in self._trusted(line).values())
+
+    def confirm(self, column: int) -> None:
+        good = self._board.cell(self._row, column).verdict.good
+        attempts = attempts_to_trust(self._failure_rate(), final=True) if good else CONFIRMATIONS
+        self._board.cell(self._row, column, attempts)
+
+    def findings(self, line: Line) -> dict[int, Finding]:
+        """Of the line's builds that were asked about, whether or not repeats are still to come."""
+        row = self._board.rows[self._row]
+        found = {column: row[column] for column in line if column in row}
+        return about_the_bug(found) if self._only_the_bug else found
+
+    def steps(self, line: Line) -> list[Step]:
+        return steps_along(self.findings(line))
+
+    def _ask(self, columns: Iterable[int]) -> None:
+        for column in columns:
+            self._board.cell(self._row, column)
+
+    def _trusted(self, line: Line) -> dict[int, Finding]:
+        attempts = attempts_to_trust(self._failure_rate(), final=False)
+        trusted = {}
+        for column, finding in self.findings(line).items():
+            if finding.verdict.good:
+                self._board.cell(self._row, column, attempts)
+            trusted[column] = finding if self._board.settled(self._row, column) else pending()
+        return trusted
+
+    def _failure_rate(self) -> float | None:
+        row = self._board.rows[self._row]
+        failed = [
+            attempt.verdict.bad
+            for column, finding in self.findings(list(row)).items()
+            if finding.verdict is Verdict.FLAKY
+            for attempt in self._board.evidence(self._row, column).findings
+            if attempt.verdict.tested
+        ]
+        return sum(failed) / len(failed) if failed else None
+
+    def _look_ahead(self, line: Line) -> None:
+        matrix, upcoming = self._board.matrix, self._board.upcoming
+        for column in likely_probes(line, self.findings(line), self._width):
+            setup = matrix.rows[self._row].setup_at(matrix.columns[column])
+            if setup and setup.environment not in upcoming:
+                upcoming.append(setup.environment)

@@ -1,0 +1,219 @@
+"""The board that every plan plays on.
+
+A plan only asks about cells. The board sees to what a verdict needs first (`prepare`, reference outputs)
+and afterwards (controls), and answers `pending` until all of that is in.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from farm.judge.attempt_verdict import error, pending, untestable
+from farm.judge.changes import CONFIRMATIONS, steps_along
+from farm.plan.controls import ControlResults, controlled, failing_stretches, try_controls
+from farm.plan.references import Reference, expecting, find_reference
+from farm.plan.requests import CellAnswer, CellRequest, Evidence, Point, Requests
+from farm.plan.speed import is_timed, time_row, untimed
+from farm.records.builds import Environment
+from farm.records.hosts import Target
+from farm.records.matrix import Column, Matrix, Row
+from farm.records.runs import Role, Summary
+from farm.records.setup import Check, ModelRepro, Setup, TorchRepro
+from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    wants: Mapping[str, CellRequest]
+    steps: Mapping[int, list[Step]]
+    """By row."""
+    summary: Summary
+    upcoming: tuple[Environment, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Ready:
+    """A setup with the files that `prepare` and the reference add to it."""
+
+    setup: Setup
+    disputed: bool = False
+
+    def at(self, row: Row, column: Column) -> Setup:
+        """Of a cell that can run."""
+        setup = row.model_copy(update={"setup": self.setup}).setup_at(column)
+        assert setup is not None
+        return setup
+
+
+class CellQueries:
+    def __init__(self, matrix: Matrix, known: Mapping[str, Evidence]) -> None:
+        self.matrix = matrix
+        self.ledger = Requests(known)
+        self.rows: dict[int, dict[int, Finding]] = defaultdict(dict)
+        """The findings of the cells asked about so far, in this pass or an earlier one."""
+        self.summary = Summary()
+        """A plan may add what it has to say."""
+        self.upcoming: list[Environment] = []
+        """A plan may name environments that it is likely to want soon."""
+        self._ready_rows: dict[int, _Ready | Finding] = {}
+        self._sources: dict[str, None] = {}
+        self._trials: dict[Point, tuple[Target, ControlResults]] = {}
+        self._timed: dict[Point, Finding] = {}
+        for evidence in known.values():
+            if evidence.point:
+                self.cell(*evidence.point)
+        for row in list(self.rows):
+            if is_timed(matrix.rows[row].setup):
+                self._time(row)
+
+    def cell(self, row: int, column: int, attempts: int = 1) -> Finding:
+        """The finding so far. Use `settled` to learn whether more attempts are still to come."""
+        point = (row, column)
+        finding = self._cell(point, max(attempts, self.matrix.repeat))
+        self.rows[row][column] = finding = self._timed.get(point, finding)
+        return self.ledger.rule(_key(point), Role.MATRIX, point, finding)
+
+    def settled(self, row: int, column: int) -> bool:
+        """Whether every attempt asked of the cell so far has ended, and its controls too."""
+        key = _key((row, column))
+        want = self.ledger.wants[key]
+        ended = len(self.ledger.evidence(key).findings) >= want.attempts
+        return ended and want.finding.verdict is not Verdict.PENDING
+
+    def evidence(self, row: int, column: int) -> Evidence:
+        """The cell as it is stored, with what each of its attempts showed by itself."""
+        return self.ledger.evidence(_key((row, column)))
+
+    def findings_of(self, cell: int | None) -> tuple[Finding, ...]:
+        """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
+        return next((one.findings for one in self.ledger.known.values() if one.cell == cell), ())
+
+    def note(self, sentence: str) -> None:
+        self.summary = self.summary.model_copy(update={"notes": (*self.summary.notes, sentence)})
+
+    def confirm(self, row: int) -> None:
+        """Repeats the cells on both sides of each change. One that turns flaky moves the change."""
+        for step in steps_along(self.rows[row]):
+            self.cell(row, step.before, CONFIRMATIONS)
+            self.cell(row, step.after, CONFIRMATIONS)
+
+    def probe(self, setup: Setup, attempts: int = 1) -> CellAnswer:
+        """About a setup that is no point of the matrix, with the same care as for one that is."""
+        alone = untestable("speed can be judged only along a row")
+        ready = alone if is_timed(setup) else self._make_ready(setup)
+        if isinstance(ready, Finding):
+            return CellAnswer(ready, None, None)
+        answer = self.ledger.ask(Role.PROBE, ready.setup, attempts)
+        finding = self._earned(answer.finding, ready, lambda: ready.setup, None)
+        return CellAnswer(finding, answer.observation, answer.cell)
+
+    def decide(self, steps: Mapping[int, list[Step]] | None = None) -> Decision:
+        """Steps default to those along each whole row."""
+        if steps is None:
+            steps = {row: steps_along(findings) for row, findings in self.rows.items()}
+        failed = self._prepared.cell if self._prepared and self._prepare_failed(self._prepared) else None
+        facts = {
+            "controls": self._control_failures(),
+            "references": tuple(self._sources),
+            "failed_prepare": failed,
+        }
+        return Decision(self.ledger.wants, steps, self.summary.model_copy(update=facts), tuple(self.upcoming))
+
+    def _cell(self, point: Point, attempts: int) -> Finding:
+        row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]
+        if column.driver is not None and column.driver not in row.targets:
+            return untestable(f"driver {column.driver} does not work with {row.setup.target.device}")
+        if point[0] not in self._ready_rows:
+            self._ready_rows[point[0]] = self._make_ready(row.setup)
+        ready = self._ready_rows[point[0]]
+        if isinstance(ready, Finding):
+            return ready
+        setup = partial(ready.at, row, column)
+        finding = self.ledger.want(_key(point), Role.MATRIX, point, setup, attempts)
+        return self._earned(finding, ready, setup, point)
+
+    def _setup(self, row: int, column: int) -> Setup:
+        ready = self._ready_rows[row]
+        assert isinstance(ready, _Ready)
+        return ready.at(self.matrix.rows[row], self.matrix.columns[column])
+
+    def _time(self, row: int) -> None:
+        labels = [column.label for column in self.matrix.columns]
+        for column, finding in time_row(
+            self.ledger, labels, self.rows[row], partial(self._setup, row)
+        ).items():
+            self._timed[row, column] = finding
+            self.cell(row, column)
+
+    def _earned(
+        self, finding: Finding, ready: _Ready, setup: Callable[[], Setup], point: Point | None
+    ) -> Finding:
+        if not finding.verdict.bad:
+            return finding
+        if ready.disputed and finding.kind is Kind.MISMATCH:
+            finding = finding.model_copy(update={"disputed": True})
+        failed = setup()
+        if failed.environment.openvino is None or finding.kind is Kind.LEAK:
+            return finding
+        trial = try_controls(self.ledger, failed, finding)
+        if point:
+            self._trials[point] = (failed.target, trial)
+        return controlled(finding, trial)
+
+    def _make_ready(self, setup: Setup) -> _Ready | Finding:
+        setup = untimed(setup)
+        if prepared := self._prepared:
+            finding = prepared.finding
+            if finding.verdict is Verdict.ERROR:
+                return error(f"`prepare` could not run: {finding.reason}")
+            if self._prepare_failed(prepared):
+                return untestable(f"`prepare` failed: {finding.message or finding.reason}")
+            if prepared.observation is None:
+                return pending("waiting for `prepare`")
+            setup = setup.model_copy(update={"files": setup.files | prepared.observation.artifacts})
+        if setup.compile_only or Check.OUTPUTS not in setup.checks:
+            return _Ready(setup)
+        if setup.expect or isinstance(setup.repro, TorchRepro):
+            self._sources[f"the job's {setup.expect}" if setup.expect else "torch in eager mode"] = None
+        if setup.expect or not isinstance(setup.repro, ModelRepro):
+            return _Ready(setup)
+        releases = self.matrix.releases or [c.openvino for c in self.matrix.columns if c.openvino]
+        reference = find_reference(self.ledger, setup, self.matrix.cpu, releases)
+        if not isinstance(reference, Reference):
+            return reference
+        self._sources[reference.source] = None
+        return _Ready(expecting(setup, reference.file) if reference.file else setup, reference.disputed)
+
+    @cached_property
+    def _prepared(self) -> CellAnswer | None:
+        return self.ledger.ask(Role.PREPARE, self.matrix.prepare) if self.matrix.prepare else None
+
+    @staticmethod
+    def _prepare_failed(prepared: CellAnswer) -> bool:
+        return prepared.finding.verdict.bad or prepared.finding.verdict is Verdict.UNTESTABLE
+
+    def _control_failures(self) -> tuple[ControlFailure, ...]:
+        columns = self.matrix.columns
+        shown = sorted({column for findings in self.rows.values() for column in findings})
+        previous = dict(zip(shown[1:], shown, strict=False))
+        by_target: dict[Target, dict[str, ControlResults]] = defaultdict(dict)
+        for (_, column), (target, trial) in sorted(self._trials.items()):
+            if trial.failures or columns[column].label not in by_target[target]:
+                by_target[target][columns[column].label] = trial
+        for (row, column), (target, trial) in sorted(self._trials.items()):
+            # To say where a device stops working, the controls must have worked just before.
+            before = previous.get(column)
+            if trial.failures and before is not None and columns[before].label not in by_target[target]:
+                neighbour = self.rows[row].get(before)
+                setup = self.matrix.rows[row].setup_at(columns[before])
+                if neighbour and neighbour.verdict.good and setup and setup.target == target:
+                    by_target[target][columns[before].label] = try_controls(self.ledger, setup)
+        labels = [columns[column].label for column in shown]
+        return tuple(
+            one for target, trials in by_target.items() for one in failing_stretches(target, labels, trials)
+        )
+
+
+def _key(point: Point) -> str:
+    return f"{point[0]},{point[1]}"

@@ -1,0 +1,1 @@
+"""Tests a new nightly build against the last one that was tested."""

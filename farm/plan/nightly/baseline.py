@@ -1,0 +1,155 @@
+"""From one night to the next: which builds a night needs, and what its run means for a watched job."""
+
+from collections.abc import Iterator, Sequence
+
+from packaging.version import Version
+
+from farm.judge.attempt_verdict import RULES_VERSION
+from farm.judge.changes import CONFIRMATIONS, change_between
+from farm.plan.speed import is_timed
+from farm.records.builds import Build
+from farm.records.matrix import Column, Matrix, Row
+from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowChange, RowResult
+from farm.records.report import Cell, RowReport, RunReport
+from farm.records.runs import NightlyGoal, RunState
+from farm.records.verdicts import ChangeType, Kind, Verdict
+
+
+def is_new(build: Build, standing: NightBaseline) -> bool:
+    newest = Version(build.version)
+    if any(Version(last.build.version) > newest for last in standing.last_results):
+        return False
+    return standing.answered is None or newest > Version(standing.answered)
+
+
+def lay_out(
+    matrix: Matrix, nightlies: Sequence[Build], standing: NightBaseline
+) -> tuple[Matrix, NightlyGoal]:
+    """Columns from the oldest last result to the newest build, and the column that each row starts at."""
+    starts = [_start(row, nightlies, standing) for row in matrix.rows]
+    oldest = min(Version(build.version) for build in starts)
+    # The index may have dropped an old build, whose result and wheel we still hold.
+    builds = {Version(build.version): build for build in (*nightlies, *starts)}
+    versions = sorted(version for version in builds if version >= oldest)
+    columns = tuple(Column(label=builds[version].version, openvino=builds[version]) for version in versions)
+    since = tuple(versions.index(Version(build.version)) for build in starts)
+    return matrix.model_copy(update={"columns": columns}), NightlyGoal(since=since)
+
+
+def conclude(
+    begun: NightReport, matrix: Matrix, report: RunReport, standing: NightBaseline
+) -> tuple[NightReport, NightBaseline]:
+    """The digest of a night whose run has ended, and what the next night starts from."""
+    builds = {column.label: column.openvino for column in matrix.columns if column.openvino}
+    labels = list(builds)
+    reported = {_key(row.axes): row for row in report.rows}
+    last_results = {_key(one.axes): one for one in _usable_results(standing)}
+    changes: list[RowChange] = []
+    results: list[RowResult] = []
+    notes = list(begun.notes)
+    expected = [row.axes for row in matrix.rows] + [last.axes for last in standing.last_results]
+    for key, axes in {_key(axes): axes for axes in expected}.items():
+        row, old = reported.get(key), last_results.get(key)
+        if report.state is RunState.CANCELLED:
+            results.append(RowResult(axes=axes, verdict=Verdict.CANCELLED, message="the run was cancelled"))
+        elif row is None:
+            results.append(RowResult(axes=axes, verdict=Verdict.ERROR, message="the farm no longer has it"))
+        elif not all(change.confirmed for change in _changes(row, old, labels)):
+            why = "it seems to have changed, but the repeats that would confirm that could not run"
+            results.append(RowResult(axes=axes, verdict=Verdict.ERROR, cell=row.cells[-1].id, message=why))
+        else:
+            changes += _changes(row, old, labels)
+            results.append(_result(axes, row.cells[-1]))
+            notes += _second_thoughts(row, old)
+            for cell in _tested(row)[-1:]:
+                last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
+    digest = _digest(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
+    answered = standing.answered if digest.lab_failed else labels[-1]
+    return digest, NightBaseline(
+        last_results=tuple(last_results.values()), answered=answered, rules=RULES_VERSION
+    )
+
+
+def _usable_results(standing: NightBaseline) -> Iterator[LastResult]:
+    """Other rules' signatures are dropped for good, since a row may not be tested again for many nights."""
+    for one in standing.last_results:
+        unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": None})})
+        yield one if standing.rules == RULES_VERSION else unsigned
+
+
+def _change_since(old: Cell, new: Cell) -> ChangeType | None:
+    if old.verdict.bad and new.verdict.bad and old.signature is None:
+        return None if old.kind is new.kind else ChangeType.CHANGED
+    return change_between(old, new)
+
+
+def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Iterator[RowChange]:
+    for first in _tested(row)[:1]:
+        if old and first.version != old.cell.version and (type := _change_since(old.cell, first)):
+            yield RowChange.between(
+                old.cell,
+                first,
+                axes=row.axes,
+                type=type,
+                gap=tuple(labels[labels.index(old.cell.version) + 1 : labels.index(first.version)]),
+                confirmed=first.attempts >= CONFIRMATIONS,
+            )
+    yield from (RowChange(**dict(change), axes=row.axes) for change in row.changes)
+
+
+def _second_thoughts(row: RowReport, old: LastResult | None) -> Iterator[str]:
+    if old is None or old.cell.kind is Kind.SLOW:  # Tonight it is the build that others are timed against.
+        return
+    for first in _tested(row)[:1]:
+        if first.version == old.cell.version and _change_since(old.cell, first):
+            yield (
+                f"On {' '.join(row.axes.values())}, {first.version} no longer behaves as it did on an earlier"
+                " night, so the new build is not the cause: the job is flaky, or the machine has changed."
+            )
+
+
+def _digest(begun: NightReport, changes: Sequence[RowChange], results: Sequence[RowResult]) -> NightReport:
+    changed = {_key(change.axes) for change in changes}
+    failing = [row for row in results if row.verdict.bad]
+    untested = tuple(row for row in results if not row.verdict.tested)
+    # A regression that came and went among the missed builds is news, but tonight's build does not have it.
+    unfixed = {_key(row.axes) for row in results if not row.verdict.good}
+    last = {_key(change.axes): change.type for change in changes if change.type is not ChangeType.CHANGED}
+    if any(type is ChangeType.REGRESSED and key in unfixed for key, type in last.items()):
+        status = NightStatus.REGRESSED
+    elif untested:
+        status = NightStatus.NOT_TESTED if len(untested) == len(results) else NightStatus.INCOMPLETE
+    else:
+        status = NightStatus.FAILING if failing else NightStatus.PASSED
+    return begun.model_copy(
+        update={
+            "status": status,
+            "regressions": tuple(change for change in changes if change.type is ChangeType.REGRESSED),
+            "fixes": tuple(change for change in changes if change.type is ChangeType.FIXED),
+            "other_changes": tuple(change for change in changes if change.type is ChangeType.CHANGED),
+            "new_failures": tuple(row for row in failing if _key(row.axes) in changed),
+            "known_failures": tuple(row for row in failing if _key(row.axes) not in changed),
+            "not_tested": untested,
+            "passed": tuple(row for row in results if row.verdict.good),
+        }
+    )
+
+
+def _result(axes: dict[str, str], cell: Cell) -> RowResult:
+    return RowResult(axes=axes, verdict=cell.verdict, cell=cell.id, message=cell.message or cell.reason)
+
+
+def _tested(row: RowReport) -> list[Cell]:
+    return [cell for cell in row.cells if cell.verdict.tested]
+
+
+def _start(row: Row, nightlies: Sequence[Build], standing: NightBaseline) -> Build:
+    for last in standing.last_results:
+        if last.axes == row.axes:
+            return last.build
+    # Speed is judged only against another build.
+    return nightlies[-2:][0] if is_timed(row.setup) else nightlies[-1]
+
+
+def _key(axes: dict[str, str]) -> frozenset[tuple[str, str]]:
+    return frozenset(axes.items())

@@ -1,0 +1,92 @@
+"""What a run knows so far, and what its plan has asked for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from farm.judge.attempt_verdict import pending
+from farm.judge.cell_verdict import combine
+from farm.records.observation import Observation
+from farm.records.runs import Role
+from farm.records.setup import Setup
+from farm.records.verdicts import Finding
+
+Point = tuple[int, int]
+"""A row's and a column's index."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A stored cell."""
+
+    cell: int | None = None
+    point: Point | None = None
+    has_setup: bool = False
+    wanted: int = 0
+    findings: tuple[Finding, ...] = ()
+    """Of the attempts that have ended, retries after lab faults not counted."""
+    observation: Observation | None = None
+    """Of the attempt that shows the finding best. Not loaded for the cells of the matrix."""
+
+
+@dataclass(frozen=True, slots=True)
+class CellRequest:
+    role: Role
+    point: Point | None
+    attempts: int
+    make_setup: Callable[[], Setup] | None
+    """Given only while the stored cell has no setup. A large run's would not fit in memory together."""
+    finding: Finding
+
+    @property
+    def setup(self) -> Setup | None:
+        return self.make_setup() if self.make_setup else None
+
+
+@dataclass(frozen=True, slots=True)
+class CellAnswer:
+    finding: Finding
+    """Pending until every attempt asked for has ended. No control has been consulted."""
+    observation: Observation | None
+    cell: int | None
+
+
+class Requests:
+    """Asking about a cell both answers from the evidence and records the wish to run it."""
+
+    def __init__(self, known: Mapping[str, Evidence]) -> None:
+        self.known = known
+        self.wants: dict[str, CellRequest] = {}
+
+    def ask(self, role: Role, setup: Setup, attempts: int = 1) -> CellAnswer:
+        """About a cell outside the matrix. Equal setups are one cell."""
+        key = f"{role} {setup.digest()}"
+        finding = self.want(key, role, None, lambda: setup, attempts)
+        evidence = self.evidence(key)
+        return CellAnswer(
+            finding if len(evidence.findings) >= attempts else pending(), evidence.observation, evidence.cell
+        )
+
+    def want(
+        self, key: str, role: Role, point: Point | None, setup: Callable[[], Setup], attempts: int
+    ) -> Finding:
+        """The finding of the attempts so far. Setups are made on demand: a large run has many."""
+        evidence = self.evidence(key)
+        earlier = self.wants.get(key)
+        attempts = max(attempts, evidence.wanted, earlier.attempts if earlier else 0)
+        finding = combine(evidence.findings) if evidence.findings else _PENDING
+        self.wants[key] = CellRequest(role, point, attempts, None if evidence.has_setup else setup, finding)
+        return finding
+
+    def rule(self, key: str, role: Role, point: Point | None, finding: Finding) -> Finding:
+        """Gives a cell a finding that does not come from its own attempts alone."""
+        earlier = self.wants.get(key)
+        attempts, setup = (earlier.attempts, earlier.make_setup) if earlier else (0, None)
+        self.wants[key] = CellRequest(role, point, attempts, setup, finding)
+        return finding
+
+    def evidence(self, key: str) -> Evidence:
+        return self.known.get(key, _NOTHING)
+
+
+_NOTHING = Evidence()
+_PENDING = pending()

@@ -1,0 +1,83 @@
+"""Where a search starts: which failing cell, and whether it still fails."""
+
+from farm.judge.changes import CONFIRMATIONS
+from farm.plan.bisect.search import attempts_to_trust
+from farm.plan.cell_queries import CellQueries
+from farm.records.errors import InputError, NotFoundError
+from farm.records.graph import Cut
+from farm.records.hosts import Target
+from farm.records.report import Cell, RowReport, RunReport
+from farm.records.setup import CutRepro, ModelRepro, Precision, Setup
+from farm.records.triage import Origin
+from farm.records.verdicts import Finding, Kind, Verdict
+
+_FLAKY_RATE = 0.5
+
+
+def choose_cell(report: RunReport, wanted: int | None) -> tuple[RowReport, Cell]:
+    """The cell that was asked for, or else the newest that has the job's bug."""
+    placed = [(row, cell) for row in report.rows for cell in row.cells]
+    if wanted is None:
+        failing = [(row, cell) for row, cell in placed if cell.verdict.bad]
+        if not failing:
+            yet = "" if report.state.ended else " yet"
+            raise InputError(f"run {report.run} has no failing cell{yet}. `farm runs` shows which runs have.")
+        places = {label: place for place, label in enumerate(report.columns)}
+        row, cell = max(failing, key=lambda pair: (*_merit(pair[1]), places[pair[1].version]))
+    elif found := [pair for pair in placed if pair[1].id == wanted]:
+        [(row, cell)] = found
+    else:
+        raise NotFoundError(
+            f"the matrix of run {report.run} has no cell {wanted}. "
+            f"`farm report {report.run} --json` gives the ids."
+        )
+    if not cell.verdict.bad:
+        raise InputError(
+            f"cell {cell.id} does not fail: its verdict is {cell.verdict}. Choose one that does."
+        )
+    if cell.kind is Kind.SLOW:
+        raise InputError(
+            f"cell {cell.id} is slow, and speed is judged only against a neighbouring version. "
+            "Try your changes as `variants` of the job."
+        )
+    return row, cell
+
+
+def nearest_good(row: RowReport, cell: Cell) -> Cell | None:
+    """The fix if the row has one, or else the last good cell before the failure."""
+    place = row.cells.index(cell)
+    nearest_first = [*row.cells[place + 1 :], *reversed(row.cells[:place])]
+    return next((one for one in nearest_first if one.verdict.good), None)
+
+
+def attempts_needed(flaky: bool) -> int:
+    """To believe that a failure is gone."""
+    return attempts_to_trust(_FLAKY_RATE, final=True) if flaky else CONFIRMATIONS
+
+
+def failure_again(board: CellQueries, origin: Origin, column: int, attempts: int) -> Finding | None:
+    """The origin's failure, once it has shown again. Without it, any change would look like a cure."""
+    finding = board.cell(0, column, attempts_needed(flaky=True) if origin.flaky else attempts)
+    if not board.settled(0, column):
+        return None
+    if finding.verdict.good:
+        board.note(f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
+    if not finding.verdict.bad:
+        return None
+    return finding.model_copy(update={"verdict": Verdict.FLAKY}) if origin.flaky else finding
+
+
+def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
+    """Has a cell's own build describe or cut its model, so that the build can read the result."""
+    assert isinstance(setup.repro, ModelRepro)
+    return Setup(
+        repro=CutRepro(model=setup.repro.model, cut=cut, needs_inputs=not setup.compile_only),
+        environment=setup.environment,
+        target=cpu,
+        precision=Precision.F32,
+        **{name: getattr(setup, name) for name in ("files", "folder", "shape", "inputs", "env")},
+    )
+
+
+def _merit(cell: Cell) -> tuple[bool, bool]:
+    return cell.kind is not Kind.SLOW, cell.matches_bug is not False

@@ -1,0 +1,158 @@
+"""The plan of `farm reduce`: cut the model, try the part, and keep it if it fails in the same way."""
+
+from dataclasses import dataclass
+
+from farm.judge.changes import CONFIRMATIONS
+from farm.plan.cell_queries import CellQueries, Decision
+from farm.plan.requests import CellAnswer
+from farm.plan.triage.origins import cutting, failure_again
+from farm.plan.triage.shrinking import Shrinker, whole
+from farm.records.graph import Cut, Graph
+from farm.records.matrix import Column
+from farm.records.setup import CUT_INPUTS, CUT_MODEL, ModelRepro, Setup
+from farm.records.triage import ReduceGoal, Reduction, Stop
+from farm.records.verdicts import WRONG_NUMBERS, Finding, Kind, Verdict
+
+
+class _HaltError(Exception):
+    def __init__(self, stop: Stop | None, reason: str | None = None) -> None:
+        self.stop = stop
+        """None if an answer is awaited."""
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    setup: Setup
+    cell: int
+    operations: int
+
+
+def plan_reduction(board: CellQueries, goal: ReduceGoal) -> Decision:
+    if failure := failure_again(board, goal.origin, 0, 1):
+        _Search(board, goal, failure).run()
+    return board.decide()
+
+
+class _Search:
+    def __init__(self, board: CellQueries, goal: ReduceGoal, failure: Finding) -> None:
+        self._board, self._goal, self._failure = board, goal, failure
+        setup = board.matrix.rows[0].setup_at(board.matrix.columns[0])
+        assert setup is not None
+        self._setup = setup
+        self._attempts = CONFIRMATIONS if failure.verdict is Verdict.FLAKY else 1
+        self._best: _Part | None = None
+        self._why_not = ""
+
+    def run(self) -> None:
+        graph, shrinker = None, None
+        stop: Stop | None = Stop.MINIMAL
+        try:
+            if (graph := self._survey()) and self._whole_fails(graph):
+                shrinker = Shrinker(graph.nodes, self._fails_in_time)
+                shrinker.run()
+        except _HaltError as halt:
+            stop = halt.stop
+            if stop is Stop.ERROR:
+                self._board.note(f"A lab error stopped the search: {halt.reason}")
+        if not (graph and shrinker and self._best):
+            return
+        reduction = Reduction(
+            cell=self._best.cell, original_operations=graph.operations, operations=self._best.operations
+        )
+        if self._failure.kind in WRONG_NUMBERS and shrinker.end_found:
+            last = graph.nodes[shrinker.best.kept[-1]]
+            reduction = reduction.model_copy(update={"layer": last.name, "layer_type": last.type})
+        if stop:
+            reduction = self._confirmed(reduction.model_copy(update={"stop": stop}), self._best)
+        self._board.summary = self._board.summary.model_copy(update={"reduction": reduction})
+
+    def _survey(self) -> Graph | None:
+        answer = self._ask(cutting(self._setup, self._board.matrix.cpu))
+        graph = answer.observation.graph if answer.observation else None
+        if graph is None:
+            self._board.note(f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
+        elif not graph.nodes:
+            self._board.note("The model cannot be cut: none of its operations depends on an input.")
+        return graph if graph and graph.nodes else None
+
+    def _whole_fails(self, graph: Graph) -> bool:
+        if not (fails := self._fails(whole(graph.nodes))):
+            self._board.note(f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}")
+        return fails
+
+    def _fails_in_time(self, cut: Cut) -> bool:
+        ledger = self._board.ledger
+        asked = (ledger.evidence(key).observation for key in ledger.wants)
+        if sum(seen.seconds for seen in asked if seen) * self._attempts >= self._goal.seconds:
+            raise _HaltError(Stop.BUDGET)
+        return self._fails(cut)
+
+    def _fails(self, cut: Cut) -> bool:
+        made = self._ask(cutting(self._setup, self._board.matrix.cpu, cut))
+        seen = made.observation
+        # A part that is fed NaN would only pass on a failure from further up.
+        poisoned = made.finding.kind is Kind.NAN and self._failure.kind in WRONG_NUMBERS
+        if not (seen and seen.graph and CUT_MODEL in seen.artifacts) or poisoned:
+            self._why_not = _told(made)
+            return False
+        inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
+        fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
+        setup = self._setup.model_copy(update=fields | dict.fromkeys(("folder", "shape", "expect")))
+        if cell := self._cell_that_shows_it(setup):
+            self._best = _Part(setup, cell, seen.graph.operations)
+        return cell is not None
+
+    def _cell_that_shows_it(self, setup: Setup) -> int | None:
+        # NaN shows without a reference, which can take many releases to make.
+        checks = () if self._failure.kind is Kind.NAN else setup.checks
+        quick = setup.model_copy(update={"checks": checks})
+        answer = self._ask(quick, self._attempts)
+        if self._same(answer.finding):
+            # A weak signature fits any failure of its kind, mere rounding too. The same bug has the same fix.
+            contrast = self._goal.contrast if self._failure.weak else None
+            other = self._ask(self._at(contrast, quick)).finding.verdict if contrast else None
+            if contrast and other and other.bad:
+                self._why_not = f"it fails with {contrast.label} too"
+                return None
+            if not (other and other.good):
+                answer = self._ask(setup, self._attempts)
+        self._why_not = _told(answer)
+        return answer.cell if self._same(answer.finding) else None
+
+    def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
+        answer = self._board.probe(part.setup, CONFIRMATIONS)
+        alike = sum(map(self._same, self._board.findings_of(answer.cell)))
+        facts: dict[str, object] = {
+            "confirmed": alike >= CONFIRMATIONS,
+            "cell": answer.cell if alike else part.cell,
+        }
+        if contrast := self._goal.contrast:
+            other = self._board.probe(self._at(contrast, part.setup), self._attempts)
+            if other.finding.verdict.good:
+                facts["works_in"] = contrast.label
+            elif other.finding.verdict is not Verdict.PENDING:
+                told = f"The original works with {contrast.label}, but the reduced model was not seen to"
+                self._board.note(f"{told}: {_told(other)}")
+        return reduction.model_copy(update=facts)
+
+    def _same(self, finding: Finding) -> bool:
+        ours = (self._failure.signature, self._failure.matches_bug)
+        return finding.verdict.bad and (finding.signature, finding.matches_bug) == ours
+
+    def _at(self, column: Column, setup: Setup) -> Setup:
+        there = self._board.matrix.rows[0].setup_at(column)
+        assert there is not None
+        return setup.model_copy(update={"environment": there.environment, "target": there.target})
+
+    def _ask(self, setup: Setup, attempts: int = 1) -> CellAnswer:
+        answer = self._board.probe(setup, attempts)
+        if answer.finding.verdict is Verdict.PENDING:
+            raise _HaltError(None)
+        if answer.finding.verdict is Verdict.ERROR:
+            raise _HaltError(Stop.ERROR, answer.finding.reason)
+        return answer
+
+
+def _told(answer: CellAnswer) -> str:
+    return answer.finding.message or answer.finding.reason or "it works"

@@ -1,0 +1,115 @@
+"""The plan of `farm workarounds`: one change at a time, and only what every attempt confirms."""
+
+from collections.abc import Iterable, Sequence
+
+from packaging.version import Version
+
+from farm.judge.attempt_verdict import error
+from farm.plan.cell_queries import CellQueries, Decision
+from farm.plan.requests import CellAnswer
+from farm.plan.triage.candidates import Candidate, Case, candidates_for
+from farm.plan.triage.origins import attempts_needed, cutting, failure_again
+from farm.records.graph import Input
+from farm.records.hosts import Target
+from farm.records.matrix import Column, Matrix, Row
+from farm.records.setup import ModelRepro, Setup
+from farm.records.triage import Tried, Workaround, WorkaroundsGoal
+from farm.records.verdicts import Finding, Verdict
+
+
+def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) -> tuple[Matrix, int]:
+    """Takes a row that holds one cell's whole setup. Gives it every release, and says which is its own."""
+    build = row.setup.environment.openvino
+    own = Column(
+        label=label if old.across == "openvino" else build.version if build else "none", openvino=build
+    )
+    columns = [own]
+    if build:
+        others = [one for one in old.releases if one.version != own.label]
+        columns += [Column(label=one.version, openvino=one) for one in others]
+        columns.sort(key=lambda column: Version((column.openvino or build).version))
+    elsewhere = [
+        Row(axes={"device": target.device}, setup=row.setup.model_copy(update={"target": target}))
+        for target in targets
+    ]
+    fields = {"across": "openvino", "columns": tuple(columns), "rows": (row, *elsewhere)}
+    return old.model_copy(update=fields), columns.index(own)
+
+
+def plan_workarounds(board: CellQueries, goal: WorkaroundsGoal) -> Decision:
+    failure = failure_again(board, goal.origin, goal.column, attempts_needed(flaky=False))
+    if failure is None:
+        return board.decide()
+    row, *elsewhere = board.matrix.rows
+    attempts = max(attempts_needed(failure.verdict is Verdict.FLAKY), board.matrix.repeat)
+    inputs, unknown = _inputs(board, row.setup)
+    case = Case(row.setup, failure.kind, goal.precision, inputs, tuple(one.setup.target for one in elsewhere))
+    tried = [
+        *(_try(board, candidate, attempts) for candidate in candidates_for(case)),
+        *unknown,
+        *_nearest(board, "an upgrade", range(goal.column + 1, len(board.matrix.columns)), attempts),
+        *_nearest(board, "a downgrade", reversed(range(goal.column)), attempts),
+    ]
+    board.confirm(0)
+    where = {"version": board.matrix.columns[goal.column].label, "device": row.setup.target.device}
+    found = {
+        "workarounds": tuple(
+            Workaround(**dict(one), **where, attempts=attempts) for one in tried if one.verdict.good
+        ),
+        "tried": tuple(one for one in tried if not one.verdict.good),
+    }
+    board.summary = board.summary.model_copy(update=found)
+    return board.decide()
+
+
+def _inputs(board: CellQueries, setup: Setup) -> tuple[tuple[Input, ...], list[Tried]]:
+    """A model's inputs, or else why a static shape cannot be tried."""
+    if not isinstance(setup.repro, ModelRepro):
+        return (), []
+    answer = board.probe(cutting(setup, board.matrix.cpu))
+    if answer.observation and answer.observation.graph:
+        return answer.observation.graph.inputs, []
+    return (), [] if answer.finding.verdict.tested else [_tried("a static shape", None, answer)]
+
+
+def _try(board: CellQueries, candidate: Candidate, attempts: int) -> Tried:
+    answer = board.probe(candidate.setup)
+    if answer.finding.verdict.good:
+        answer = board.probe(candidate.setup, attempts)
+    finding = _strictly(answer.finding, board.findings_of(answer.cell))
+    return _tried(candidate.change, candidate.code, CellAnswer(finding, None, answer.cell))
+
+
+def _nearest(board: CellQueries, move: str, columns: Iterable[int], attempts: int) -> list[Tried]:
+    """One release after another: halving could step over a good one between two bad ones."""
+    for column in columns:
+        finding = board.cell(0, column)
+        if finding.verdict.good:
+            finding = board.cell(0, column, attempts)
+        if not board.settled(0, column):
+            return [Tried(change=move, verdict=Verdict.PENDING)]
+        if _strictly(finding, board.evidence(0, column).findings).verdict.good:
+            version = board.matrix.columns[column].label
+            answer = CellAnswer(finding, None, board.evidence(0, column).cell)
+            return [_tried(f"{move} to {version}", f"pip install openvino=={version}", answer)]
+    return []
+
+
+def _strictly(finding: Finding, attempts: Sequence[Finding]) -> Finding:
+    """An attempt that tested nothing confirms nothing."""
+    missed = next((one for one in attempts if not one.verdict.good), None)
+    if missed and finding.verdict.good:
+        return error(f"it worked, but a repeat could not run: {missed.reason}")
+    return finding
+
+
+def _tried(change: str, code: str | None, answer: CellAnswer) -> Tried:
+    finding = answer.finding
+    return Tried(
+        change=change,
+        code=code,
+        verdict=finding.verdict,
+        signature=finding.signature,
+        message=finding.message or finding.reason,
+        cell=answer.cell,
+    )

@@ -1,0 +1,114 @@
+"""What a reader must know before trusting the answer: what did not run, and what a result cannot show."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+
+from farm.records.report import Cell, RunReport
+from farm.records.runs import RunState
+from farm.records.verdicts import ControlFailure, Verdict
+from farm.report.answer.phrases import Namer, column_name
+from farm.report.answer.statements import Block, Statement, Topic, blocks
+from farm.report.text import counted
+
+_MOST_OF_A_KIND = 6
+_NUMBERS = re.compile(r"\d+")
+
+
+def incompleteness(report: RunReport) -> Iterator[Statement]:
+    verdicts = Counter(cell.verdict for row in report.rows for cell in row.cells)
+    missing = verdicts[Verdict.PENDING] + verdicts[Verdict.CANCELLED]
+    share = f", with no verdict for {missing:,} of {counted(verdicts.total(), 'cell')}" if missing else ""
+    if report.state is RunState.CANCELLED:
+        yield Statement(Topic.INCOMPLETE, "This run was cancelled", f"{share}, so its answer is incomplete")
+    elif missing or not report.state.ended:
+        yield Statement(Topic.INCOMPLETE, "This run has not finished", f"{share}, so its answer may change")
+    elif not any(verdict.tested for verdict in verdicts):
+        yield Statement(Topic.INCOMPLETE, "No cell could be tested", ", so this run has no answer")
+    if report.failed_prepare is not None:
+        rest = f"; the log of cell {report.failed_prepare} says why"
+        yield Statement(Topic.INCOMPLETE, "The job's prepare step failed", rest, cell=report.failed_prepare)
+
+
+def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
+    def each(
+        key: Callable[[Cell], Hashable],
+        topic: Topic,
+        lead: str,
+        quote: Callable[[Block], tuple[str, str | None]],
+    ) -> Iterator[Statement]:
+        found = list(blocks(report, key))
+        for block in found[:_MOST_OF_A_KIND]:
+            aside, cause = quote(block)
+            rest = f" {namer.at(block.columns)} on {namer.rows(block.rows)}{aside}"
+            yield Statement(topic, lead, rest, cause, block.cells[0].id)
+        if more := sum(len(block.cells) for block in found[_MOST_OF_A_KIND:]):
+            yield Statement(topic, lead, f" in {counted(more, 'more cell')}")
+
+    layers = {control.layer for control in report.controls}
+
+    def reason(cell: Cell) -> str:
+        # A failing control has a sentence of its own, which quotes the message.
+        head = (cell.reason or "").partition(": ")[0]
+        return head if any(f"plain {layer} " in head for layer in layers) else cell.reason or ""
+
+    def reason_of(verdict: Verdict) -> Callable[[Cell], Hashable]:
+        return lambda cell: cell.verdict is verdict and (_NUMBERS.sub("0", reason(cell)),)
+
+    def why(block: Block) -> tuple[str, str | None]:
+        alike = len({reason(cell) for cell in block.cells}) == 1
+        return "" if alike else ", for reasons such as", reason(block.cells[0])
+
+    yield from each(reason_of(Verdict.ERROR), Topic.ERROR, "Lab error", why)
+    yield from (_control(control, report, namer) for control in report.controls)
+    yield from (Statement(Topic.SUMMARY, "", note) for note in report.notes)
+    yield from each(
+        lambda cell: cell.matches_bug is False and (cell.signature,),
+        Topic.NOTE,
+        "A failure other than the job's bug",
+        lambda block: ("", block.cells[0].message),
+    )
+    yield from each(
+        lambda cell: cell.verdict is Verdict.FLAKY,
+        Topic.NOTE,
+        "Flaky",
+        lambda _: (": only some attempts fail, which counts as failing", None),
+    )
+    yield from each(reason_of(Verdict.UNTESTABLE), Topic.UNTESTED, "Not tested", why)
+    yield from each(
+        _unwitnessed,
+        Topic.NOTE,
+        "Not witnessed",
+        lambda _: (": farm did not see the device being used", None),
+    )
+    yield from each(
+        _notes, Topic.NOTE, "Note", lambda block: (f": {'; '.join(_notes(block.cells[0]))}", None)
+    )
+    yield from (Statement(Topic.NOTE, "Reference outputs:", f" {source}") for source in report.references)
+    if any(cell.virtual for row in report.rows for cell in row.cells):
+        rest = ": the real driver builds the kernels, but nothing runs and no output is checked"
+        yield Statement(Topic.NOTE, "Virtual GPUs only compile", rest)
+
+
+def _notes(cell: Cell) -> tuple[str, ...]:
+    """Without a flaky cell's tally, which would make a sentence for every count."""
+    return tuple(note for note in cell.notes if not re.fullmatch(r"failed \d+ of \d+ attempts", note))
+
+
+def _unwitnessed(cell: Cell) -> bool:
+    return cell.verdict.tested and not cell.witnessed and not any("witness" in note for note in cell.notes)
+
+
+def _control(control: ControlFailure, report: RunReport, namer: Namer) -> Statement:
+    fails = f"even a plain {control.layer} fails"
+    driver = "the system driver" if control.driver == "system" else f"driver {control.driver}"
+    named = control.driver is not None and report.across != "driver"
+    # In a bisect the column before may be far away, so only a matrix can say where a driver stops.
+    if named and control.last_good and control.versions[-1] == report.columns[-1] and report.kind != "bisect":
+        first = column_name(report.across, control.versions[0])
+        lead = f"{driver[0].upper()}{driver[1:]} stops working at {first}"
+        return Statement(Topic.CONTROL, lead, f" on {control.device}: {fails}", control.message)
+    rest = f" {namer.at(control.versions)} on {control.device}" + (f" with {driver}" if named else "")
+    if control.last_good:
+        rest += f", though it works {namer.at([control.last_good])}"
+    return Statement(Topic.CONTROL, f"E{fails[1:]}", rest, control.message)

@@ -1,0 +1,160 @@
+"""The answer in sentences: what changed, what still fails and what works. Rows with one story share one."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+
+from farm.records.report import Cell, Change, RowReport, RunReport
+from farm.records.verdicts import ChangeType, Kind, Verdict
+from farm.report.answer.caveats import caveats, incompleteness
+from farm.report.answer.phrases import (
+    SIDES,
+    Axes,
+    Namer,
+    at_column,
+    column_name,
+    column_noun,
+    compare_link,
+    listing,
+    row_label,
+)
+from farm.report.answer.statements import Statement, Topic
+from farm.report.answer.triage import findings
+from farm.report.text import counted
+
+
+def answer(report: RunReport) -> list[str]:
+    return [str(statement) for statement in statements(report)]
+
+
+def statements(report: RunReport) -> list[Statement]:
+    """Most important first."""
+    namer = Namer(report)
+    return [
+        *incompleteness(report),
+        *findings(report),
+        *_changes(report, namer),
+        *_standings(report, namer),
+        *caveats(report, namer),
+    ]
+
+
+def tell_change(axes: Axes, change: Change, across: str = "openvino") -> str:
+    return str(_change(change, row_label(axes), across))
+
+
+def _change(change: Change, where: str, across: str) -> Statement:
+    when, asides = at_column(across, change.after), []
+    if change.gap:
+        when = f"between {column_name(across, change.before)} and {column_name(across, change.after)}"
+        gap = listing(change.gap) if len(change.gap) < 3 else counted(len(change.gap), column_noun(across))
+        asides.append(f"with {gap} untested in between")
+    if not change.confirmed:
+        asides.append("not confirmed by repeats")
+    if change.type is not ChangeType.CHANGED:
+        verb = change.type.capitalize()
+    elif _between_failures(change):
+        verb = "Fails differently"
+    else:
+        verb = "Outputs change"
+        asides.append("and no reference says which side is right")
+    fails_before = change.type is ChangeType.FIXED or change.after_signature is None
+    return Statement(
+        Topic(change.type),
+        f"{verb} {when}",
+        ", ".join([f" on {where}" if where else "", *asides]),
+        cause=change.message,
+        cell=change.before_cell if fails_before else change.after_cell,
+        change=change,
+    )
+
+
+def _between_failures(change: Change) -> bool:
+    return change.before_signature is not None and change.after_signature is not None
+
+
+def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
+    stories: dict[Hashable, list[tuple[Axes, Change]]] = defaultdict(list)
+    for row in report.rows:
+        slow = {cell.message for cell in row.cells if cell.kind is Kind.SLOW}
+        for change in row.changes:
+            # Slowdowns share a signature, but each has figures of its own.
+            figures = change.message if change.message in slow else None
+            what = (change.type, change.signature, figures, _between_failures(change), change.confirmed)
+            stories[change.before, change.after, change.gap, what].append((row.axes, change))
+    places = {label: place for place, label in enumerate(report.columns)}
+    others = {cell.id for row in report.rows for cell in row.cells if cell.matches_bug is False}
+    for story in sorted(stories.values(), key=lambda story: places[story[0][1].after]):
+        change = story[0][1]
+        told = _change(change, namer.rows([axes for axes, _ in story]), report.across)
+        yield (
+            replace(told, rest=f"{told.rest}, but this is not the job's bug") if told.cell in others else told
+        )
+        if report.kind == "bisect":
+            yield from _builds(change, report.across)
+
+
+def _builds(change: Change, across: str) -> Iterator[Statement]:
+    """A bisect's exact answer."""
+    last, first = SIDES[change.type]
+    for title, label, build, cell in (
+        (last, change.before, change.before_build, change.before_cell),
+        (first, change.after, change.after_build, change.after_cell),
+    ):
+        lead = f"{title}, of those tested:" if change.gap else f"{title}:"
+        rest = f" {column_name(across, label)}" + (f", build {build}" if build else "")
+        yield Statement(Topic.BUILDS, lead, rest, cell=cell)
+    if link := compare_link(change.before_build, change.after_build):
+        yield Statement(Topic.BUILDS, "Commits", link=link)
+
+
+def _standings(report: RunReport, namer: Namer) -> Iterator[Statement]:
+    """How each row ends, unless its last change has said it all."""
+    stories: dict[Statement, list[tuple[Axes, int | None]]] = defaultdict(list)
+    for row in report.rows:
+        if told := _standing(row, report, namer):
+            stories[replace(told, cell=None)].append((row.axes, told.cell))
+    for told, rows in sorted(stories.items(), key=lambda story: story[0].topic is Topic.WORKING):
+        where = namer.rows([axes for axes, _ in rows])
+        yield replace(told, rest=f" on {where}{told.rest}", cell=rows[0][1])
+
+
+def _standing(row: RowReport, report: RunReport, namer: Namer) -> Statement | None:
+    tested = [cell for cell in row.cells if cell.verdict.tested]
+    if not tested:
+        return None
+    last = tested[-1]
+    if all(cell.verdict.good for cell in tested):
+        verb = "Passes" if all(cell.verdict is Verdict.PASS for cell in tested) else "Compiles"
+        return Statement(Topic.WORKING, *_throughout(verb, tested, namer))
+    if last.verdict.good:
+        return None if row.changes else _unplaced(tested, namer)
+    cause = None if row.changes and row.changes[-1].signature == last.signature else last.message
+    verb = "differs from a disputed reference" if last.disputed else "fails"
+    if all(cell.verdict.bad for cell in tested):
+        lead, rest = _throughout(verb.capitalize(), tested, namer)
+    elif row.changes and row.changes[-1].after_cell == last.id and last.version == report.columns[-1]:
+        return None
+    else:
+        lead = f"Still {verb} {namer.at([last.version])}"
+        rest = "" if last.version == report.columns[-1] else f", the last {column_noun(namer.across)} tested"
+    return Statement(Topic.FAILING, lead, rest, cause, last.id)
+
+
+def _throughout(verb: str, tested: list[Cell], namer: Namer) -> tuple[str, str]:
+    labels = [cell.version for cell in tested]
+    if len(labels) < 3:
+        return f"{verb} {namer.at(labels)}", ""
+    return (
+        f"{verb} in all {counted(len(labels), column_noun(namer.across))} tested",
+        f", {namer.columns(labels)}",
+    )
+
+
+def _unplaced(tested: list[Cell], namer: Namer) -> Statement:
+    """A failure that ends somewhere among cells that have yet to run."""
+    bad = [cell for cell in tested if cell.verdict.bad]
+    lead = f"Fails {namer.at(cell.version for cell in bad)}"
+    return Statement(
+        Topic.FAILING, lead, f", but not {namer.at([tested[-1].version])}", bad[-1].message, bad[-1].id
+    )

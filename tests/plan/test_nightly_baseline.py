@@ -1,0 +1,186 @@
+"""What a night's run means, given what earlier nights left."""
+
+from datetime import UTC, datetime
+from xml.etree import ElementTree
+
+import pytest
+
+from farm.judge.attempt_verdict import RULES_VERSION
+from farm.plan.nightly.baseline import conclude, is_new, lay_out
+from farm.records.builds import Build, Channel
+from farm.records.matrix import Row
+from farm.records.nightly import LastResult, NightBaseline, NightReport
+from farm.records.report import Cell, Change, RowReport, RunReport
+from farm.records.runs import RunState
+from farm.records.setup import Check
+from farm.report.gates import FailOn
+from farm.report.nightly import night_exit_code, notices, render_digest, render_nights_junit
+from tests.support.records import a_matrix, a_setup, raising, seen
+from tests.support.simulation import play, steps_of
+
+BUILDS = [Build(version=f"1.0.dev{day}", channel=Channel.NIGHTLY) for day in range(10)]
+WHEN = datetime(2026, 1, 1, tzinfo=UTC)
+BEGUN = NightReport(night=1, job="int8", issue="https://example.org/7", started=WHEN, status="running", run=3)
+VERDICTS = {".": "pass", "a": "fail", "b": "fail", "c": "fail", "?": "untestable", "!": "error"}
+KINDS = {"a": "exception", "b": "exception", "c": "crash"}
+
+
+def cell(day, letter, attempts=3):
+    cause = {"signature": letter, "kind": KINDS[letter], "message": "bad <stride>"} if letter in KINDS else {}
+    return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
+
+
+def standing_at(rules=RULES_VERSION, **last):
+    """By device, a day and a letter."""
+    results = [
+        LastResult(axes={"device": name}, build=BUILDS[day], cell=cell(day, letter))
+        for name, (day, letter) in last.items()
+    ]
+    answered = max(one.build.version for one in results)
+    return NightBaseline(last_results=tuple(results), answered=answered, rules=rules)
+
+
+def matrix_of(*devices, **setup):
+    rows = tuple(Row(axes={"device": name}, setup=a_setup(**setup)) for name in devices)
+    return a_matrix(0).model_copy(update={"rows": rows})
+
+
+def row(device, letters, confirmed=True):
+    cells = [cell(day, letter, 3 if confirmed else 1) for day, letter in enumerate(letters)]
+    changes = [
+        Change(
+            type="regressed" if pair == ".a" else "fixed",
+            before=cells[day].version,
+            after=cells[day + 1].version,
+            signature="a",
+            message="bad <stride>",
+            before_cell=day,
+            after_cell=day + 1,
+            before_signature=cells[day].signature,
+            after_signature=cells[day + 1].signature,
+            confirmed=confirmed,
+        )
+        for day in range(len(letters))
+        if (pair := letters[day : day + 2]) in (".a", "a.")
+    ]
+    return RowReport(axes={"device": device}, cells=tuple(cells), changes=tuple(changes))
+
+
+def night(standing, *rows, state=RunState.DONE):
+    matrix, _ = lay_out(
+        matrix_of(*(one.axes["device"] for one in rows)), BUILDS[: len(rows[0].cells)], standing
+    )
+    report = RunReport(run=3, job="int8", state=state, created=WHEN, across="openvino", columns=(), rows=rows)
+    return conclude(BEGUN, matrix, report, standing)
+
+
+def test_each_row_starts_where_it_was_last_tested_even_if_the_index_has_dropped_that_build():
+    matrix, goal = lay_out(
+        matrix_of("cpu", "gpu", "npu"), BUILDS[4:], standing_at(cpu=(8, "."), gpu=(2, "."))
+    )
+    assert [matrix.columns[since].label for since in goal.since] == ["1.0.dev8", "1.0.dev2", "1.0.dev9"]
+
+
+def test_the_first_night_of_a_job_that_checks_speed_has_a_build_to_time_against():
+    matrix, _ = lay_out(matrix_of("cpu", checks=(Check.SPEED,)), BUILDS, NightBaseline())
+    assert len(matrix.columns) == 2
+
+
+@pytest.mark.parametrize(("first_bad", "days"), [(10, {0, 9}), (6, {0, 4, 5, 6, 9})])
+def test_missed_builds_run_only_to_place_a_change(first_bad, days):
+    def day(setup):
+        return BUILDS.index(setup.environment.openvino)
+
+    def world(setup, _):
+        return raising("bad stride") if setup.repro.kind == "script" and day(setup) >= first_bad else seen()
+
+    matrix, goal = lay_out(matrix_of("cpu"), BUILDS, standing_at(cpu=(0, ".")))
+    decision, ran = play(matrix, world, goal)
+    assert {day(setup) for setup in ran} == days
+    assert steps_of(decision) == [("regressed", 5, 6)] * (first_bad == 6)
+
+
+@pytest.mark.parametrize(
+    ("letters", "status", "told", "codes"),
+    [
+        ("..", "passed", [], [0, 0, 0]),
+        (".a", "regressed", ["int8 regressed in 1.0.dev1"], [0, 1, 1]),
+        ("aa", "failing", [], [0, 0, 1]),
+        ("a.", "passed", ["int8 fixed in 1.0.dev1"], [0, 0, 0]),
+        (".a.", "passed", ["int8 regressed in 1.0.dev1", "int8 fixed in 1.0.dev2"], [0, 0, 0]),
+        (".?", "not_tested", [], [3, 3, 3]),
+        (".!", "not_tested", [], [3, 3, 3]),
+    ],
+)
+def test_a_night_has_the_status_notifications_and_exit_codes_that_it_earns(letters, status, told, codes):
+    digest, _ = night(standing_at(cpu=(0, letters[0])), row("cpu", letters))
+    assert digest.status == status
+    assert [notice.title for notice in notices(digest)] == told
+    assert [night_exit_code([digest], gate) for gate in (None, FailOn.REGRESSION, FailOn.FAILURE)] == codes
+
+
+def test_a_device_that_is_offline_is_not_green_and_its_build_is_tried_again():
+    digest, after = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."), row("gpu", ".!"))
+    assert (digest.status, night_exit_code([digest], None)) == ("incomplete", 3)
+    assert [one.build for one in after.last_results] == [BUILDS[1], BUILDS[0]]
+    assert is_new(BUILDS[1], after) and not is_new(BUILDS[0], after)
+
+
+def test_a_device_that_has_left_the_farm_is_missed():
+    digest, _ = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."))
+    assert [one.axes for one in digest.not_tested] == [{"device": "gpu"}]
+
+
+@pytest.mark.parametrize(("confirmed", "state"), [(False, RunState.DONE), (True, RunState.CANCELLED)])
+def test_nobody_hears_of_a_change_before_it_is_confirmed_and_the_next_night_looks_again(confirmed, state):
+    before = standing_at(cpu=(0, "."))
+    digest, after = night(before, row("cpu", ".a", confirmed), state=state)
+    assert (digest.status, notices(digest), after) == ("not_tested", [], before)
+
+
+def test_an_old_build_that_can_no_longer_run_is_stood_in_for_by_its_stored_result():
+    digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "!?a"))
+    assert [notice.title for notice in notices(digest)] == ["int8 regressed between 1.0.dev0 and 1.0.dev2"]
+
+
+def test_the_new_build_is_not_blamed_when_the_old_one_now_fails_too():
+    digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "aa"))
+    assert not digest.changes
+    assert "no longer behaves as it did" in render_digest(digest)
+
+
+@pytest.mark.parametrize("letters", ["aa", "?a"])
+@pytest.mark.parametrize(
+    ("age", "was", "differs"), [(0, "b", True), (1, "b", False), (1, "c", True), (1, ".", True)]
+)
+def test_after_an_upgrade_of_the_rules_only_the_verdict_and_kind_are_compared(letters, age, was, differs):
+    digest, _ = night(standing_at(RULES_VERSION - age, cpu=(0, was)), row("cpu", letters))
+    assert bool(digest.changes or digest.notes) == differs
+
+
+def test_a_row_that_misses_the_night_after_an_upgrade_is_not_held_to_its_old_signature_later():
+    before = standing_at(RULES_VERSION - 1, cpu=(0, "b"), gpu=(0, "b"))
+    _, after = night(before, row("cpu", "bb"), row("gpu", "!!"))
+    digest, _ = night(after, row("cpu", "??a"), row("gpu", "??a"))
+    assert [change.axes for change in digest.changes] == [{"device": "cpu"}]
+
+
+def test_one_change_on_two_devices_is_one_notification():
+    digest, _ = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".a"), row("gpu", ".a"))
+    (notice,) = notices(digest)
+    assert "on cpu and gpu: bad <stride>\nLast good: 1.0.dev0\nFirst bad: 1.0.dev1" in notice.body
+
+
+def test_junit_has_a_case_for_each_row_on_the_new_build_alone():
+    rows = {"fixed": "a.", "known": "aa", "lacking": ".?", "offline": ".!"}
+    standing = standing_at(**{name: (0, letters[0]) for name, letters in rows.items()})
+    digest, _ = night(standing, *(row(*one) for one in rows.items()))
+    root = ElementTree.fromstring(render_nights_junit([digest]))
+    assert {case.get("name"): [inner.tag for inner in case] for case in root.iter("testcase")} == {
+        "fixed": [],
+        "known": ["failure"],
+        "lacking": ["skipped"],
+        "offline": ["error"],
+    }
+    assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
+    assert "Known failures (https://example.org/7)\n    known: bad <stride>" in render_digest(digest)

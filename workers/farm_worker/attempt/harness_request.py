@@ -1,0 +1,138 @@
+"""The worker's side of the harness: what it is told before an attempt, and what it tells after."""
+
+import compileall
+import functools
+import json
+import os
+from pathlib import Path
+
+from farm.records.base import Record
+from farm.records.files import File, describe_file
+from farm.records.observation import Observation
+from farm.records.setup import (
+    CUT,
+    REFERENCE,
+    Check,
+    CommandRepro,
+    CutRepro,
+    PrepareRepro,
+    ReferenceRepro,
+    Setup,
+)
+from farm_worker.attempt.journal_reader import observation_from, read_journals
+from farm_worker.devices.access import Access
+from farm_worker.harness.request import Request
+
+HARNESS = Path(__file__).resolve().parent.parent / "harness"
+MOST_PREPARED_FILES = 10_000
+
+
+class HarnessCommand(Record):
+    request: Path
+    args: tuple[str, ...]
+    """What follows the environment's python."""
+    env: dict[str, str] = {}
+    """The harness sets what its children need by itself, so a job's PYTHONPATH cannot hide it."""
+    cwd: Path
+    reads: tuple[Path, ...]
+
+
+class HarnessResults(Record):
+    observation: Observation
+    """The facts from inside the process. How it ended is for the supervisor to add."""
+    artifacts: dict[str, Path] = {}
+
+
+def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
+    _cache_bytecode()
+    work = scratch / "work"
+    cwd = work / (setup.folder or "")
+    cwd.mkdir(parents=True, exist_ok=True)
+    repro = setup.repro.model_dump(mode="json")
+    if isinstance(setup.repro, CommandRepro):
+        precision = setup.precision or ("f32" if access.plugin == "CPU" else "f16")
+        # Not str.format: a shell line has braces of its own.
+        line = setup.repro.command.replace("{device}", access.plugin)
+        repro["command"] = line.replace("{precision}", precision)
+    request = Request(
+        repro=repro,
+        work=str(work),
+        journals=str(_journals(scratch)),
+        reference=str(scratch / "out" / REFERENCE),
+        plugin=access.plugin,
+        device=setup.target.device,
+        virtual=setup.target.virtual,
+        pci=access.pci,
+        uuid=access.uuid,
+        precision=setup.precision,
+        shape=setup.shape,
+        config=setup.config,
+        cache=setup.cache,
+        cache_folder=str(scratch / "tmp" / "farm-model-cache"),
+        inputs=setup.inputs,
+        expect=setup.expect,
+        compile_only=setup.compile_only and not isinstance(setup.repro, PrepareRepro | ReferenceRepro),
+        leak=Check.LEAK in setup.checks and not setup.compile_only,
+        timed=Check.SPEED in setup.checks and not setup.compile_only,
+        timeout=setup.timeout,
+    )
+    path = scratch / "request.json"
+    path.write_text(json.dumps(request._asdict()))
+    start = HARNESS / "boot" / "farm_harness.py"
+    return HarnessCommand(request=path, args=(str(start), str(path)), cwd=cwd, reads=(HARNESS,))
+
+
+def debrief(setup: Setup, scratch: Path) -> HarnessResults:
+    """Call it once every process of the attempt has ended."""
+    folder = _journals(scratch)
+    observation = observation_from(setup, read_journals(folder) if _is_real(folder, scratch) else [])
+    artifacts: dict[str, Path] = {}
+    if isinstance(setup.repro, ReferenceRepro):
+        path = scratch / "out" / REFERENCE
+        if _is_real(path, scratch) and path.is_file():
+            artifacts = {REFERENCE: path}
+    elif isinstance(setup.repro, CutRepro):
+        paths = [scratch / "out" / name for name in CUT]
+        artifacts = {path.name: path for path in paths if _is_real(path, scratch) and path.is_file()}
+    elif isinstance(setup.repro, PrepareRepro) and _is_real(scratch / "work", scratch):
+        artifacts = _written(scratch / "work", setup.files)
+        if len(artifacts) > MOST_PREPARED_FILES:
+            obstacle = f"`prepare` wrote more than {MOST_PREPARED_FILES} files. Have it delete the spare ones"
+            return HarnessResults(observation=observation.model_copy(update={"obstacle": obstacle}))
+    return HarnessResults(observation=observation, artifacts=artifacts)
+
+
+def has_begun(scratch: Path) -> bool:
+    """False if the process ended while it preloaded, before the harness could observe why."""
+    return _journals(scratch).exists()
+
+
+def _journals(scratch: Path) -> Path:
+    return scratch / "out" / "journals"
+
+
+@functools.cache
+def _cache_bytecode() -> None:
+    """The sandbox mounts the harness read-only, so each attempt would compile it again."""
+    compileall.compile_dir(HARNESS, quiet=2)
+
+
+def _is_real(path: Path, scratch: Path) -> bool:
+    """False if a link lies on the way, which could lead the worker out of the scratch folder."""
+    return Path(os.path.realpath(path)) == scratch.resolve() / path.relative_to(scratch)
+
+
+def _written(work: Path, given: dict[str, File]) -> dict[str, Path]:
+    """New and changed regular files, up to one more than the limit."""
+    written = {}
+    for folder, subfolders, names in os.walk(work):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        for path in (Path(folder, name) for name in sorted(names)):
+            name = path.relative_to(work).as_posix()
+            if path.is_symlink() or not path.is_file() or not name.isprintable():
+                continue
+            if name not in given or describe_file(path).sha256 != given[name].sha256:
+                written[name] = path
+            if len(written) > MOST_PREPARED_FILES:
+                return written
+    return written

@@ -1,0 +1,61 @@
+"""What an operator lets this machine offer to a lab."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from farm.records.errors import InputError
+from farm.records.hosts import Device, Host
+from farm.records.settings import Settings
+from farm_worker.environments.pythons import find_pythons
+from farm_worker.host import describe_host
+from farm_worker.linux.sandbox.choice import choose_sandbox
+
+LEAST_FREE = 100 * 2**20
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    devices: tuple[str, ...] = ()
+    """Names, ids or kinds, as typed. None at all is every device."""
+    slots: int | None = None
+    network: bool = False
+    indexes: bool = False
+
+
+def offered_host(settings: Settings, offer: WorkerOptions) -> Host:
+    choose_sandbox(settings)
+    words = [word.strip().lower() for typed in offer.devices for word in typed.split(",") if word.strip()]
+    virtual = None if not words or "virtual" in words else [w for w in words if w.startswith("virtual-")]
+    host = describe_host(settings, virtual=virtual)
+    for word in words:
+        if not any(word in _words_for(device) for device in host.devices):
+            names = ", ".join(dict.fromkeys(device.name for device in describe_host(settings).devices))
+            raise InputError(f'--device: this machine has no "{word}". It has {names}.')
+    return host.model_copy(
+        update={
+            "devices": tuple(one for one in host.devices if not words or _words_for(one).intersection(words)),
+            "pythons": find_pythons(settings),
+            "slots": offer.slots or host.slots,
+            "allows_network": offer.network,
+            "allows_indexes": offer.indexes,
+        }
+    )
+
+
+def disk_trouble(folders: Iterable[Path]) -> str | None:
+    """Why every attempt would fail here."""
+    for folder in folders:
+        if not os.access(folder, os.W_OK):
+            return f"it cannot write to {folder}"
+        if shutil.disk_usage(folder).free < LEAST_FREE:
+            return f"the disk of {folder} has under {LEAST_FREE >> 20} MiB free"
+    return None
+
+
+def _words_for(device: Device) -> set[str]:
+    if device.virtual:
+        return {device.name, "virtual"}
+    return {device.name, device.id, device.kind, *(["gpu"] if device.kind.endswith("gpu") else [])}
