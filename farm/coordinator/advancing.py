@@ -96,11 +96,13 @@ def _save(
 ) -> dict[str, StoredCell]:
     """The cells that the plan wants, as they are now stored."""
     wanted: dict[str, StoredCell] = {}
-    for batch in batches(list(decision.wants.items())):
-        setups = {key: (setup.digest(), setup) for key, want in batch if (setup := want.setup)}
+    for batch in batches(list(decision.requests.items())):
+        setups = {key: (setup.digest(), setup) for key, request in batch if (setup := request.setup)}
         cells.add_setups(connection, list(setups.values()))
-        for key, want in batch:
-            wanted[key] = _cell(run, key, want, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES))
+        for key, request in batch:
+            wanted[key] = _cell(
+                run, key, request, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES)
+            )
     cells.update_cells(connection, [cell for key, cell in wanted.items() if stored.get(key, cell) != cell])
     for key, id in cells.add_cells(
         connection, run.id, [c for key, c in wanted.items() if key not in stored]
@@ -120,7 +122,7 @@ def _save(
 def _cell(
     run: Run,
     key: str,
-    want: CellRequest,
+    request: CellRequest,
     old: StoredCell | None,
     new: tuple[str, Setup] | None,
     counted: Tally,
@@ -130,20 +132,20 @@ def _cell(
     ran = [one for one, finding in ended if finding.verdict.tested] or [
         one for one, finding in ended if finding.verdict is not Verdict.ERROR
     ]
-    if want.point:
-        version = run.matrix.columns[want.point[1]].label
+    if request.point:
+        version = run.matrix.columns[request.point[1]].label
     else:
         build = new[1].environment.openvino if new else None
         version = old.version if old else build.version if build else ""
     return StoredCell(
         id=old.id if old else 0,
         key=key,
-        role=want.role,
-        point=want.point,
+        role=request.role,
+        point=request.point,
         version=version,
         setup_key=new[0] if new else old.setup_key if old else None,
-        wanted=want.attempts,
-        finding=want.finding,
+        wanted=request.attempts,
+        finding=request.finding,
         attempts=len(ran),
         reused=bool(ran) and all(one.reused for one in ran),
         host=ran[0].worker if ran else None,

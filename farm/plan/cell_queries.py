@@ -1,7 +1,7 @@
-"""The board that every plan plays on.
+"""How every plan asks about cells.
 
-A plan only asks about cells. The board sees to what a verdict needs first (`prepare`, reference outputs)
-and afterwards (controls), and answers `pending` until all of that is in.
+Asking for a cell also requests what its verdict needs: `prepare` and reference outputs before it, and
+controls after it. The answer is `pending` until all of that has run.
 """
 
 from collections import defaultdict
@@ -25,7 +25,7 @@ from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    wants: Mapping[str, CellRequest]
+    requests: Mapping[str, CellRequest]
     steps: Mapping[int, list[Step]]
     """By row."""
     summary: Summary
@@ -49,7 +49,7 @@ class _Ready:
 class CellQueries:
     def __init__(self, matrix: Matrix, known: Mapping[str, Evidence]) -> None:
         self.matrix = matrix
-        self.ledger = Requests(known)
+        self.requests = Requests(known)
         self.rows: dict[int, dict[int, Finding]] = defaultdict(dict)
         """The findings of the cells asked about so far, in this pass or an earlier one."""
         self.summary = Summary()
@@ -72,22 +72,22 @@ class CellQueries:
         point = (row, column)
         finding = self._cell(point, max(attempts, self.matrix.repeat))
         self.rows[row][column] = finding = self._timed.get(point, finding)
-        return self.ledger.rule(_key(point), Role.MATRIX, point, finding)
+        return self.requests.set_finding(_key(point), Role.MATRIX, point, finding)
 
     def settled(self, row: int, column: int) -> bool:
         """Whether every attempt asked of the cell so far has ended, and its controls too."""
         key = _key((row, column))
-        want = self.ledger.wants[key]
-        ended = len(self.ledger.evidence(key).findings) >= want.attempts
-        return ended and want.finding.verdict is not Verdict.PENDING
+        request = self.requests.by_key[key]
+        ended = len(self.requests.evidence(key).findings) >= request.attempts
+        return ended and request.finding.verdict is not Verdict.PENDING
 
     def evidence(self, row: int, column: int) -> Evidence:
         """The cell as it is stored, with what each of its attempts showed by itself."""
-        return self.ledger.evidence(_key((row, column)))
+        return self.requests.evidence(_key((row, column)))
 
     def findings_of(self, cell: int | None) -> tuple[Finding, ...]:
         """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
-        return next((one.findings for one in self.ledger.known.values() if one.cell == cell), ())
+        return next((one.findings for one in self.requests.known.values() if one.cell == cell), ())
 
     def note(self, sentence: str) -> None:
         self.summary = self.summary.model_copy(update={"notes": (*self.summary.notes, sentence)})
@@ -104,8 +104,8 @@ class CellQueries:
         ready = alone if is_timed(setup) else self._make_ready(setup)
         if isinstance(ready, Finding):
             return CellAnswer(ready, None, None)
-        answer = self.ledger.ask(Role.PROBE, ready.setup, attempts)
-        finding = self._earned(answer.finding, ready, lambda: ready.setup, None)
+        answer = self.requests.ask(Role.PROBE, ready.setup, attempts)
+        finding = self._after_controls(answer.finding, ready, lambda: ready.setup, None)
         return CellAnswer(finding, answer.observation, answer.cell)
 
     def decide(self, steps: Mapping[int, list[Step]] | None = None) -> Decision:
@@ -118,7 +118,9 @@ class CellQueries:
             "references": tuple(self._sources),
             "failed_prepare": failed,
         }
-        return Decision(self.ledger.wants, steps, self.summary.model_copy(update=facts), tuple(self.upcoming))
+        return Decision(
+            self.requests.by_key, steps, self.summary.model_copy(update=facts), tuple(self.upcoming)
+        )
 
     def _cell(self, point: Point, attempts: int) -> Finding:
         row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]
@@ -130,8 +132,8 @@ class CellQueries:
         if isinstance(ready, Finding):
             return ready
         setup = partial(ready.at, row, column)
-        finding = self.ledger.want(_key(point), Role.MATRIX, point, setup, attempts)
-        return self._earned(finding, ready, setup, point)
+        finding = self.requests.request(_key(point), Role.MATRIX, point, setup, attempts)
+        return self._after_controls(finding, ready, setup, point)
 
     def _setup(self, row: int, column: int) -> Setup:
         ready = self._ready_rows[row]
@@ -141,12 +143,12 @@ class CellQueries:
     def _time(self, row: int) -> None:
         labels = [column.label for column in self.matrix.columns]
         for column, finding in time_row(
-            self.ledger, labels, self.rows[row], partial(self._setup, row)
+            self.requests, labels, self.rows[row], partial(self._setup, row)
         ).items():
             self._timed[row, column] = finding
             self.cell(row, column)
 
-    def _earned(
+    def _after_controls(
         self, finding: Finding, ready: _Ready, setup: Callable[[], Setup], point: Point | None
     ) -> Finding:
         if not finding.verdict.bad:
@@ -156,7 +158,7 @@ class CellQueries:
         failed = setup()
         if failed.environment.openvino is None or finding.kind is Kind.LEAK:
             return finding
-        trial = try_controls(self.ledger, failed, finding)
+        trial = try_controls(self.requests, failed, finding)
         if point:
             self._trials[point] = (failed.target, trial)
         return controlled(finding, trial)
@@ -179,7 +181,7 @@ class CellQueries:
         if setup.expect or not isinstance(setup.repro, ModelRepro):
             return _Ready(setup)
         releases = self.matrix.releases or [c.openvino for c in self.matrix.columns if c.openvino]
-        reference = find_reference(self.ledger, setup, self.matrix.cpu, releases)
+        reference = find_reference(self.requests, setup, self.matrix.cpu, releases)
         if not isinstance(reference, Reference):
             return reference
         self._sources[reference.source] = None
@@ -187,7 +189,7 @@ class CellQueries:
 
     @cached_property
     def _prepared(self) -> CellAnswer | None:
-        return self.ledger.ask(Role.PREPARE, self.matrix.prepare) if self.matrix.prepare else None
+        return self.requests.ask(Role.PREPARE, self.matrix.prepare) if self.matrix.prepare else None
 
     @staticmethod
     def _prepare_failed(prepared: CellAnswer) -> bool:
@@ -208,7 +210,7 @@ class CellQueries:
                 neighbour = self.rows[row].get(before)
                 setup = self.matrix.rows[row].setup_at(columns[before])
                 if neighbour and neighbour.verdict.good and setup and setup.target == target:
-                    by_target[target][columns[before].label] = try_controls(self.ledger, setup)
+                    by_target[target][columns[before].label] = try_controls(self.requests, setup)
         labels = [columns[column].label for column in shown]
         return tuple(
             one for target, trials in by_target.items() for one in failing_stretches(target, labels, trials)

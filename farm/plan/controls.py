@@ -23,7 +23,7 @@ class ControlResults:
     """Of the layers after the last failure, if they were tried."""
 
 
-def try_controls(ledger: Requests, setup: Setup, cell: Finding | None = None) -> ControlResults:
+def try_controls(requests: Requests, setup: Setup, cell: Finding | None = None) -> ControlResults:
     """Goes on past each failing layer until one explains the cell, or with no cell, to the first."""
     # A cell that fails only now and then may be failing only on the poisoned heap of its second attempt.
     attempts = 2 if cell and cell.verdict is Verdict.FLAKY else 1
@@ -37,7 +37,7 @@ def try_controls(ledger: Requests, setup: Setup, cell: Finding | None = None) ->
             precision=setup.precision,
             timeout=_CONTROL_SECONDS,
         )
-        answer = ledger.ask(Role.CONTROL, control, attempts)
+        answer = requests.ask(Role.CONTROL, control, attempts)
         if not answer.finding.verdict.bad:
             return ControlResults(tuple(failures), answer.finding)
         layer = (answer.observation.layer if answer.observation else None) or layers[0]
@@ -49,11 +49,11 @@ def try_controls(ledger: Requests, setup: Setup, cell: Finding | None = None) ->
 
 
 def controlled(cell: Finding, trial: ControlResults) -> Finding:
-    """A failing cell's finding, once the controls have had their say."""
+    """A failing cell's finding, given what the controls showed."""
     for layer, failure in trial.failures:
         if fails_like(failure, cell):
-            excused = untestable(f"even a plain {layer} fails here: {failure.message}")
-            return excused.model_copy(update={"build": cell.build, "witnessed": cell.witnessed})
+            ruled_out = untestable(f"even a plain {layer} fails here: {failure.message}")
+            return ruled_out.model_copy(update={"build": cell.build, "witnessed": cell.witnessed})
     if trial.rest and trial.rest.verdict is Verdict.PENDING:
         return pending("it failed; waiting for the controls")
     if trial.rest and trial.rest.verdict is Verdict.ERROR:

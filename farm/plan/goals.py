@@ -11,23 +11,23 @@ from farm.records.triage import ReduceGoal, WorkaroundsGoal
 
 
 def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
-    board = CellQueries(matrix, known)
+    queries = CellQueries(matrix, known)
     match goal:
         case MatrixGoal():
-            return plan_matrix(board)
+            return plan_matrix(queries)
         case BisectGoal():
             from farm.plan.bisect.plan import plan_bisect
 
-            return plan_bisect(board, goal)
+            return plan_bisect(queries, goal)
         case NightlyGoal():
             from farm.plan.nightly.plan import plan_night
 
-            return plan_night(board, goal)
+            return plan_night(queries, goal)
         case WorkaroundsGoal():
             from farm.plan.triage.workarounds import plan_workarounds
 
-            return plan_workarounds(board, goal)
+            return plan_workarounds(queries, goal)
         case ReduceGoal():
             from farm.plan.triage.reduction import plan_reduction
 
-            return plan_reduction(board, goal)
+            return plan_reduction(queries, goal)

@@ -3,13 +3,13 @@
 from farm.plan.cell_queries import CellQueries, Decision
 
 
-def plan_matrix(board: CellQueries) -> Decision:
-    rows = range(len(board.matrix.rows))
+def plan_matrix(queries: CellQueries) -> Decision:
+    rows = range(len(queries.matrix.rows))
     # Column by column, so that cells which share an environment run together.
-    for column in range(len(board.matrix.columns)):
+    for column in range(len(queries.matrix.columns)):
         for row in rows:
-            if column not in board.rows[row]:
-                board.cell(row, column)
+            if column not in queries.rows[row]:
+                queries.cell(row, column)
     for row in rows:
-        board.confirm(row)
-    return board.decide()
+        queries.confirm(row)
+    return queries.decide()

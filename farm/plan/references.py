@@ -13,7 +13,7 @@ from farm.records.setup import REFERENCE, Method, ModelRepro, Precision, Referen
 from farm.records.verdicts import Finding, Kind, Verdict
 
 _EVALUATE_SECONDS = 120
-"""Model.evaluate uses unoptimised kernels. Past this, the CPU's result is the better bargain."""
+"""Model.evaluate uses unoptimised kernels. Past this, the CPU's result is used instead."""
 _RELEASES_TRIED = 7
 
 
@@ -30,11 +30,11 @@ class _NotYetError(Exception):
 
 
 def find_reference(
-    ledger: Requests, setup: Setup, cpu: Target, releases: Sequence[Build]
+    requests: Requests, setup: Setup, cpu: Target, releases: Sequence[Build]
 ) -> Reference | Finding:
     """The reference for a model's setup, or the finding that its cells have for the lack of one."""
     try:
-        return _Search(ledger, setup, cpu).best(releases)
+        return _Search(requests, setup, cpu).best(releases)
     except _NotYetError as wait:
         return wait.finding
 
@@ -45,7 +45,7 @@ def expecting(setup: Setup, file: File) -> Setup:
 
 @dataclass(frozen=True, slots=True)
 class _Search:
-    ledger: Requests
+    requests: Requests
     setup: Setup
     cpu: Target
 
@@ -106,7 +106,7 @@ class _Search:
             timeout=min(asked.timeout, _EVALUATE_SECONDS) if method is Method.EVALUATE else asked.timeout,
             memory=asked.memory,
         )
-        answer = self.ledger.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
+        answer = self.requests.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
         if answer.finding.verdict is Verdict.PENDING:
             raise _NotYetError(pending("waiting for the reference outputs"))
         if answer.finding.verdict is Verdict.ERROR:

@@ -51,37 +51,37 @@ class CellAnswer:
 
 
 class Requests:
-    """Asking about a cell both answers from the evidence and records the wish to run it."""
+    """Asking about a cell answers from the evidence, and records a request to run it."""
 
     def __init__(self, known: Mapping[str, Evidence]) -> None:
         self.known = known
-        self.wants: dict[str, CellRequest] = {}
+        self.by_key: dict[str, CellRequest] = {}
 
     def ask(self, role: Role, setup: Setup, attempts: int = 1) -> CellAnswer:
         """About a cell outside the matrix. Equal setups are one cell."""
         key = f"{role} {setup.digest()}"
-        finding = self.want(key, role, None, lambda: setup, attempts)
+        finding = self.request(key, role, None, lambda: setup, attempts)
         evidence = self.evidence(key)
         return CellAnswer(
             finding if len(evidence.findings) >= attempts else pending(), evidence.observation, evidence.cell
         )
 
-    def want(
+    def request(
         self, key: str, role: Role, point: Point | None, setup: Callable[[], Setup], attempts: int
     ) -> Finding:
         """The finding of the attempts so far. Setups are made on demand: a large run has many."""
         evidence = self.evidence(key)
-        earlier = self.wants.get(key)
+        earlier = self.by_key.get(key)
         attempts = max(attempts, evidence.wanted, earlier.attempts if earlier else 0)
         finding = combine(evidence.findings) if evidence.findings else _PENDING
-        self.wants[key] = CellRequest(role, point, attempts, None if evidence.has_setup else setup, finding)
+        self.by_key[key] = CellRequest(role, point, attempts, None if evidence.has_setup else setup, finding)
         return finding
 
-    def rule(self, key: str, role: Role, point: Point | None, finding: Finding) -> Finding:
+    def set_finding(self, key: str, role: Role, point: Point | None, finding: Finding) -> Finding:
         """Gives a cell a finding that does not come from its own attempts alone."""
-        earlier = self.wants.get(key)
+        earlier = self.by_key.get(key)
         attempts, setup = (earlier.attempts, earlier.make_setup) if earlier else (0, None)
-        self.wants[key] = CellRequest(role, point, attempts, setup, finding)
+        self.by_key[key] = CellRequest(role, point, attempts, setup, finding)
         return finding
 
     def evidence(self, key: str) -> Evidence:

@@ -23,7 +23,7 @@ def untimed(setup: Setup) -> Setup:
 
 
 def time_row(
-    ledger: Requests, labels: Sequence[str], row: Mapping[int, Finding], setup_at: Callable[[int], Setup]
+    requests: Requests, labels: Sequence[str], row: Mapping[int, Finding], setup_at: Callable[[int], Setup]
 ) -> dict[int, Finding]:
     """Takes a row's findings by column, and gives new ones for the cells that passed."""
     passed = sorted(column for column, finding in row.items() if finding.verdict is Verdict.PASS)
@@ -34,7 +34,7 @@ def time_row(
     for column in passed[1:]:
         before = setup_at(timed[-1])
         baseline = Baseline(environment=before.environment, target=before.target)
-        answer = ledger.ask(
+        answer = requests.ask(
             Role.TIMING, setup_at(column).model_copy(update={"checks": (Check.SPEED,), "baseline": baseline})
         )
         why = answer.finding.reason or answer.finding.message

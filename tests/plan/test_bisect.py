@@ -123,9 +123,9 @@ def test_the_environments_of_the_next_probes_are_named_while_one_runs():
         f"0,{column}": Evidence(cell=column + 1, point=(0, column), has_setup=True, findings=(finding,) * 2)
         for column, finding in {0: failing(), 8: PASS}.items()
     }
-    (control,) = (key for key, want in plan(BISECT, matrix, known).wants.items() if not want.point)
+    (control,) = (key for key, request in plan(BISECT, matrix, known).requests.items() if not request.point)
     decision = plan(BISECT, matrix, known | {control: Evidence(findings=(PASS,))})
-    assert "0,4" in decision.wants
+    assert "0,4" in decision.requests
     assert [one.openvino.version for one in decision.upcoming] == ["2.0", "6.0"]
 
 

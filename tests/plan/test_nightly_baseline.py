@@ -66,12 +66,12 @@ def row(device, letters, confirmed=True):
     return RowReport(axes={"device": device}, cells=tuple(cells), changes=tuple(changes))
 
 
-def night(standing, *rows, state=RunState.DONE):
+def night(baseline, *rows, state=RunState.DONE):
     matrix, _ = lay_out(
-        matrix_of(*(one.axes["device"] for one in rows)), BUILDS[: len(rows[0].cells)], standing
+        matrix_of(*(one.axes["device"] for one in rows)), BUILDS[: len(rows[0].cells)], baseline
     )
     report = RunReport(run=3, job="int8", state=state, created=WHEN, across="openvino", columns=(), rows=rows)
-    return conclude(BEGUN, matrix, report, standing)
+    return conclude(BEGUN, matrix, report, baseline)
 
 
 def test_each_row_starts_where_it_was_last_tested_even_if_the_index_has_dropped_that_build():
@@ -173,8 +173,8 @@ def test_one_change_on_two_devices_is_one_notification():
 
 def test_junit_has_a_case_for_each_row_on_the_new_build_alone():
     rows = {"fixed": "a.", "known": "aa", "lacking": ".?", "offline": ".!"}
-    standing = standing_at(**{name: (0, letters[0]) for name, letters in rows.items()})
-    digest, _ = night(standing, *(row(*one) for one in rows.items()))
+    baseline = standing_at(**{name: (0, letters[0]) for name, letters in rows.items()})
+    digest, _ = night(baseline, *(row(*one) for one in rows.items()))
     root = ElementTree.fromstring(render_nights_junit([digest]))
     assert {case.get("name"): [inner.tag for inner in case] for case in root.iter("testcase")} == {
         "fixed": [],

@@ -14,21 +14,21 @@ def play(matrix, world, goal=MATRIX):
     while True:
         decision = plan(goal, matrix, known)
         before = dict(known)
-        for key, want in decision.wants.items():
-            setup = setups[key] = want.setup or setups.get(key)
+        for key, request in decision.requests.items():
+            setup = setups[key] = request.setup or setups.get(key)
             attempts = observed.setdefault(key, [])
-            while setup and len(attempts) < want.attempts:
+            while setup and len(attempts) < request.attempts:
                 observation = world(setup, len(attempts))
                 attempts.append((judge_attempt(setup, matrix.criteria, observation, ""), observation))
                 ran.append(setup)
             telling = min(attempts, key=lambda pair: not pair[0].verdict.bad, default=(None, None))[1]
             known[key] = Evidence(
                 cell=list(setups).index(key) + 1,
-                point=want.point,
+                point=request.point,
                 has_setup=setup is not None,
-                wanted=want.attempts,
+                wanted=request.attempts,
                 findings=tuple(finding for finding, _ in attempts),
-                observation=None if want.point else telling,
+                observation=None if request.point else telling,
             )
         if known == before:
             return decision, ran
@@ -36,9 +36,9 @@ def play(matrix, world, goal=MATRIX):
 
 def row_of(decision, row=0):
     cells = sorted(
-        (want.point[1], want.finding)
-        for want in decision.wants.values()
-        if want.point and want.point[0] == row
+        (request.point[1], request.finding)
+        for request in decision.requests.values()
+        if request.point and request.point[0] == row
     )
     return [finding for _, finding in cells]
 

@@ -16,34 +16,34 @@ _TRY_THE_MATRIX = "A change that was undone in between would not show: `farm sub
 _MOST_ROWS_NAMED = 3
 
 
-def plan_bisect(board: CellQueries, goal: BisectGoal) -> Decision:
+def plan_bisect(queries: CellQueries, goal: BisectGoal) -> Decision:
     steps = {}
     rows_by_note = defaultdict(list)
-    for row in range(len(board.matrix.rows)):
-        bisect = _RowBisect(board, row, goal)
-        finished = bisect.search()
+    for row in range(len(queries.matrix.rows)):
+        bisect = _RowBisect(queries, row, goal)
+        finished = bisect.run()
         steps[row] = bisect.steps()
         for note in dict.fromkeys(bisect.notes() if finished else ()):
             rows_by_note[note].append(row)
-    notes = tuple(_about(board, rows, note) for note, rows in rows_by_note.items())
-    board.summary = board.summary.model_copy(update={"notes": notes})
-    return board.decide(steps)
+    notes = tuple(_about(queries, rows, note) for note, rows in rows_by_note.items())
+    queries.summary = queries.summary.model_copy(update={"notes": notes})
+    return queries.decide(steps)
 
 
 class _RowBisect:
-    def __init__(self, board: CellQueries, row: int, goal: BisectGoal) -> None:
-        self._board = board
+    def __init__(self, queries: CellQueries, row: int, goal: BisectGoal) -> None:
+        self._queries = queries
         self._row = row
         self._goal = goal
-        self._matrix = matrix = board.matrix
-        self._narrowing = RowSearch(board, row, width=goal.parallel)
+        self._matrix = matrix = queries.matrix
+        self._search = RowSearch(queries, row, width=goal.parallel)
         self._listed = [place for place, column in enumerate(matrix.columns) if column.listed]
         self._nightlies = branches.line_of(matrix, nightly=True)
         releases = branches.line_of(matrix, nightly=False)
         self._releases = _span(releases, self._listed) if set(releases) & set(self._listed) else []
         self._listed_nightlies = [column for column in self._listed if column in self._nightlies]
 
-    def search(self) -> bool:
+    def run(self) -> bool:
         """True once there is nothing more to learn."""
         # Lists, not generators: every stretch gets its probes, though an earlier one is unfinished.
         finished = [
@@ -54,22 +54,22 @@ class _RowBisect:
             finished = [self._narrow_around(gap) for gap in self._gaps()]
         if all(finished):
             # Two stretches of nightlies may differ from each other, though each has been searched.
-            finished = [self._narrow(_span(self._nightlies, list(self._narrowing.findings(self._nightlies))))]
+            finished = [self._narrow(_span(self._nightlies, list(self._search.findings(self._nightlies))))]
         if all(finished) and not self._releases:
             finished = [self._find_release(step) for step in self.steps()]
         return all(finished)
 
     def steps(self) -> list[Step]:
         """A change between releases, or from one line to the other, gives way to nightlies that show it."""
-        coarse = self._narrowing.steps(self._releases)
+        coarse = self._search.steps(self._releases)
         left = [step for step in coarse if not self._shown_by(step, _span(self._nightlies, _ends(step)))]
         left += [step for step in self._crossings() if not self._shown_by(step, self._reach(step))]
-        return sorted(left + self._narrowing.steps(self._nightlies), key=lambda step: step.before)
+        return sorted(left + self._search.steps(self._nightlies), key=lambda step: step.before)
 
     def notes(self) -> Iterator[str]:
         labels = [column.label for column in self._matrix.columns]
-        found = self._narrowing.findings(range(len(labels)))
-        for step in self._narrowing.steps(self._nightlies):
+        found = self._search.findings(range(len(labels)))
+        for step in self._search.steps(self._nightlies):
             what = f"the {_NOUNS[step.type]} in {labels[step.after]}"
             if release := branches.first_release(self._matrix, found, step):
                 yield f"the first release that has {what} is {release}."
@@ -89,15 +89,15 @@ class _RowBisect:
             yield f"{note} {_TRY_THE_MATRIX}" if skipped else note
 
     def _narrow(self, line: Line) -> bool:
-        return self._narrowing.narrow(line, also=[column for column in self._listed if column in line])
+        return self._search.narrow(line, also=[column for column in self._listed if column in line])
 
     def _gaps(self) -> list[Step]:
         """The changes to look for among the nightlies."""
-        return self._crossings() + (self._narrowing.steps(self._releases) if self._goal.nightly else [])
+        return self._crossings() + (self._search.steps(self._releases) if self._goal.nightly else [])
 
     def _crossings(self) -> list[Step]:
         """The changes between a release and a listed nightly beside it."""
-        mixed = self._narrowing.steps(sorted([*self._releases, *self._listed_nightlies]))
+        mixed = self._search.steps(sorted([*self._releases, *self._listed_nightlies]))
         return [one for one in mixed if (one.before in self._nightlies) != (one.after in self._nightlies)]
 
     def _narrow_around(self, gap: Step) -> bool:
@@ -117,7 +117,7 @@ class _RowBisect:
 
     def _shown_by(self, gap: Step, nightlies: Line) -> bool:
         """Whether the nightlies leave the state that the gap starts in, and enter the one that it ends in."""
-        found = self._narrowing.findings([*nightlies, *_ends(gap)])
+        found = self._search.findings([*nightlies, *_ends(gap)])
         steps = steps_along({column: found[column] for column in nightlies if column in found})
         return any(branches.agree(found[step.before], found[gap.before]) for step in steps) and any(
             branches.agree(found[step.after], found[gap.after]) for step in steps
@@ -125,9 +125,9 @@ class _RowBisect:
 
     def _find_release(self, step: Step) -> bool:
         for column in branches.releases_after(self._matrix, step.after):
-            if not self._narrowing.narrow([column]):
+            if not self._search.narrow([column]):
                 return False
-            found = self._narrowing.findings([step.after, column])
+            found = self._search.findings([step.after, column])
             if found[column].verdict is Verdict.UNTESTABLE or branches.agree(
                 found[step.after], found[column]
             ):
@@ -144,9 +144,9 @@ def _ends(step: Step) -> tuple[int, int]:
     return step.before, step.after
 
 
-def _about(board: CellQueries, rows: list[int], note: str) -> str:
-    if len(rows) == len(board.matrix.rows):
+def _about(queries: CellQueries, rows: list[int], note: str) -> str:
+    if len(rows) == len(queries.matrix.rows):
         return note[0].upper() + note[1:]
-    names = [" ".join(board.matrix.rows[row].axes.values()) for row in rows[:_MOST_ROWS_NAMED]]
+    names = [" ".join(queries.matrix.rows[row].axes.values()) for row in rows[:_MOST_ROWS_NAMED]]
     more = f" and {len(rows) - len(names)} more" if len(rows) > len(names) else ""
     return f"On {', '.join(names)}{more}, {note}"

@@ -1,4 +1,4 @@
-"""Plays the search on one row: asks for the probes, and repeats them until they can be trusted."""
+"""Runs the search on one row: asks for the probes, and repeats them until they can be trusted."""
 
 from collections.abc import Iterable
 
@@ -10,8 +10,8 @@ from farm.records.verdicts import Finding, Step, Verdict
 
 
 class RowSearch:
-    def __init__(self, board: CellQueries, row: int, *, width: int = 1, only_the_bug: bool = True) -> None:
-        self._board = board
+    def __init__(self, queries: CellQueries, row: int, *, width: int = 1, only_the_bug: bool = True) -> None:
+        self._queries = queries
         self._row = row
         self._width = width
         self._only_the_bug = only_the_bug
@@ -29,13 +29,13 @@ class RowSearch:
         return all(finding.verdict is not Verdict.PENDING for finding in self._trusted(line).values())
 
     def confirm(self, column: int) -> None:
-        good = self._board.cell(self._row, column).verdict.good
+        good = self._queries.cell(self._row, column).verdict.good
         attempts = attempts_to_trust(self._failure_rate(), final=True) if good else CONFIRMATIONS
-        self._board.cell(self._row, column, attempts)
+        self._queries.cell(self._row, column, attempts)
 
     def findings(self, line: Line) -> dict[int, Finding]:
         """Of the line's builds that were asked about, whether or not repeats are still to come."""
-        row = self._board.rows[self._row]
+        row = self._queries.rows[self._row]
         found = {column: row[column] for column in line if column in row}
         return about_the_bug(found) if self._only_the_bug else found
 
@@ -44,30 +44,30 @@ class RowSearch:
 
     def _ask(self, columns: Iterable[int]) -> None:
         for column in columns:
-            self._board.cell(self._row, column)
+            self._queries.cell(self._row, column)
 
     def _trusted(self, line: Line) -> dict[int, Finding]:
         attempts = attempts_to_trust(self._failure_rate(), final=False)
         trusted = {}
         for column, finding in self.findings(line).items():
             if finding.verdict.good:
-                self._board.cell(self._row, column, attempts)
-            trusted[column] = finding if self._board.settled(self._row, column) else pending()
+                self._queries.cell(self._row, column, attempts)
+            trusted[column] = finding if self._queries.settled(self._row, column) else pending()
         return trusted
 
     def _failure_rate(self) -> float | None:
-        row = self._board.rows[self._row]
+        row = self._queries.rows[self._row]
         failed = [
             attempt.verdict.bad
             for column, finding in self.findings(list(row)).items()
             if finding.verdict is Verdict.FLAKY
-            for attempt in self._board.evidence(self._row, column).findings
+            for attempt in self._queries.evidence(self._row, column).findings
             if attempt.verdict.tested
         ]
         return sum(failed) / len(failed) if failed else None
 
     def _look_ahead(self, line: Line) -> None:
-        matrix, upcoming = self._board.matrix, self._board.upcoming
+        matrix, upcoming = self._queries.matrix, self._queries.upcoming
         for column in likely_probes(line, self.findings(line), self._width):
             setup = matrix.rows[self._row].setup_at(matrix.columns[column])
             if setup and setup.environment not in upcoming:

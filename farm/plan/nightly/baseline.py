@@ -15,18 +15,18 @@ from farm.records.runs import NightlyGoal, RunState
 from farm.records.verdicts import ChangeType, Kind, Verdict
 
 
-def is_new(build: Build, standing: NightBaseline) -> bool:
+def is_new(build: Build, baseline: NightBaseline) -> bool:
     newest = Version(build.version)
-    if any(Version(last.build.version) > newest for last in standing.last_results):
+    if any(Version(last.build.version) > newest for last in baseline.last_results):
         return False
-    return standing.answered is None or newest > Version(standing.answered)
+    return baseline.answered is None or newest > Version(baseline.answered)
 
 
 def lay_out(
-    matrix: Matrix, nightlies: Sequence[Build], standing: NightBaseline
+    matrix: Matrix, nightlies: Sequence[Build], baseline: NightBaseline
 ) -> tuple[Matrix, NightlyGoal]:
     """Columns from the oldest last result to the newest build, and the column that each row starts at."""
-    starts = [_start(row, nightlies, standing) for row in matrix.rows]
+    starts = [_start(row, nightlies, baseline) for row in matrix.rows]
     oldest = min(Version(build.version) for build in starts)
     # The index may have dropped an old build, whose result and wheel we still hold.
     builds = {Version(build.version): build for build in (*nightlies, *starts)}
@@ -37,17 +37,17 @@ def lay_out(
 
 
 def conclude(
-    begun: NightReport, matrix: Matrix, report: RunReport, standing: NightBaseline
+    begun: NightReport, matrix: Matrix, report: RunReport, baseline: NightBaseline
 ) -> tuple[NightReport, NightBaseline]:
-    """The digest of a night whose run has ended, and what the next night starts from."""
+    """The report of a night whose run has ended, and what the next night starts from."""
     builds = {column.label: column.openvino for column in matrix.columns if column.openvino}
     labels = list(builds)
     reported = {_key(row.axes): row for row in report.rows}
-    last_results = {_key(one.axes): one for one in _usable_results(standing)}
+    last_results = {_key(one.axes): one for one in _usable_results(baseline)}
     changes: list[RowChange] = []
     results: list[RowResult] = []
     notes = list(begun.notes)
-    expected = [row.axes for row in matrix.rows] + [last.axes for last in standing.last_results]
+    expected = [row.axes for row in matrix.rows] + [last.axes for last in baseline.last_results]
     for key, axes in {_key(axes): axes for axes in expected}.items():
         row, old = reported.get(key), last_results.get(key)
         if report.state is RunState.CANCELLED:
@@ -60,21 +60,21 @@ def conclude(
         else:
             changes += _changes(row, old, labels)
             results.append(_result(axes, row.cells[-1]))
-            notes += _second_thoughts(row, old)
+            notes += _unrepeatable_results(row, old)
             for cell in _tested(row)[-1:]:
                 last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
-    digest = _digest(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
-    answered = standing.answered if digest.lab_failed else labels[-1]
-    return digest, NightBaseline(
+    night = _night_report(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
+    answered = baseline.answered if night.lab_failed else labels[-1]
+    return night, NightBaseline(
         last_results=tuple(last_results.values()), answered=answered, rules=RULES_VERSION
     )
 
 
-def _usable_results(standing: NightBaseline) -> Iterator[LastResult]:
+def _usable_results(baseline: NightBaseline) -> Iterator[LastResult]:
     """Other rules' signatures are dropped for good, since a row may not be tested again for many nights."""
-    for one in standing.last_results:
+    for one in baseline.last_results:
         unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": None})})
-        yield one if standing.rules == RULES_VERSION else unsigned
+        yield one if baseline.rules == RULES_VERSION else unsigned
 
 
 def _change_since(old: Cell, new: Cell) -> ChangeType | None:
@@ -97,7 +97,7 @@ def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Itera
     yield from (RowChange(**dict(change), axes=row.axes) for change in row.changes)
 
 
-def _second_thoughts(row: RowReport, old: LastResult | None) -> Iterator[str]:
+def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:
     if old is None or old.cell.kind is Kind.SLOW:  # Tonight it is the build that others are timed against.
         return
     for first in _tested(row)[:1]:
@@ -108,7 +108,9 @@ def _second_thoughts(row: RowReport, old: LastResult | None) -> Iterator[str]:
             )
 
 
-def _digest(begun: NightReport, changes: Sequence[RowChange], results: Sequence[RowResult]) -> NightReport:
+def _night_report(
+    begun: NightReport, changes: Sequence[RowChange], results: Sequence[RowResult]
+) -> NightReport:
     changed = {_key(change.axes) for change in changes}
     failing = [row for row in results if row.verdict.bad]
     untested = tuple(row for row in results if not row.verdict.tested)
@@ -143,8 +145,8 @@ def _tested(row: RowReport) -> list[Cell]:
     return [cell for cell in row.cells if cell.verdict.tested]
 
 
-def _start(row: Row, nightlies: Sequence[Build], standing: NightBaseline) -> Build:
-    for last in standing.last_results:
+def _start(row: Row, nightlies: Sequence[Build], baseline: NightBaseline) -> Build:
+    for last in baseline.last_results:
         if last.axes == row.axes:
             return last.build
     # Speed is judged only against another build.

@@ -5,18 +5,16 @@ from farm.plan.cell_queries import CellQueries, Decision
 from farm.records.runs import NightlyGoal
 
 
-def plan_night(board: CellQueries, goal: NightlyGoal) -> Decision:
+def plan_night(queries: CellQueries, goal: NightlyGoal) -> Decision:
     steps = {}
     for row, since in enumerate(goal.since):
-        line = range(since, len(board.matrix.columns))
+        line = range(since, len(queries.matrix.columns))
         # Whoever watches a job wants to hear of any new failure, not only of the one that it was written for.
-        narrowing = RowSearch(board, row, only_the_bug=False)
-        if narrowing.narrow(line):
-            tested = [
-                column for column, finding in narrowing.findings(line).items() if finding.verdict.tested
-            ]
+        search = RowSearch(queries, row, only_the_bug=False)
+        if search.narrow(line):
+            tested = [column for column, finding in search.findings(line).items() if finding.verdict.tested]
             if tested and tested[0] != since:
                 # The old build can no longer run, so this one is held against the result that was stored.
-                narrowing.confirm(tested[0])
-        steps[row] = narrowing.steps(line)
-    return board.decide(steps)
+                search.confirm(tested[0])
+        steps[row] = search.steps(line)
+    return queries.decide(steps)

@@ -55,13 +55,13 @@ def attempts_needed(flaky: bool) -> int:
     return attempts_to_trust(_FLAKY_RATE, final=True) if flaky else CONFIRMATIONS
 
 
-def failure_again(board: CellQueries, origin: Origin, column: int, attempts: int) -> Finding | None:
+def failure_again(queries: CellQueries, origin: Origin, column: int, attempts: int) -> Finding | None:
     """The origin's failure, once it has shown again. Without it, any change would look like a cure."""
-    finding = board.cell(0, column, attempts_needed(flaky=True) if origin.flaky else attempts)
-    if not board.settled(0, column):
+    finding = queries.cell(0, column, attempts_needed(flaky=True) if origin.flaky else attempts)
+    if not queries.settled(0, column):
         return None
     if finding.verdict.good:
-        board.note(f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
+        queries.note(f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
     if not finding.verdict.bad:
         return None
     return finding.model_copy(update={"verdict": Verdict.FLAKY}) if origin.flaky else finding

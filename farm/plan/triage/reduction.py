@@ -28,16 +28,16 @@ class _Part:
     operations: int
 
 
-def plan_reduction(board: CellQueries, goal: ReduceGoal) -> Decision:
-    if failure := failure_again(board, goal.origin, 0, 1):
-        _Search(board, goal, failure).run()
-    return board.decide()
+def plan_reduction(queries: CellQueries, goal: ReduceGoal) -> Decision:
+    if failure := failure_again(queries, goal.origin, 0, 1):
+        _Search(queries, goal, failure).run()
+    return queries.decide()
 
 
 class _Search:
-    def __init__(self, board: CellQueries, goal: ReduceGoal, failure: Finding) -> None:
-        self._board, self._goal, self._failure = board, goal, failure
-        setup = board.matrix.rows[0].setup_at(board.matrix.columns[0])
+    def __init__(self, queries: CellQueries, goal: ReduceGoal, failure: Finding) -> None:
+        self._queries, self._goal, self._failure = queries, goal, failure
+        setup = queries.matrix.rows[0].setup_at(queries.matrix.columns[0])
         assert setup is not None
         self._setup = setup
         self._attempts = CONFIRMATIONS if failure.verdict is Verdict.FLAKY else 1
@@ -54,7 +54,7 @@ class _Search:
         except _HaltError as halt:
             stop = halt.stop
             if stop is Stop.ERROR:
-                self._board.note(f"A lab error stopped the search: {halt.reason}")
+                self._queries.note(f"A lab error stopped the search: {halt.reason}")
         if not (graph and shrinker and self._best):
             return
         reduction = Reduction(
@@ -65,31 +65,33 @@ class _Search:
             reduction = reduction.model_copy(update={"layer": last.name, "layer_type": last.type})
         if stop:
             reduction = self._confirmed(reduction.model_copy(update={"stop": stop}), self._best)
-        self._board.summary = self._board.summary.model_copy(update={"reduction": reduction})
+        self._queries.summary = self._queries.summary.model_copy(update={"reduction": reduction})
 
     def _survey(self) -> Graph | None:
-        answer = self._ask(cutting(self._setup, self._board.matrix.cpu))
+        answer = self._ask(cutting(self._setup, self._queries.matrix.cpu))
         graph = answer.observation.graph if answer.observation else None
         if graph is None:
-            self._board.note(f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
+            self._queries.note(f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
         elif not graph.nodes:
-            self._board.note("The model cannot be cut: none of its operations depends on an input.")
+            self._queries.note("The model cannot be cut: none of its operations depends on an input.")
         return graph if graph and graph.nodes else None
 
     def _whole_fails(self, graph: Graph) -> bool:
         if not (fails := self._fails(whole(graph.nodes))):
-            self._board.note(f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}")
+            self._queries.note(
+                f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}"
+            )
         return fails
 
     def _fails_in_time(self, cut: Cut) -> bool:
-        ledger = self._board.ledger
-        asked = (ledger.evidence(key).observation for key in ledger.wants)
+        requests = self._queries.requests
+        asked = (requests.evidence(key).observation for key in requests.by_key)
         if sum(seen.seconds for seen in asked if seen) * self._attempts >= self._goal.seconds:
             raise _HaltError(Stop.BUDGET)
         return self._fails(cut)
 
     def _fails(self, cut: Cut) -> bool:
-        made = self._ask(cutting(self._setup, self._board.matrix.cpu, cut))
+        made = self._ask(cutting(self._setup, self._queries.matrix.cpu, cut))
         seen = made.observation
         # A part that is fed NaN would only pass on a failure from further up.
         poisoned = made.finding.kind is Kind.NAN and self._failure.kind in WRONG_NUMBERS
@@ -121,19 +123,19 @@ class _Search:
         return answer.cell if self._same(answer.finding) else None
 
     def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
-        answer = self._board.probe(part.setup, CONFIRMATIONS)
-        alike = sum(map(self._same, self._board.findings_of(answer.cell)))
+        answer = self._queries.probe(part.setup, CONFIRMATIONS)
+        alike = sum(map(self._same, self._queries.findings_of(answer.cell)))
         facts: dict[str, object] = {
             "confirmed": alike >= CONFIRMATIONS,
             "cell": answer.cell if alike else part.cell,
         }
         if contrast := self._goal.contrast:
-            other = self._board.probe(self._at(contrast, part.setup), self._attempts)
+            other = self._queries.probe(self._at(contrast, part.setup), self._attempts)
             if other.finding.verdict.good:
                 facts["works_in"] = contrast.label
             elif other.finding.verdict is not Verdict.PENDING:
                 told = f"The original works with {contrast.label}, but the reduced model was not seen to"
-                self._board.note(f"{told}: {_told(other)}")
+                self._queries.note(f"{told}: {_told(other)}")
         return reduction.model_copy(update=facts)
 
     def _same(self, finding: Finding) -> bool:
@@ -141,12 +143,12 @@ class _Search:
         return finding.verdict.bad and (finding.signature, finding.matches_bug) == ours
 
     def _at(self, column: Column, setup: Setup) -> Setup:
-        there = self._board.matrix.rows[0].setup_at(column)
+        there = self._queries.matrix.rows[0].setup_at(column)
         assert there is not None
         return setup.model_copy(update={"environment": there.environment, "target": there.target})
 
     def _ask(self, setup: Setup, attempts: int = 1) -> CellAnswer:
-        answer = self._board.probe(setup, attempts)
+        answer = self._queries.probe(setup, attempts)
         if answer.finding.verdict is Verdict.PENDING:
             raise _HaltError(None)
         if answer.finding.verdict is Verdict.ERROR:

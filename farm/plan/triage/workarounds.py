@@ -36,61 +36,61 @@ def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) 
     return old.model_copy(update=fields), columns.index(own)
 
 
-def plan_workarounds(board: CellQueries, goal: WorkaroundsGoal) -> Decision:
-    failure = failure_again(board, goal.origin, goal.column, attempts_needed(flaky=False))
+def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
+    failure = failure_again(queries, goal.origin, goal.column, attempts_needed(flaky=False))
     if failure is None:
-        return board.decide()
-    row, *elsewhere = board.matrix.rows
-    attempts = max(attempts_needed(failure.verdict is Verdict.FLAKY), board.matrix.repeat)
-    inputs, unknown = _inputs(board, row.setup)
+        return queries.decide()
+    row, *elsewhere = queries.matrix.rows
+    attempts = max(attempts_needed(failure.verdict is Verdict.FLAKY), queries.matrix.repeat)
+    inputs, unknown = _inputs(queries, row.setup)
     case = Case(row.setup, failure.kind, goal.precision, inputs, tuple(one.setup.target for one in elsewhere))
     tried = [
-        *(_try(board, candidate, attempts) for candidate in candidates_for(case)),
+        *(_try(queries, candidate, attempts) for candidate in candidates_for(case)),
         *unknown,
-        *_nearest(board, "an upgrade", range(goal.column + 1, len(board.matrix.columns)), attempts),
-        *_nearest(board, "a downgrade", reversed(range(goal.column)), attempts),
+        *_nearest(queries, "an upgrade", range(goal.column + 1, len(queries.matrix.columns)), attempts),
+        *_nearest(queries, "a downgrade", reversed(range(goal.column)), attempts),
     ]
-    board.confirm(0)
-    where = {"version": board.matrix.columns[goal.column].label, "device": row.setup.target.device}
+    queries.confirm(0)
+    where = {"version": queries.matrix.columns[goal.column].label, "device": row.setup.target.device}
     found = {
         "workarounds": tuple(
             Workaround(**dict(one), **where, attempts=attempts) for one in tried if one.verdict.good
         ),
         "tried": tuple(one for one in tried if not one.verdict.good),
     }
-    board.summary = board.summary.model_copy(update=found)
-    return board.decide()
+    queries.summary = queries.summary.model_copy(update=found)
+    return queries.decide()
 
 
-def _inputs(board: CellQueries, setup: Setup) -> tuple[tuple[Input, ...], list[Tried]]:
+def _inputs(queries: CellQueries, setup: Setup) -> tuple[tuple[Input, ...], list[Tried]]:
     """A model's inputs, or else why a static shape cannot be tried."""
     if not isinstance(setup.repro, ModelRepro):
         return (), []
-    answer = board.probe(cutting(setup, board.matrix.cpu))
+    answer = queries.probe(cutting(setup, queries.matrix.cpu))
     if answer.observation and answer.observation.graph:
         return answer.observation.graph.inputs, []
     return (), [] if answer.finding.verdict.tested else [_tried("a static shape", None, answer)]
 
 
-def _try(board: CellQueries, candidate: Candidate, attempts: int) -> Tried:
-    answer = board.probe(candidate.setup)
+def _try(queries: CellQueries, candidate: Candidate, attempts: int) -> Tried:
+    answer = queries.probe(candidate.setup)
     if answer.finding.verdict.good:
-        answer = board.probe(candidate.setup, attempts)
-    finding = _strictly(answer.finding, board.findings_of(answer.cell))
+        answer = queries.probe(candidate.setup, attempts)
+    finding = _strictly(answer.finding, queries.findings_of(answer.cell))
     return _tried(candidate.change, candidate.code, CellAnswer(finding, None, answer.cell))
 
 
-def _nearest(board: CellQueries, move: str, columns: Iterable[int], attempts: int) -> list[Tried]:
+def _nearest(queries: CellQueries, move: str, columns: Iterable[int], attempts: int) -> list[Tried]:
     """One release after another: halving could step over a good one between two bad ones."""
     for column in columns:
-        finding = board.cell(0, column)
+        finding = queries.cell(0, column)
         if finding.verdict.good:
-            finding = board.cell(0, column, attempts)
-        if not board.settled(0, column):
+            finding = queries.cell(0, column, attempts)
+        if not queries.settled(0, column):
             return [Tried(change=move, verdict=Verdict.PENDING)]
-        if _strictly(finding, board.evidence(0, column).findings).verdict.good:
-            version = board.matrix.columns[column].label
-            answer = CellAnswer(finding, None, board.evidence(0, column).cell)
+        if _strictly(finding, queries.evidence(0, column).findings).verdict.good:
+            version = queries.matrix.columns[column].label
+            answer = CellAnswer(finding, None, queries.evidence(0, column).cell)
             return [_tried(f"{move} to {version}", f"pip install openvino=={version}", answer)]
     return []
 
