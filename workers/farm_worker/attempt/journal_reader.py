@@ -1,4 +1,4 @@
-"""Reads the journals that an attempt's processes kept, and makes one observation of them.
+"""Reads the journals that an attempt's processes wrote, and makes one observation of them.
 
 The repro can write to those files too, so reading is bounded and whatever makes no sense is skipped.
 """
@@ -8,9 +8,8 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from farm.records.base import Record
 from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
@@ -29,17 +28,12 @@ _FRAME = re.compile(r"(?:(?P<path>.+?)\([^()]*\) ?)?\[0x[0-9a-f]+\]")
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _CPU_PLUGIN = "libopenvino_intel_cpu_plugin.so"
 
-T = TypeVar("T")
 
-
-class Testimony(Record):
-    """What one process recorded."""
+class ProcessJournal(Witness):
+    """What one process recorded: its share of the attempt's witness, and how it ended."""
 
     main: bool = False
     stage: Stage = Stage.START
-    compiles: int = 0
-    inferences: int = 0
-    nan_inferences: int = 0
     frames: tuple[str, ...] = ()
     """If it crashed, the library of each frame, innermost first; empty text for code that is in none."""
     fault: str | None = None
@@ -51,17 +45,6 @@ class Testimony(Record):
     graph: Graph | None = None
     memory_samples: tuple[int, ...] = ()
     timing: Timing | None = None
-    version: str | None = None
-    build: str | None = None
-    touched: bool = False
-    stopped: bool = False
-    devices: tuple[str, ...] = ()
-    device_name: str | None = None
-    precision: str | None = None
-    quantized: bool = False
-    driver_version: str | None = None
-    driver_library: str | None = None
-    loaded_from_cache: bool | None = None
     fell_back: str | None = None
     """The error that torch swallowed; empty text if it ran something eagerly without one."""
     torch_ran: bool = False
@@ -69,9 +52,9 @@ class Testimony(Record):
     command_status: int | None = None
 
 
-def read_journals(folder: Path) -> list[Testimony]:
+def read_journals(folder: Path) -> list[ProcessJournal]:
     """In the order in which the processes began."""
-    testimonies = []
+    journals = []
     allowance = _MOST_BYTES
     others = sorted(itertools.islice(folder.glob("[0-9]*"), _MOST_JOURNALS))
     for path in (folder / MAIN, *others):
@@ -80,33 +63,35 @@ def read_journals(folder: Path) -> list[Testimony]:
                 with path.open("rb") as stream:
                     content = stream.read(allowance)
                 allowance -= len(content)
-                testimonies.append(_testimony(content, main=path.name == MAIN))
-    return testimonies
+                journals.append(_parse_journal(content, main=path.name == MAIN))
+    return journals
 
 
-def observation_from(setup: Setup, processes: Sequence[Testimony]) -> Observation:
-    main = next((process for process in processes if process.main), Testimony())
-    telling = _telling(setup.repro, main, processes) if isinstance(setup.repro, CommandRepro) else main
+def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Observation:
+    main = next((process for process in processes if process.main), ProcessJournal())
+    deciding = (
+        _deciding_process(setup.repro, main, processes) if isinstance(setup.repro, CommandRepro) else main
+    )
     samples = max((process.memory_samples for process in processes), key=len, default=())
     witness = _witness(processes)
-    obstacle = _last([process.obstacle for process in processes])
+    obstacle = _merged(processes, "obstacle")
     leak_unseen = Check.LEAK in setup.checks and not setup.compile_only and len(samples) < FEWEST_SAMPLES
     if leak_unseen and main.command_status == 0:
         obstacle = obstacle or "`check: leak` needs a command that infers or compiles more often, from Python"
-    in_cpu_inference = telling.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
+    in_cpu_inference = deciding.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
     return Observation(
-        fault=_last([process.fault for process in processes]),
+        fault=_merged(processes, "fault"),
         obstacle=obstacle,
-        stage=telling.stage,
+        stage=deciding.stage,
         layer=main.layer,
-        raised=None if witness.stopped else telling.raised,
-        crash_library=faulting_library(telling.frames, in_cpu_inference=in_cpu_inference),
-        compiler_log=_last([process.compiler_log or None for process in processes]) or "",
+        raised=None if witness.stopped else deciding.raised,
+        crash_library=faulting_library(deciding.frames, in_cpu_inference=in_cpu_inference),
+        compiler_log=_merged(processes, "compiler_log"),
         witness=witness,
         outputs=main.outputs,
         graph=main.graph,
         memory_samples=samples,
-        timing=_last([process.timing for process in processes]),
+        timing=_merged(processes, "timing"),
     )
 
 
@@ -129,20 +114,20 @@ def library_name(path: str) -> str:
     return re.sub(r"(-[0-9a-f]{8})?(-[\d.]+)?(\.cpython-[^.]+|\.abi3)?\.so[.\d]*$", ".so", name)
 
 
-def _testimony(content: bytes, *, main: bool) -> Testimony:
+def _parse_journal(content: bytes, *, main: bool) -> ProcessJournal:
     written, _, backtrace = content[HEADER.size :].partition(CRASH_MARK)
     facts: dict[str, Any] = {}
     for line in written.split(b"\n", _MOST_LINES)[:_MOST_LINES]:
         with contextlib.suppress(ValueError, RecursionError):
-            fact = Testimony.model_validate_json(line)
+            fact = ProcessJournal.model_validate_json(line)
             facts |= {name: getattr(fact, name) for name in fact.model_fields_set}
     stage, *counts = HEADER.unpack_from(content.ljust(HEADER.size, b"\0"))
-    # Some process kept this journal, so the repro did begin, whatever became of the header.
+    # Some process wrote this journal, so the repro did begin, whatever became of the header.
     facts["stage"] = Stage.RUN
     with contextlib.suppress(ValueError):
         facts["stage"] = Stage(stage.rstrip(b"\0").decode())
         facts |= zip(("compiles", "inferences", "nan_inferences"), counts, strict=True)
-    return Testimony(**{**facts, "main": main, "frames": _frames(backtrace)})
+    return ProcessJournal(**{**facts, "main": main, "frames": _frames(backtrace)})
 
 
 def _frames(backtrace: bytes) -> tuple[str, ...]:
@@ -158,7 +143,9 @@ def _frames(backtrace: bytes) -> tuple[str, ...]:
     return tuple(frames or [""]) if backtrace else ()
 
 
-def _telling(repro: CommandRepro, shell: Testimony, processes: Sequence[Testimony]) -> Testimony:
+def _deciding_process(
+    repro: CommandRepro, shell: ProcessJournal, processes: Sequence[ProcessJournal]
+) -> ProcessJournal:
     """The process that says how a command went: one that crashed, or else the last if it went wrong."""
     children = [process for process in processes if not process.main]
     if crashed := [child for child in children if child.frames]:
@@ -174,31 +161,23 @@ def _telling(repro: CommandRepro, shell: Testimony, processes: Sequence[Testimon
     return shell if last.stage is Stage.EXIT or last.raised else last
 
 
-def _witness(processes: Sequence[Testimony]) -> Witness:
-    touched = any(process.touched for process in processes)
-    inferences = sum(process.inferences for process in processes)
-    stopped = any(process.stopped for process in processes)
+def _witness(processes: Sequence[ProcessJournal]) -> Witness:
+    witness = Witness(**{name: _merged(processes, name) for name in Witness.model_fields})
     errors = [process.fell_back for process in processes if process.fell_back is not None]
-    ran = stopped or (any(process.torch_ran for process in processes) and (inferences > 0 or not touched))
-    loads = [process.loaded_from_cache for process in processes if process.loaded_from_cache is not None]
-    return Witness(
-        version=_last([process.version for process in processes]),
-        build=_last([process.build for process in processes]),
-        touched=touched,
-        compiles=sum(process.compiles for process in processes),
-        inferences=inferences,
-        nan_inferences=sum(process.nan_inferences for process in processes),
-        stopped=stopped,
-        devices=tuple(dict.fromkeys(device for process in processes for device in process.devices)),
-        device_name=_last([process.device_name for process in processes]),
-        precision=_last([process.precision for process in processes]),
-        quantized=any(process.quantized for process in processes),
-        driver_version=_last([process.driver_version for process in processes]),
-        driver_library=_last([process.driver_library for process in processes]),
-        loaded_from_cache=any(loads) if loads else None,
-        fallback=Fallback(total=not ran, error=next(filter(None, errors), "")) if errors else None,
-    )
+    ran = witness.stopped or (_merged(processes, "torch_ran") and (witness.inferences or not witness.touched))
+    fallback = Fallback(total=not ran, error=next(filter(None, errors), "")) if errors else None
+    return witness.model_copy(update={"fallback": fallback})
 
 
-def _last(values: Sequence[T | None]) -> T | None:
-    return next((value for value in reversed(values) if value is not None), None)
+def _merged(processes: Sequence[ProcessJournal], name: str) -> Any:
+    """One fact of the whole attempt. Flags, counts and lists add up. Otherwise the last process wins."""
+    default = ProcessJournal.model_fields[name].default
+    values = [value for process in processes if (value := getattr(process, name)) != default]
+    match values:
+        case [bool(), *_]:
+            return any(values)
+        case [int(), *_]:
+            return sum(values)
+        case [tuple(), *_]:
+            return tuple(dict.fromkeys(itertools.chain(*values)))
+    return values[-1] if values else default

@@ -10,6 +10,7 @@ from types import TracebackType
 
 from .crashes import record_crashes
 from .exceptions import record_exception
+from .hooks import install_hooks
 from .journal import Journal
 from .observer import Observer
 from .request import Request
@@ -20,7 +21,9 @@ _INVITATION = "FARM_HARNESS"
 
 def invite(request: Request) -> None:
     """In the main process."""
-    os.environ[_INVITATION] = json.dumps([os.getpid(), request._replace(repro=_how_to_watch(request))])
+    # A command line or a script's arguments could outgrow an environment variable.
+    repro = {name: value for name, value in request.repro.items() if name in ("kind", "replace_cpu")}
+    os.environ[_INVITATION] = json.dumps([os.getpid(), request._replace(repro=repro)])
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH"))))
 
 
@@ -34,7 +37,7 @@ def join() -> None:
     journal.enter("run")
     with journal.own_work():
         record_crashes(journal.descriptor)
-        Observer(request, journal).start(sample_memory=request.leak)
+        install_hooks(Observer(request, journal), sample_memory=request.leak)
     show = sys.excepthook
 
     def on_exception(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
@@ -43,8 +46,3 @@ def join() -> None:
 
     sys.excepthook = on_exception
     atexit.register(journal.enter, "exit")
-
-
-def _how_to_watch(request: Request) -> dict[str, object]:
-    """A command line or a script's arguments could outgrow an environment variable."""
-    return {name: value for name, value in request.repro.items() if name in ("kind", "replace_cpu")}

@@ -9,14 +9,15 @@ import signal
 import subprocess
 
 from .crashes import FATAL_SIGNALS
-from .journal import CRASH_MARK, Journal
-from .request import Request
+from .journal import CRASH_MARK
+from .observer import Observer
 
 _SHELL_SIGNAL_BASE = 128
 _TAIL_BYTES = 1 << 16
 
 
-def run_command(request: Request, journal: Journal) -> None:
+def run_command(observer: Observer) -> None:
+    request, journal = observer.request, observer.journal
     status = subprocess.call(request.repro["command"], shell=True)
     number = _first_crash(request.journals) or _signal_behind(status)
     journal.note(command_status=-number if number else status)

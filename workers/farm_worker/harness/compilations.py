@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Mapping, Tuple
 
 from .inferences import mark_on_device
 from .observer import Observer
-from .patching import around
+from .patching import around, record_calls
 from .redirection import imposed, means_the_cell, portable, redirected
 from .request import Request
 
@@ -30,16 +30,16 @@ class _Devices(List[str]):
 
 
 class _Router:
-    def __init__(self, watch: Observer, get_property: Method) -> None:
-        self._watch = watch
-        self._request = watch.request
+    def __init__(self, observer: Observer, get_property: Method) -> None:
+        self._observer = observer
+        self._request = observer.request
         self._get_property = get_property
 
     def route(self, core: Any, name: str) -> str:
-        with self._watch.journal.own_work():
+        with self._observer.journal.own_work():
             if not means_the_cell(name, self._request):
                 return name
-            device = self._watch.device(functools.partial(self._get_property, core))
+            device = self._observer.device(functools.partial(self._get_property, core))
             return redirected(name, self._request, device)
 
     def devices(self, core: Any) -> list[str]:
@@ -71,9 +71,9 @@ class _Router:
         return (given[0], device if remote else self.route(core, name), config), rest
 
 
-def watch_core(watch: Observer, api: ModuleType) -> None:
-    core_class, journal = api.Core, watch.journal
-    router = _Router(watch, core_class.get_property)
+def hook_core(observer: Observer, api: ModuleType) -> None:
+    core_class, journal = api.Core, observer.journal
+    router = _Router(observer, core_class.get_property)
 
     def build(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.own_work():
@@ -82,18 +82,18 @@ def watch_core(watch: Observer, api: ModuleType) -> None:
             with journal.during("compile"):
                 return original(core, *args, **kwargs)
         journal.note(touched=True)
-        cached_before = watch.cached_models()
+        cached_before = observer.cached_models()
         began = time.perf_counter()
         try:
-            with watch.hearing_the_compiler(), journal.during("compile"):
+            with observer.capture_compiler_log(), journal.during("compile"):
                 compiled = original(core, *aimed[0], **aimed[1])
         except Exception as error:
-            watch.compile_failed(error)
+            observer.compile_failed(error)
             raise
-        watch.compile_seconds += time.perf_counter() - began
+        observer.compile_seconds += time.perf_counter() - began
         with journal.own_work():
             mark_on_device(compiled)
-            watch.compiled(compiled, cached_before)
+            observer.compiled(compiled, cached_before)
         return compiled
 
     def query(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
@@ -102,20 +102,16 @@ def watch_core(watch: Observer, api: ModuleType) -> None:
         with journal.during("compile"):
             return original(core, *args, **kwargs)
 
-    def read(original: Method, *args: Any, **kwargs: Any) -> Any:
-        with journal.during("read"):
-            return original(*args, **kwargs)
-
     around(core_class, "compile_model")(build)
     around(core_class, "import_model")(build)
     around(core_class, "query_model")(query)
-    around(core_class, "read_model")(read)
+    record_calls(journal, core_class, "read_model", "read")
     core_class.available_devices = property(router.devices)
     around(core_class, "get_available_devices")(lambda _, core: router.devices(core))
-    _watch_questions(core_class, router, watch.request)
+    _hook_questions(core_class, router, observer.request)
 
 
-def _watch_questions(core_class: Any, router: _Router, request: Request) -> None:
+def _hook_questions(core_class: Any, router: _Router, request: Request) -> None:
     def about_a_device(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         if "device_name" in kwargs and isinstance(kwargs["device_name"], str):
             kwargs["device_name"] = router.route(core, kwargs["device_name"])

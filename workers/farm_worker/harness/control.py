@@ -17,9 +17,9 @@ _LIMIT = 0.05
 """Relative L2 error. Far above the rounding of any precision, far below garbage."""
 
 
-def run_controls(watch: Observer) -> None:
-    request, journal = watch.request, watch.journal
-    runner = Runner(watch)
+def run_controls(observer: Observer) -> None:
+    request, journal = observer.request, observer.journal
+    runner = Runner(observer)
     opset = getattr(runner.api, "opset8", None) or importlib.import_module("openvino.runtime.opset8")
     for layer in request.repro["layers"]:
         journal.note(layer=layer)

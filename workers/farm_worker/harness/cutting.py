@@ -18,9 +18,9 @@ STEM = "farm-cut"
 Key = Tuple[str, int]
 
 
-def run_cut(watch: Observer) -> None:
-    request, journal = watch.request, watch.journal
-    runner = Runner(watch)
+def run_cut(observer: Observer) -> None:
+    request, journal = observer.request, observer.journal
+    runner = Runner(observer)
     model = runner.read(request.repro["model"])
     facts: dict[str, Any] = {"operations": count_operations(model)}
     if request.repro["cut"] is None:

@@ -14,7 +14,7 @@ from typing import Sequence
 
 from .namespaces import make_private
 from .preloading import preload
-from .supervisor import fork_kept, give_up
+from .supervisor import fork_supervised, give_up
 
 _MOST_DESCRIPTORS = 8
 
@@ -62,7 +62,7 @@ def _become_attempt(control: int, output: int) -> str:
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)
-    order = fork_kept(control)
+    order = fork_supervised(control)
     try:
         if order["mounts"]:
             make_private(order["mounts"], network=order["network"])

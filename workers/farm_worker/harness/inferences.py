@@ -1,4 +1,4 @@
-"""Watches every route to an inference. Each ends in InferRequest or AsyncInferQueue."""
+"""Hooks every route to an inference. Each ends in InferRequest or AsyncInferQueue."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ def mark_on_device(compiled: Any) -> None:
     setattr(compiled, _ON_DEVICE, True)
 
 
-def watch_inferences(watch: Observer, api: ModuleType) -> None:
+def hook_inferences(observer: Observer, api: ModuleType) -> None:
     _pass_marks_on(api)
-    _watch_requests(watch, api.InferRequest)
-    _watch_queues(watch, api.AsyncInferQueue)
+    _hook_requests(observer, api.InferRequest)
+    _hook_queues(observer, api.AsyncInferQueue)
 
 
 def _on_device(holder: Any) -> bool:
@@ -55,34 +55,36 @@ def _pass_marks_on(api: ModuleType) -> None:
         around(made, "__init__")(to_self)
 
 
-def _watch_requests(watch: Observer, request_class: Any) -> None:
-    journal = watch.journal
+def _hook_requests(observer: Observer, request_class: Any) -> None:
+    journal = observer.journal
 
     @around(request_class, "infer")
     def _infer(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
         if _on_device(request):
-            watch.before_inference()
-            if watch.request.timed:
-                watch.time_and_end(lambda: original(request, *args, **kwargs))
+            observer.before_inference()
+            if observer.request.timed:
+                observer.time_and_end(lambda: original(request, *args, **kwargs))
         with journal.during("infer"):
             results = original(request, *args, **kwargs)
         if _on_device(request):
-            _settle(watch, request, finite_at_start=True)
+            _settle(observer, request, finite_at_start=True)
         return results
 
     @around(request_class, "start_async")
     def _start(original: Method, request: Any, *args: Any, **kwargs: Any) -> None:
         if _on_device(request):
-            watch.before_inference()
+            observer.before_inference()
         # It was never waited for, but a callback may have told the repro that it ended.
-        _collect(watch, request, 0, request)
-        _launch(watch, request, 0, request, _inputs(args, kwargs), lambda: original(request, *args, **kwargs))
+        _collect(observer, request, 0, request)
+        _launch(
+            observer, request, 0, request, _inputs(args, kwargs), lambda: original(request, *args, **kwargs)
+        )
 
     def wait(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.during("infer"):
             ended = original(request, *args, **kwargs)
         if ended is not False:
-            _collect(watch, request, 0, request)
+            _collect(observer, request, 0, request)
         return ended
 
     around(request_class, "wait")(wait)
@@ -95,53 +97,53 @@ def _watch_requests(watch: Observer, request_class: Any) -> None:
         original(request)
 
 
-def _watch_queues(watch: Observer, queue_class: Any) -> None:
+def _hook_queues(observer: Observer, queue_class: Any) -> None:
     @around(queue_class, "start_async")
     def _start(original: Method, queue: Any, *args: Any, **kwargs: Any) -> None:
         if _on_device(queue):
-            watch.before_inference()
-        with watch.journal.during("infer"):
+            observer.before_inference()
+        with observer.journal.during("infer"):
             number = queue.get_idle_request_id()
         request = queue[number]
-        _collect(watch, queue, number, request)
+        _collect(observer, queue, number, request)
         _launch(
-            watch, queue, number, request, _inputs(args, kwargs), lambda: original(queue, *args, **kwargs)
+            observer, queue, number, request, _inputs(args, kwargs), lambda: original(queue, *args, **kwargs)
         )
 
     @around(queue_class, "wait_all")
     def _wait_all(original: Method, queue: Any) -> None:
-        with watch.journal.during("infer"):
+        with observer.journal.during("infer"):
             original(queue)
         for number in list(vars(queue).get(_PENDING, ())):
-            _collect(watch, queue, number, queue[number])
+            _collect(observer, queue, number, queue[number])
 
 
 def _inputs(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return args[0] if args else kwargs.get("inputs")
 
 
-def _launch(watch: Observer, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
-    if watch.request.timed and _on_device(request):
+def _launch(observer: Observer, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
+    if observer.request.timed and _on_device(request):
         request.infer(inputs)
     # By the time it is seen to end, the repro may have put the next inputs in the same memory.
     finite = _on_device(request) and (_all_finite(inputs) if inputs is not None else _inputs_finite(request))
-    with watch.journal.during("infer"):
+    with observer.journal.during("infer"):
         start()
     pending = vars(holder).setdefault(_PENDING, {})
     if number not in pending:
-        watch.journal.begin("infer")
+        observer.journal.begin("infer")
     pending[number] = finite
 
 
-def _collect(watch: Observer, holder: Any, number: int, request: Any) -> None:
+def _collect(observer: Observer, holder: Any, number: int, request: Any) -> None:
     finite = vars(holder).get(_PENDING, {}).pop(number, None)
     if finite is not None:
-        watch.journal.finish("infer")
+        observer.journal.finish("infer")
         if _on_device(request):
-            _settle(watch, request, finite_at_start=finite)
+            _settle(observer, request, finite_at_start=finite)
 
 
-def _settle(watch: Observer, request: Any, *, finite_at_start: bool) -> None:
+def _settle(observer: Observer, request: Any, *, finite_at_start: bool) -> None:
     made_nan = False
     # Tensors in device memory, or of a request that is busy again, cannot be read. They earn no blame.
     with contextlib.suppress(Exception):
@@ -149,8 +151,8 @@ def _settle(watch: Observer, request: Any, *, finite_at_start: bool) -> None:
             made_nan = finite_at_start and _inputs_finite(request) and not hasattr(request, _POISONED)
             if not made_nan and request.query_state():
                 setattr(request, _POISONED, True)
-    with watch.journal.own_work():
-        watch.inferred(made_nan=made_nan)
+    with observer.journal.own_work():
+        observer.inferred(made_nan=made_nan)
 
 
 def _inputs_finite(request: Any) -> bool:

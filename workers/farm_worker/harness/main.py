@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import signal
 import sys
@@ -15,6 +16,17 @@ from .observer import Observer
 from .request import Obstacle, Request, read_request
 
 _FILLING = "FARM_HARNESS_FILLS_CACHE"
+_RUNNERS = {
+    "command": ("command", "run_command"),
+    "script": ("script", "run_script"),
+    "prepare": ("script", "run_script"),
+    "model": ("model", "run_model"),
+    "control": ("control", "run_controls"),
+    "reference": ("reference", "run_reference"),
+    "cut": ("cutting", "run_cut"),
+    "torch": ("torch_module", "run_torch"),
+}
+"""For each kind of repro, the module and the function that run it."""
 
 
 def run(request_path: str | os.PathLike[str]) -> None:
@@ -33,8 +45,9 @@ def run(request_path: str | os.PathLike[str]) -> None:
     try:
         signal.signal(END_SIGNAL, lambda *_: journal.end())
         record_crashes(journal.descriptor)
+        journal.enter("run")
         if request.cache == "warm":
-            _fill_cache(request_path, journal)
+            _fill_cache(request_path)
         children.invite(request)
         _run_repro(request, journal)
     except SystemExit:
@@ -53,46 +66,16 @@ def run(request_path: str | os.PathLike[str]) -> None:
 
 def _run_repro(request: Request, journal: Journal) -> None:
     kind = request.repro["kind"]
-    journal.enter("run")
-    if kind == "command":
-        from .command import run_command
-
-        run_command(request, journal)
-        return
-    watch = Observer(request, journal)
-    if kind in ("script", "prepare"):
-        from .script import run_script
-
-        run_script(watch)
-    elif kind == "model":
-        from .model import run_model
-
-        run_model(watch)
-    elif kind == "control":
-        from .control import run_controls
-
-        run_controls(watch)
-    elif kind == "reference":
-        from .reference import run_reference
-
-        run_reference(watch)
-    elif kind == "cut":
-        from .cutting import run_cut
-
-        run_cut(watch)
-    elif kind == "torch":
-        from .torch_module import run_torch
-
-        run_torch(watch)
-    else:
+    if kind not in _RUNNERS:
         raise ValueError(f"unknown kind of repro: {kind}")
+    module, function = _RUNNERS[kind]
+    getattr(importlib.import_module(f".{module}", __package__), function)(Observer(request, journal))
 
 
-def _fill_cache(request_path: str, journal: Journal) -> None:
+def _fill_cache(request_path: str) -> None:
     """Runs the repro in another process, whose output is no part of what is judged."""
     import subprocess
 
-    journal.enter("run")
     status = subprocess.call(
         [sys.executable, os.path.join(children.BOOT, "farm_harness.py"), request_path],
         env={**os.environ, _FILLING: "1"},

@@ -9,6 +9,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from .arrays import expected_outputs, inputs_for
 from .comparison import ComparedOutput, note_outputs
+from .hooks import install_hooks
 from .memory import sample_repetitions
 from .observer import Observer
 from .ports import Port, Shape, is_static, shapes_asked
@@ -20,9 +21,9 @@ _BURST_SECONDS = 0.05
 _LONGEST_BURST = 500
 
 
-def run_model(watch: Observer) -> None:
-    request, journal = watch.request, watch.journal
-    runner = Runner(watch)
+def run_model(observer: Observer) -> None:
+    request, journal = observer.request, observer.journal
+    runner = Runner(observer)
     model = runner.read(request.repro["model"])
     compiled = runner.compile(model)
     if request.compile_only:
@@ -37,9 +38,9 @@ def run_model(watch: Observer) -> None:
 class Runner:
     """The steps that the harness takes with a model, in the spelling that every release accepts."""
 
-    def __init__(self, watch: Observer) -> None:
-        self._watch, self._request, self._journal = watch, watch.request, watch.journal
-        watch.start()
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._request, self._journal = observer, observer.request, observer.journal
+        install_hooks(observer)
         with self._journal.during("import"):
             self.api: Any = importlib.import_module("openvino")
             if not hasattr(self.api, "Core"):
@@ -78,7 +79,7 @@ class Runner:
         """Call it while the models are alive: releasing them is part of the exit."""
         if self._request.virtual:
             # Nothing that comes after compiling counts there, teardown included.
-            self._watch.before_inference()
+            self._observer.before_inference()
         self._journal.enter("exit")
 
     def tensors(self, model: Any, feed: Sequence[Any]) -> list[Any]:

@@ -1,22 +1,19 @@
-"""What one process knows of the cell's device, and the witness that it bears."""
+"""Finds the cell's device, and records what one process compiles and infers on it."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
-from types import ModuleType
 from typing import Any, Callable, ContextManager
 
 from .journal import COMPILES, INFERENCES, NAN_INFERENCES, Journal
 from .memory import Sampler
-from .patching import Patch, around, patch_on_import
 from .redirection import PRECISION
 from .request import Request
 
 GetProperty = Callable[[str, str], Any]
 _TIMED_INFERENCES = 10
-_TORCH = "openvino.frontend.pytorch.torchdynamo"
 
 
 class Observer:
@@ -24,25 +21,11 @@ class Observer:
         self.request = request
         self.journal = journal
         self.sampler = Sampler(journal)
-        self.hearing_the_compiler: Callable[[], ContextManager[None]] = contextlib.nullcontext
+        self.capture_compiler_log: Callable[[], ContextManager[None]] = contextlib.nullcontext
         self.compile_seconds = 0.0
         self._device: str | None = None
         self._executed_on: dict[str, None] = {}
         self._loaded_from_cache = False
-
-    def start(self, *, sample_memory: bool = False) -> None:
-        """From now on, every use of OpenVINO in this process goes through the harness."""
-        self.sampler.active = sample_memory
-        patches: dict[str, Patch] = {
-            "openvino": self._note_version,
-            "openvino._pyopenvino": lambda module: self.journal.note(build=module.get_version()),
-            "openvino.tools.ovc.convert": self._watch_conversion,
-        }
-        if self.request.repro["kind"] != "prepare":
-            patches["openvino._ov_api"] = patches["openvino.runtime.ie_api"] = self._watch_api
-            for name in ("backend_utils", "compile", "execute", "backend"):
-                patches[f"{_TORCH}.{name}"] = self._watch_torch
-        patch_on_import(self.journal, patches)
 
     def device(self, get_property: GetProperty) -> str:
         """OpenVINO's name for the cell's device. Ends the repro if this build does not list it."""
@@ -104,7 +87,7 @@ class Observer:
 
         request, plugin = self.request, self.request.plugin
         if plugin == "GPU":
-            self.hearing_the_compiler = opencl.attach(self.journal, virtual=request.virtual)
+            self.capture_compiler_log = opencl.attach(self.journal, virtual=request.virtual)
         with self.journal.during("compile"):
             listed = _asked(get_property, plugin, "AVAILABLE_DEVICES") or ()
         names = [f"{plugin}.{number}" for number in listed] if len(listed) > 1 else [plugin] * len(listed)
@@ -117,37 +100,6 @@ class Observer:
             library = opencl.loaded_library(r"libze_intel_[nv]pu")
             self.journal.note(driver_version=version and str(version), driver_library=library)
         return names[0]
-
-    def _note_version(self, module: ModuleType) -> None:
-        # importlib.metadata would cost more than the whole harness.
-        for package in module.__path__:
-            for name in os.listdir(os.path.dirname(package)):
-                match = re.fullmatch(r"openvino(?:_nightly)?-([^-]+)\.dist-info", name)
-                if match:
-                    self.journal.note(version=match[1])
-                    return
-
-    def _watch_conversion(self, module: ModuleType) -> None:
-        # Not convert_model itself, which a fork server has long since bound to other names.
-        @around(module, "_convert")
-        def _(convert: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-            with self.journal.during("convert"):
-                return convert(*args, **kwargs)
-
-    def _watch_api(self, module: ModuleType) -> None:
-        from .compilations import watch_core
-        from .inferences import watch_inferences
-
-        # For some releases both modules exist, and offer the same classes.
-        if "_farm_watched" not in vars(module.Core):
-            module.Core._farm_watched = True
-            watch_core(self, module)
-            watch_inferences(self, module)
-
-    def _watch_torch(self, module: ModuleType) -> None:
-        from .torch_backend import watch_backend
-
-        watch_backend(self, module)
 
 
 def pick_card(names: list[str], request: Request, get_property: GetProperty) -> list[str]:

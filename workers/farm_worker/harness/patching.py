@@ -30,6 +30,15 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return install
 
 
+def record_calls(journal: Journal, owner: Any, name: str, stage: str) -> None:
+    """Makes each call of a function a stage in the journal."""
+
+    @around(owner, name)
+    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        with journal.during(stage):
+            return original(*args, **kwargs)
+
+
 def patch_on_import(journal: Journal, patches: dict[str, Patch]) -> None:
     waiting = {}
     for name, patch in patches.items():

@@ -21,26 +21,26 @@ _ONNX_DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 _ONNX_QUANTIZED = re.compile(rb"uantizeLinear|QLinear(?:Conv|MatMul)|(?:MatMul|Conv)Integer|MatMulNBits")
 
 
-def run_reference(watch: Observer) -> None:
+def run_reference(observer: Observer) -> None:
     # Whatever precision the cells ask for, their reference is exact.
-    request = watch.request = watch.request._replace(precision=None)
+    request = observer.request = observer.request._replace(precision=None)
     method = request.repro["method"]
-    results = _by_onnxruntime(watch) if method == "onnxruntime" else _by_openvino(watch, method)
-    watch.journal.enter("compare")
+    results = _by_onnxruntime(observer) if method == "onnxruntime" else _by_openvino(observer, method)
+    observer.journal.enter("compare")
     names = [result.names for result in results]
     save_outputs(request.reference, names, [result.values for result in results])
-    note_outputs(watch.journal, results, expected_outputs(request, names))
+    note_outputs(observer.journal, results, expected_outputs(request, names))
 
 
-def _by_openvino(watch: Observer, method: str) -> list[ComparedOutput]:
-    runner = Runner(watch)
-    model = runner.read(watch.request.repro["model"])
-    watch.journal.enter("inputs")
+def _by_openvino(observer: Observer, method: str) -> list[ComparedOutput]:
+    runner = Runner(observer)
+    model = runner.read(observer.request.repro["model"])
+    observer.journal.enter("inputs")
     feed = runner.inputs(model)
     if method == "cpu":
         return runner.infer(model, runner.compile(model, {PRECISION: "f32"}), feed)
     inputs = runner.tensors(model, feed)
-    with watch.journal.during("infer"):
+    with observer.journal.during("infer"):
         outputs = [
             runner.api.Tensor(port.element_type, port.shape if port.partial_shape.is_static else [0])
             for port in model.outputs
@@ -51,8 +51,8 @@ def _by_openvino(watch: Observer, method: str) -> list[ComparedOutput]:
     return results_of(model, outputs)
 
 
-def _by_onnxruntime(watch: Observer) -> list[ComparedOutput]:
-    request, journal = watch.request, watch.journal
+def _by_onnxruntime(observer: Observer) -> list[ComparedOutput]:
+    request, journal = observer.request, observer.journal
     path = request.path(request.repro["model"])
     with journal.during("import"):
         runtime = importlib.import_module("onnxruntime")

@@ -8,6 +8,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
+from .hooks import install_hooks
 from .memory import sample_repetitions
 from .observer import Observer
 from .request import Obstacle
@@ -16,12 +17,12 @@ from .request import Obstacle
 _LAUNCHER = sys.modules["__main__"]
 
 
-def run_script(watch: Observer) -> None:
-    request = watch.request
+def run_script(observer: Observer) -> None:
+    request = observer.request
     path = request.path(request.repro["script"])
     if not os.path.isfile(path):
         raise Obstacle(f"{request.repro['script']} is not among the job's files")
-    watch.start(sample_memory=request.leak)
+    install_hooks(observer, sample_memory=request.leak)
     sys.path.insert(0, os.path.dirname(path))
     folder = os.getcwd()
 
@@ -29,17 +30,17 @@ def run_script(watch: Observer) -> None:
         os.chdir(folder)
         sys.argv = [os.path.relpath(path), *request.repro.get("args", ())]
         try:
-            with watch.journal.during("run"):
+            with observer.journal.during("run"):
                 _execute(path)
         except SystemExit as ending:
             if ending.code not in (None, 0):
                 raise
 
     run_once()
-    if request.leak and not watch.sampler.has_enough:
-        watch.sampler.active = False
+    if request.leak and not observer.sampler.has_enough:
+        observer.sampler.active = False
         try:
-            sample_repetitions(watch.journal, run_once, request.timeout)
+            sample_repetitions(observer.journal, run_once, request.timeout)
         except (Exception, SystemExit) as error:
             # It passed once, so this may only mean that it was not written to run twice in one process.
             raise Obstacle(

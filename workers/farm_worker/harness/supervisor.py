@@ -24,8 +24,8 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def fork_kept(control: int) -> dict[str, Any]:
-    """Returns the order in a new child. The calling process becomes its keeper and never returns."""
+def fork_supervised(control: int) -> dict[str, Any]:
+    """Returns the order in a new child. The calling process supervises it and never returns."""
     with open(control, "rb", closefd=False) as stream:
         order: dict[str, Any] = marshal.load(stream)
     prctl = None
@@ -37,7 +37,7 @@ def fork_kept(control: int) -> dict[str, Any]:
     os.write(control, b"started\n")
     child = os.fork()
     if child:
-        _keep(child, control)
+        _supervise(child, control)
     os.setsid()
     if prctl:
         prctl(_PR_SET_PDEATHSIG, _signal.SIGKILL, 0, 0, 0)
@@ -59,7 +59,7 @@ def give_up(control: int, why: object) -> NoReturn:
         os._exit(1)
 
 
-def _keep(child: int, control: int) -> NoReturn:
+def _supervise(child: int, control: int) -> NoReturn:
     try:
         try:
             answer = _await_end(child, control)
@@ -121,7 +121,7 @@ def _children_and_their_groups() -> list[int]:
 
 def _main(control: int) -> None:
     os.set_inheritable(control, False)
-    order = fork_kept(control)
+    order = fork_supervised(control)
     try:
         for number in (_signal.SIGINT, _signal.SIGQUIT, _signal.SIGPIPE, _signal.SIGXFSZ):
             _signal.signal(number, _signal.SIG_DFL)

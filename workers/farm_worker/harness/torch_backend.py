@@ -15,9 +15,9 @@ from .patching import around
 Function = Callable[..., Any]
 
 
-def watch_backend(watch: Observer, module: ModuleType) -> None:
+def hook_backend(observer: Observer, module: ModuleType) -> None:
     """Takes any of the backend's modules, and wraps what that one has."""
-    journal = watch.journal
+    journal = observer.journal
 
     def fell_back(error: BaseException | None) -> None:
         if error is not None:
@@ -30,7 +30,7 @@ def watch_backend(watch: Observer, module: ModuleType) -> None:
     def _device(original: Function, *args: Any, **kwargs: Any) -> Any:
         options = args[0] if args else kwargs.get("options")
         named = "device" in (options or ()) or "OPENVINO_TORCH_BACKEND_DEVICE" in os.environ
-        return original(*args, **kwargs) if named else watch.request.plugin
+        return original(*args, **kwargs) if named else observer.request.plugin
 
     @around(module, "openvino_execute")
     def _execute(original: Function, *args: Any, **kwargs: Any) -> Any:

@@ -21,49 +21,49 @@ from .ports import Port, is_static, reshaped, shapes_asked
 from .request import Obstacle
 
 
-def run_torch(watch: Observer) -> None:
-    request, journal = watch.request, watch.journal
-    runner = Runner(watch)
+def run_torch(observer: Observer) -> None:
+    request, journal = observer.request, observer.journal
+    runner = Runner(observer)
     with journal.during("import"):
         torch = importlib.import_module("torch")
-    net = _Net(watch, torch)
+    net = _Net(observer, torch)
     with torch.no_grad():
         with journal.during("build"):
             eager = net.results(net.call(net.module))
         if request.repro["via"] == "convert":
-            _by_conversion(watch, runner, net, eager)
+            _by_conversion(observer, runner, net, eager)
         else:
-            _by_compilation(watch, net, eager)
+            _by_compilation(observer, net, eager)
 
 
 class _Net:
     """The repro's module, with the inputs that this cell gives it."""
 
-    def __init__(self, watch: Observer, torch: Any) -> None:
+    def __init__(self, observer: Observer, torch: Any) -> None:
         self.torch = torch
         self._tree = importlib.import_module("torch.utils._pytree")
-        self.module, example = _build(watch, torch)
+        self.module, example = _build(observer, torch)
         if not isinstance(example, Mapping):
             example = tuple(example) if isinstance(example, (tuple, list)) else (example,)
         self._leaves, self._structure = self._tree.tree_flatten(example)
         self._places = [place for place, leaf in enumerate(self._leaves) if torch.is_tensor(leaf)]
-        watch.journal.enter("inputs")
+        observer.journal.enter("inputs")
         given = self.results(example)
         names = _argument_names(self.module, example, len(given))
         ports = [
             Port(own, one.values.dtype.name, tuple(zip(one.values.shape, one.values.shape)))
             for own, one in zip(names, given)
         ]
-        self.shapes = shapes_asked(watch.request.shape, ports)
+        self.shapes = shapes_asked(observer.request.shape, ports)
         self.ports = reshaped(ports, self.shapes)
-        chosen = given_inputs(watch.request, [port._replace(shape=None) for port in ports])
+        chosen = given_inputs(observer.request, [port._replace(shape=None) for port in ports])
         for number, port in enumerate(self.ports):
             if number not in chosen and not port.fits(given[number].values.shape):
                 chosen[number] = seeded(port, number)
         for number, values in chosen.items():
             place = self._places[number]
             self._leaves[place] = torch.from_numpy(values).to(self._leaves[place].dtype)
-        watch.journal.enter("run")
+        observer.journal.enter("run")
 
     def example(self) -> Any:
         """A copy, since a module may change its inputs in place."""
@@ -90,9 +90,9 @@ class _Net:
         return [ComparedOutput((name,) if name else (), dtype, values)]
 
 
-def _build(watch: Observer, torch: Any) -> tuple[Any, Any]:
-    file, function = watch.request.repro["file"], watch.request.repro["function"]
-    path = watch.request.path(file)
+def _build(observer: Observer, torch: Any) -> tuple[Any, Any]:
+    file, function = observer.request.repro["file"], observer.request.repro["function"]
+    path = observer.request.path(file)
     spec = importlib.util.spec_from_file_location(os.path.splitext(os.path.basename(path))[0], path)
     if spec is None or spec.loader is None or not os.path.isfile(path):
         raise Obstacle(f"{file} is not a Python file among the job's files")
@@ -102,7 +102,7 @@ def _build(watch: Observer, torch: Any) -> tuple[Any, Any]:
     sys.modules.setdefault(spec.name, source)
     for seed in (random.seed, np.random.seed, torch.manual_seed):
         seed(0)
-    with watch.journal.during("build"):
+    with observer.journal.during("build"):
         spec.loader.exec_module(source)
         if not callable(getattr(source, function, None)):
             raise Obstacle(f"{file} has no function {function}")
@@ -122,19 +122,19 @@ def _argument_names(module: Any, example: Any, count: int) -> list[tuple[str, ..
     return [(name,) for name in names[:count]]
 
 
-def _by_conversion(watch: Observer, runner: Runner, net: _Net, eager: Sequence[ComparedOutput]) -> None:
-    with watch.journal.during("convert"):
+def _by_conversion(observer: Observer, runner: Runner, net: _Net, eager: Sequence[ComparedOutput]) -> None:
+    with observer.journal.during("convert"):
         model = runner.api.convert_model(net.module, example_input=net.example())
     order = _order([port.names for port in ports_of(model)], [port.names for port in net.ports], "inputs")
     runner.reshape(model, {place: net.shapes[n] for place, n in enumerate(order) if n in net.shapes})
     runner.note_quantization(model)
     compiled = runner.compile(model)
-    if watch.request.compile_only:
+    if observer.request.compile_only:
         runner.finish()
         return
     inputs = net.results(net.example())
     names = [names_of(output) for output in model.outputs]
-    expected = expected_outputs(watch.request, names) or {
+    expected = expected_outputs(observer.request, names) or {
         place: eager[n].values
         for place, n in enumerate(_order(names, [one.names for one in eager], "outputs"))
     }
@@ -154,8 +154,8 @@ def _order(converted: Sequence[Sequence[str]], original: Sequence[Sequence[str]]
     return list(range(len(original)))
 
 
-def _by_compilation(watch: Observer, net: _Net, eager: Sequence[ComparedOutput]) -> None:
-    request, journal = watch.request, watch.journal
+def _by_compilation(observer: Observer, net: _Net, eager: Sequence[ComparedOutput]) -> None:
+    request, journal = observer.request, observer.journal
     with journal.during("import"):
         importlib.import_module("openvino.torch")
     dynamic = not all(map(is_static, net.shapes.values()))
