@@ -13,7 +13,7 @@ from farm.job.selectors import NONE
 from farm.records.hosts import DeviceKind
 from farm.records.setup import Precision
 
-_IPEX = "intel-extension-for-pytorch"
+_IPEX = r"\bipex\b|intel[-_]extension[-_]for[-_]pytorch"
 _RELEASE = r"(20[2-9]\d\.\d{1,2}(?:\.\d{1,2})?)(?!\d)"
 # Each list runs from what a reporter states on purpose to what merely appears in a log.
 _VERSIONS = (
@@ -64,7 +64,7 @@ def find_clues(report: str, causes: Sequence[str]) -> Clues:
     """`causes` are the errors in the report, likeliest first."""
     packages = _packages(report)
     version = _first(_VERSIONS, report)
-    if _search(rf"\bipex\b|{_IPEX}", report) and not _search(r"open ?vino|\bov\.|compile_model", report):
+    if _search(_IPEX, report) and not _search(r"open ?vino|\bov\.|compile_model", report):
         version = NONE
     precision = _first([_PRECISION], report)
     return Clues(
@@ -97,7 +97,7 @@ def _device(report: str) -> str | None:
     kind = (_first(_DEVICES, report) or ("gpu" if names else "")).lower()
     if kind != "gpu":
         return kind or None
-    if _search(r"\bdiscre(?:te|et)\b|\bdgpu\b", report):
+    if _search(r"\bdiscrete\b|\bdgpu\b", report):
         # A machine with a card usually lists its integrated GPU too.
         return next((name for name in names if family_of(name) is DeviceKind.DGPU), "dgpu")
     if names:
@@ -110,9 +110,6 @@ def _packages(report: str) -> dict[str, str]:
     for name, version in re.findall(_PACKAGE, report, re.IGNORECASE | re.ASCII):
         if exact := as_version(version.rstrip(".")):
             packages.setdefault(canonicalize_name(name), str(exact))
-    # Only IPEX marks its GPU builds this way, so people leave out whose version it is.
-    if build := _first([r"(?<![\d.])(\d{1,3}\.\d{1,3}\.\d{1,3}\+gpu)\b"], report):
-        packages.setdefault(_IPEX, build.lower())
     return packages
 
 
