@@ -11,20 +11,7 @@ from typing import Annotated
 
 import typer
 
-from farm.cli import (
-    bisect,
-    doctor,
-    drivers,
-    jobs,
-    lab,
-    machine,
-    new,
-    nightly,
-    results,
-    running,
-    tokens,
-    triage,
-)
+from farm.cli import doctor, drivers, jobs, lab, machine, new, nightly, results, running, tokens, triage
 from farm.cli.output import say
 from farm.report.gates import NO_ANSWER
 
@@ -60,7 +47,7 @@ def _farm(
 
 for command in (
     running.submit,
-    bisect.bisect,
+    running.bisect,
     results.runs,
     results.report,
     results.log,

@@ -16,36 +16,29 @@ _NAME = typer.Argument(metavar="NAME", help="A job's name, from `farm nightly li
 
 
 @app.command()
+@options.grouped
 def add(
-    job: options.JobPath,
+    given: options.JobOptions,
     at: Annotated[
         str | None,
         typer.Option(
             metavar="CRON", help="When `farm serve` looks for a build, in UTC. Default: 03:00 daily."
         ),
     ] = None,
-    device: options.Devices = None,
-    driver: options.Drivers = None,
-    precision: options.Precisions = None,
-    name: options.Name = None,
-    allow: options.Allow = None,
-    json: JsonFlag = False,
 ) -> None:
     """Store a job with its files, to run on each new nightly. It replaces its earlier revision."""
     from farm.cli.session import open_farm
     from farm.cli.submitting import read_job
     from farm.coordinator.operations.nightly import add_watch
-    from farm.records.job import Overrides
     from farm.records.nightly import DEFAULT_SCHEDULE
 
     with open_farm() as farm:
-        overrides = Overrides(device=device, driver=driver, precision=precision, name=name)
-        loaded = read_job(job, overrides, allow or [], farm.settings)
+        loaded = read_job(given, farm.settings)
         farm.send_files(loaded.paths)
         added = farm.ask(add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
     for warning in added.warnings:
         say(warning)
-    if json:
+    if given.json:
         print_json(added)
     else:
         when = f"{added.due:%Y-%m-%d %H:%M} UTC"

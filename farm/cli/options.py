@@ -1,10 +1,15 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from farm.cli.output import JsonFlag
 from farm.report.gates import FailOn
 
 
@@ -17,27 +22,9 @@ def writable(option: typer.CallbackParam, path: Path | None) -> Path | None:
     return path
 
 
-JobPath = Annotated[Path, typer.Argument(metavar="JOB", help="A job file, a model or a Python script.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's number, from `farm runs`.")]
 CellId = Annotated[int, typer.Argument(metavar="CELL", help="A cell's id, from the run's report.")]
 
-OpenVino = Annotated[
-    str | None, typer.Option("--openvino", metavar="VERSIONS", help="Such as 2024.0..latest or 'last 5'.")
-]
-Devices = Annotated[str | None, typer.Option("--device", metavar="NAMES", help="From `farm devices`.")]
-Drivers = Annotated[str | None, typer.Option("--driver", metavar="NAMES", help="From `farm drivers`.")]
-Precisions = Annotated[str | None, typer.Option("--precision", metavar="NAMES", help="f32, f16 or bf16.")]
-Name = Annotated[
-    str | None,
-    typer.Option("--name", metavar="NAME", help="The job's name. Runs of one name share a history."),
-]
-Allow = Annotated[
-    list[Path] | None,
-    typer.Option("--allow", metavar="PATH", help="A file or folder outside its own that the job may read."),
-]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would run, and run nothing.")]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no earlier result.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Start the run and return.")]
 HtmlPath = Annotated[
     Path | None, typer.Option("--html", dir_okay=False, callback=writable, help="Where to write the page.")
 ]
@@ -49,3 +36,49 @@ FailOnOption = Annotated[
         help="Exit 1 if the last column has a failure, or a regression is not fixed by then.",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """For every command that reads a job. An option that `Overrides` also has replaces the job's key."""
+
+    job: Annotated[Path, typer.Argument(metavar="JOB", help="A job file, a model or a Python script.")]
+    device: Annotated[str | None, typer.Option(metavar="NAMES", help="From `farm devices`.")] = None
+    driver: Annotated[str | None, typer.Option(metavar="NAMES", help="From `farm drivers`.")] = None
+    precision: Annotated[str | None, typer.Option(metavar="NAMES", help="f32, f16 or bf16.")] = None
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="The job's name. Runs of one name share a history."),
+    ] = None
+    allow: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A file or folder outside its own that the job may read."),
+    ] = None
+    json: JsonFlag = False
+
+
+@dataclass(frozen=True)
+class RunOptions(JobOptions):
+    """For every command that starts a run of a job."""
+
+    openvino: Annotated[
+        str | None, typer.Option(metavar="VERSIONS", help="Such as 2024.0..latest or 'last 5'.")
+    ] = None
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, and run nothing.")] = False
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no earlier result.")] = False
+    detach: Annotated[bool, typer.Option("--detach", help="Start the run and return.")] = False
+    html: HtmlPath = None
+    fail_on: FailOnOption = None
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer each field of the command's first parameter, a dataclass, as a parameter of its own."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+
+    run.__signature__ = inspect.Signature([*shared.values(), *own])  # type: ignore[attr-defined]
+    return run

@@ -1,9 +1,7 @@
 """What `submit` and `bisect` share: from a job file to a run, or to a preview of one."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from farm.cli.consent import require_consent
+from farm.cli.options import JobOptions, RunOptions
 from farm.cli.output import console, print_json, print_table, say
 from farm.cli.presentation import Presentation
 from farm.cli.session import open_farm
@@ -16,25 +14,17 @@ from farm.records.submission import Preview, Submission
 from farm.report.text import counted, plain
 
 
-def submit_job(
-    path: Path,
-    overrides: Overrides,
-    allowed: Sequence[Path],
-    goal: Goal,
-    how: Presentation,
-    *,
-    fresh: bool,
-    dry_run: bool,
-) -> None:
+def submit_job(given: RunOptions, goal: Goal) -> None:
+    how = Presentation(json=given.json, html=given.html, fail_on=given.fail_on, detach=given.detach)
     if how.detach and how.fail_on:
         raise InputError(
             "--detach returns before there is a result for --fail-on to judge. "
             "Leave one out, or give --fail-on to `farm resume` later."
         )
     settings = read_settings()
-    loaded = read_job(path, overrides, allowed, settings)
-    submission = Submission(job=loaded.job, goal=goal, fresh=fresh)
-    if dry_run:
+    loaded = read_job(given, settings)
+    submission = Submission(job=loaded.job, goal=goal, fresh=given.fresh)
+    if given.dry_run:
         _print_preview(_preview(settings, submission), how)
         return
     from farm.cli.following import see_through
@@ -48,9 +38,9 @@ def submit_job(
         see_through(farm, accepted.run, how)
 
 
-def read_job(path: Path, overrides: Overrides, allowed: Sequence[Path], settings: Settings) -> LoadedJob:
-    loaded = load_job(path, overrides, remote=settings.url is not None)
-    require_consent(loaded, allowed)
+def read_job(given: JobOptions, settings: Settings) -> LoadedJob:
+    loaded = load_job(given.job, Overrides.model_validate(vars(given)), remote=settings.url is not None)
+    require_consent(loaded, given.allow or [])
     if loaded.job.network and not settings.url:
         say("The job has `network: true`: it can reach all that this machine can, and send its files away.")
     return loaded
