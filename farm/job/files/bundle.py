@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+from farm.job.document import YamlNode
 from farm.job.files import formats, mentions
 from farm.job.files.allowed_paths import Territory, is_system, real
 from farm.job.freeze.builds import wheel_identity
-from farm.job.read.document import YamlNode
 from farm.job.wording import blaming, did_you_mean, quoted
 from farm.records.errors import Place
 from farm.records.files import File, describe_file

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from farm.job.document import YamlNode
 from farm.job.read import values
-from farm.job.read.document import YamlNode
 from farm.records.job import check_bug
 from farm.records.matrix import Bug, Criteria
 from farm.records.setup import Check

@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
+from farm.job.document import YamlNode, parse_document
 from farm.job.files.bundle import Bundle
 from farm.job.files.formats import MODEL_SUFFIXES
 from farm.job.freeze.packages import package_name, package_version
 from farm.job.read import values
 from farm.job.read.criteria import read_checks, read_criteria
-from farm.job.read.document import YamlNode, parse_document
 from farm.job.read.schema import KEYS, PREPARE_KEYS
 from farm.job.read.variants import (
     Fields,

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from farm.job.document import YamlNode
 from farm.job.files import formats, mentions
 from farm.job.files.bundle import Bundle
 from farm.job.freeze.packages import ANY, SEPARATOR, package_name, package_version
 from farm.job.read import values
-from farm.job.read.document import YamlNode
 from farm.job.read.schema import KEYS, REPROS, VARIANT_KEYS
 from farm.job.wording import blaming, quoted
 from farm.records.job import Variant, check_label, check_variable

@@ -4,11 +4,12 @@ No scalar is given a type here: `3.10`, `off` and `2024.10` stay as they were ty
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import yaml
+from yaml.composer import Composer, ComposerError
 
 from farm.job.wording import blaming, did_you_mean, listing, quoted
 from farm.records.errors import InputError, Place
@@ -16,8 +17,8 @@ from farm.records.job import MOST_VALUES, check_text
 
 MOST_DEPTH = 20
 MOST_NODES = 100_000
-"""Counted with every alias written out."""
 _TOO_DEEP = f"this is nested deeper than the limit of {MOST_DEPTH} levels."
+_TOO_MANY = f"the job passes the limit of {MOST_NODES:,} values, counting those that aliases repeat."
 
 T = TypeVar("T")
 
@@ -117,7 +118,10 @@ def _doubled(node: YamlNode, first: YamlNode) -> InputError:
 
 def parse_document(text: str, file: str) -> YamlNode:
     try:
-        return _Composer(yaml.parse(text, Loader=yaml.CBaseLoader), file).document()
+        tree = _Tree(file)
+        found = [node for each in yaml.compose_all(text, _Loader) if not (node := tree.node(each)).blank]
+    except RecursionError:
+        raise InputError(_TOO_DEEP, Place(file=file)) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, text, file) from None
     except yaml.reader.ReaderError as error:
@@ -126,93 +130,84 @@ def parse_document(text: str, file: str) -> YamlNode:
             "this line holds a control character, perhaps a colour code pasted from a terminal. Remove it.",
             Place(file=file, line=line),
         ) from None
+    if found[1:]:
+        raise found[1].mistake("a second document starts here. A file holds one job: remove the ---.")
+    return found[0] if found else YamlNode("", file)
 
 
-class _Composer:
-    """Builds the tree from the parser's events, so that it can stop as soon as a limit is passed."""
+class _Loader(Composer, yaml.CBaseLoader):
+    """PyYAML's composer on libyaml's parser. The composer in C would crash on very deep nesting."""
 
-    def __init__(self, events: Iterator[Any], file: str) -> None:
-        self._events = events
-        self._file = file
-        self._anchors: dict[str, tuple[YamlNode, int]] = {}
-        self._nodes = 0
+    anchors: dict[str | None, yaml.Node]
 
-    def document(self) -> YamlNode:
-        found = YamlNode("", self._file)
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent) and not (node := self._node(event, 0)).blank:
-                if not found.blank:
-                    raise node.mistake("a second document starts here. A file holds one job: remove the ---.")
-                found = node
-        return found
+    def __init__(self, text: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        Composer.__init__(self)
 
-    def _node(self, event: Any, depth: int) -> YamlNode:
-        here = YamlNode("", self._file, event.start_mark.line + 1)
-        if depth > MOST_DEPTH:
-            raise here.mistake(_TOO_DEEP)
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event: Any = self.peek_event()
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise here.mistake(
-                    f"no anchor is named {quoted(event.anchor or '')}. Quote a * that is text."
-                )
-            node, size = self._anchors[event.anchor]
-            self._count(size, here)
-            return node
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise here.mistake(
-                "YAML reads a leading ! as a tag, and jobs have none. Put the value in quotes."
-            )
-        before = self._nodes
-        self._count(1, here)
-        if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event, here)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            node = replace(here, value=list(self._children(depth)))
-        else:
-            node = replace(here, value=self._mapping(list(self._children(depth))))
-        if event.anchor:
-            self._anchors[event.anchor] = node, self._nodes - before
+            return super().compose_node(parent, index)
+        # PyYAML would drop a lone !, and so turn `command: ! grep x log` into its opposite.
+        if event.tag not in (None, self.DEFAULT_SCALAR_TAG):
+            raise ComposerError(problem="found a tag", problem_mark=event.start_mark)
+        # An anchor counts only after its value, so a name may be used again and no value can hold itself.
+        anchor, event.anchor = event.anchor, None
+        node = self.anchors[anchor] = super().compose_node(parent, index)
         return node
 
-    def _scalar(self, event: Any, here: YamlNode) -> YamlNode:
-        with blaming(here.place):
-            check_text(event.value)
-        if not event.style and re.fullmatch("[“‘„].*[”’“]", event.value):
-            raise here.mistake('these are curly quotes, which YAML keeps as text. Use straight ones: "…".')
+
+class _Tree:
+    """Turns PyYAML's nodes into ours, with each alias written out, and stops at the limits."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._nodes = 0
+
+    def node(self, given: yaml.Node, depth: int = 0) -> YamlNode:
+        here = YamlNode("", self._file, given.start_mark.line + 1)
         # An alias of a long text costs as much to read as many short ones.
-        self._count(len(event.value) // 100, here)
-        return replace(here, value=event.value, plain=not event.style)
-
-    def _children(self, depth: int) -> Iterator[YamlNode]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield self._node(event, depth + 1)
-
-    def _mapping(self, children: list[YamlNode]) -> dict[str, YamlNode]:
-        merged: dict[str, YamlNode] = {}
-        own: dict[str, YamlNode] = {}
-        for key, value in zip(children[::2], children[1::2], strict=True):
-            if not isinstance(key.value, str):
-                raise key.mistake(
-                    "a key must be text. If the brackets are part of a value, put it in quotes."
+        self._nodes += 1 + (len(given.value) // 100 if isinstance(given, yaml.ScalarNode) else 0)
+        if self._nodes > MOST_NODES or depth > MOST_DEPTH:
+            raise here.mistake(_TOO_DEEP if depth > MOST_DEPTH else _TOO_MANY)
+        if isinstance(given, yaml.ScalarNode):
+            with blaming(here.place):
+                check_text(given.value)
+            if not given.style and re.fullmatch("[“‘„].*[”’“]", given.value):
+                raise here.mistake(
+                    'these are curly quotes, which YAML keeps as text. Use straight ones: "…".'
                 )
-            node = replace(value, key=key.value, line=key.line)
-            if key.value == "<<":
-                for source in node.items(None):
-                    merged = source.entries("<<: *anchor") | merged
-            elif key.value in own:
-                raise _doubled(node, own[key.value])
-            else:
-                own[key.value] = node
-        return merged | own
-
-    def _count(self, nodes: int, here: YamlNode) -> None:
-        self._nodes += nodes
-        if self._nodes > MOST_NODES:
-            raise here.mistake(
-                f"the job passes the limit of {MOST_NODES:,} values, counting those that aliases repeat."
-            )
+            return replace(here, value=given.value, plain=not given.style)
+        if isinstance(given, yaml.SequenceNode):
+            return replace(here, value=[self.node(item, depth + 1) for item in given.value])
+        return replace(
+            here, value=_mapping([self.node(one, depth + 1) for one in pair] for pair in given.value)
+        )
 
 
+def _mapping(pairs: Iterable[list[YamlNode]]) -> dict[str, YamlNode]:
+    merged: dict[str, YamlNode] = {}
+    own: dict[str, YamlNode] = {}
+    for key, value in pairs:
+        if not isinstance(key.value, str):
+            raise key.mistake("a key must be text. If the brackets are part of a value, put it in quotes.")
+        node = replace(value, key=key.value, line=key.line)
+        if key.value == "<<":
+            for source in node.items(None):
+                merged = source.entries("<<: *anchor") | merged
+        elif key.value in own:
+            raise _doubled(node, own[key.value])
+        else:
+            own[key.value] = node
+    return merged | own
+
+
+_PROBLEMS = {
+    "found a tag": "YAML reads a leading ! as a tag, and jobs have none. Put the value in quotes.",
+    "undefined alias": "no anchor has the name after this *. If the * is text, put the value in quotes.",
+    # The scanner reads ahead, so its own, higher limit can be met before ours.
+    "nesting depth": _TOO_DEEP,
+}
 _SLIPS = (
     (r"^\s*```", "this is a Markdown code fence. Remove it"),
     (r"^ *\t", "YAML does not allow a tab for indentation. Use spaces"),
@@ -229,9 +224,9 @@ _SLIPS = (
 def _syntax_mistake(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     lines = text.splitlines() or [""]
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
-    if "nesting depth" in (error.problem or ""):
-        # The scanner reads ahead, so its own, higher limit can be met before ours.
-        return InputError(_TOO_DEEP, Place(file=file, line=marks[0] + 1 if marks else None))
+    for problem, cause in _PROBLEMS.items():
+        if problem in (error.problem or ""):
+            return InputError(cause, Place(file=file, line=marks[0] + 1 if marks else None))
     unclosed = "flow" in (error.context or "") or "quoted" in (error.context or "")
     if unclosed or "simple key" in (error.context or ""):
         marks.reverse()
