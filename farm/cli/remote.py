@@ -1,6 +1,5 @@
 """The coordinator at FARM_URL."""
 
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from farm.cli.output import say
-from farm.client.http import Client
+from farm.client.http import Client, retrying
 from farm.coordinator.operations import Operation, P, R
 from farm.coordinator.routes import PATH_PARAMETER, route_of
 from farm.records.access import API, RELEASE_HEADER
@@ -69,18 +68,14 @@ class RemoteFarm:
         self._client.close()
 
     def _patiently(self, read: Callable[[], R]) -> R:
-        """A run outlasts its coordinator's restart, so whoever follows it does too."""
-        deadline = None
-        while True:
-            try:
-                return read()
-            except LabError as error:
-                if not self._following or (deadline and time.monotonic() > deadline):
-                    raise
-                if deadline is None:
-                    deadline = time.monotonic() + _OUTAGE_SECONDS
-                    say(f"{error} Trying again for {_OUTAGE_SECONDS // 60} minutes.")
-                time.sleep(1)
+        """A run survives a restart of the coordinator, so a command that follows one waits for it."""
+        try:
+            return read()
+        except LabError as error:
+            if not self._following:
+                raise
+            say(f"{error} Trying again for {_OUTAGE_SECONDS // 60} minutes.")
+        return retrying(_OUTAGE_SECONDS)(read)
 
 
 def _segment(value: object) -> str:

@@ -9,7 +9,7 @@ from urllib3.util import Retry
 
 from farm.packages.errors import redact
 from farm.packages.sources import Sources
-from farm.records.errors import LabError
+from farm.records.errors import LabError, innermost
 
 TIMEOUT_SECONDS = (10, 120)
 """To connect, and between two bytes: a mirror may fetch a whole wheel before it answers."""
@@ -41,7 +41,7 @@ def connect(url: str, sources: Sources) -> Iterator[requests.Session]:
         try:
             yield session
         except requests.RequestException as error:
-            raise LabError(f"Cannot read {redact(url)}: {redact(_innermost(error))}.") from None
+            raise LabError(f"Cannot read {redact(url)}: {redact(innermost(error))}.") from None
 
 
 def _credentials(url: str, sources: Sources) -> tuple[str, str] | None:
@@ -52,9 +52,3 @@ def _credentials(url: str, sources: Sources) -> tuple[str, str] | None:
         if same and known.username is not None:
             return unquote(known.username), unquote(known.password or "")
     return None
-
-
-def _innermost(error: BaseException) -> str:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return str(error) or type(error).__name__

@@ -36,3 +36,10 @@ class NotFoundError(InputError):
 
 class LabError(FarmError):
     """The lab's own fault: a full disk, an index that is down. Never a verdict on a repro."""
+
+
+def innermost(error: BaseException) -> str:
+    """The text of the exception that began a chain. HTTP libraries wrap it several times."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return str(error) or type(error).__name__

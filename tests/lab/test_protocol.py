@@ -16,7 +16,7 @@ from farm.records.lab import State
 from farm.records.messages import AttemptResult, Heartbeat
 from farm.records.observation import Observation, Stage
 from farm.store import queue
-from farm_worker.lab import line
+from farm_worker.lab import coordinator_client
 from farm_worker.lab.agent import seen_from
 from farm_worker.lab.options import disk_trouble
 from tests.support.jobs import CPU
@@ -27,7 +27,7 @@ PASSED = Observation(exit_code=0, stage=Stage.EXIT)
 FAILED = Observation(exit_code=1, stage=Stage.EXIT)
 
 
-class Puppet(line.Line):
+class Puppet(coordinator_client.CoordinatorClient):
     """A worker that renews no lease. It has a device of its own name, so that tests can share a lab."""
 
     def __init__(self, lab, name, device, token=None):
@@ -69,7 +69,7 @@ def cells_of(lab, run):
 
 
 def test_a_worker_of_another_protocol_is_refused(lab, monkeypatch):
-    monkeypatch.setattr(line, "PROTOCOL_VERSION", 99)
+    monkeypatch.setattr(coordinator_client, "PROTOCOL_VERSION", 99)
     with pytest.raises(ConflictError, match=r"speaks protocol 99 and the coordinator 2\. Install the same"):
         Puppet(lab, "future", "one")
 

@@ -18,8 +18,7 @@ from farm.records.protocol import Passes
 from farm.records.settings import Settings
 from farm_worker.attempt.doubts import ended_well
 from farm_worker.devices.access import is_present
-from farm_worker.lab.line import Line
-from farm_worker.lab.link import HttpLink
+from farm_worker.lab.coordinator_client import CoordinatorClient, HttpLink
 from farm_worker.lab.options import disk_trouble
 from farm_worker.lab.spool import Spool
 from farm_worker.worker import Worker
@@ -34,14 +33,14 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class Agent:
     def __init__(self, settings: Settings, host: Host, passes: Passes = ended_well) -> None:
         self._settings = settings
-        self._line = Line(settings)
-        self._welcome = self._line.hello(host)
+        self._client = CoordinatorClient(settings)
+        self._welcome = self._client.hello(host)
         self._host = host.model_copy(update={"name": self._welcome.name})
         settings.cache.mkdir(parents=True, exist_ok=True)
         self._spool = Spool(
             settings.home / "spool" / f"{self._host.name}-{digest_of(settings.url or '')[:8]}"
         )
-        self._link = HttpLink(self._line, self._spool, self._deliver)
+        self._link = HttpLink(self._client, self._spool, self._deliver)
         self._worker = Worker(settings, self._host, self._link, passes)
         self._guard = Lock()
         self._tasks: set[int | str] = set()
@@ -72,10 +71,10 @@ class Agent:
 
     def close(self) -> None:
         """What it was running goes back into the queue."""
-        self._line.closed.set()
+        self._client.closed.set()
         self._worker.close()
         with suppress(FarmError):
-            self._line.goodbye(Heartbeat(holding=self._spool.sealed()))
+            self._client.goodbye(Heartbeat(holding=self._spool.sealed()))
 
     def _beat(self, reached: bool) -> bool:
         with self._guard:
@@ -87,7 +86,7 @@ class Agent:
             gone=tuple(one.id for one in self._host.devices if one.exclusive and not is_present(one.id)),
         )
         try:
-            orders = self._line.heartbeat(beat)
+            orders = self._client.heartbeat(beat)
         except LabError as error:
             if reached:
                 logger.warning("%s Cells go on, and their results wait here.", error)
@@ -111,7 +110,7 @@ class Agent:
             try:
                 work(subject)
             except FarmError as error:
-                if not self._line.closed.is_set():
+                if not self._client.closed.is_set():
                     logger.warning("Gave up on %s: %s", task, error)
             finally:
                 with self._guard:
@@ -131,24 +130,24 @@ class Agent:
 
     def _deliver(self, result: AttemptResult) -> None:
         def hand_in(checks: tuple[Checked, ...]) -> ResultReply:
-            return self._line.hand_in(result.model_copy(update={"checks": checks}))
+            return self._client.hand_in(result.model_copy(update={"checks": checks}))
 
         if fault := result.observation.fault:
             logger.warning("Attempt %d: %s", result.attempt, fault)
         try:
             for sha256, path in self._spool.large_files(result.attempt).items():
-                self._line.upload(result.attempt, sha256, path)
+                self._client.upload(result.attempt, sha256, path)
             self._check_as_asked(result.attempt, result.device, hand_in)
         except (UnknownCallerError, ConflictError):
             raise  # This process is shut out, but the next may hand it in.
         except (InputError, OSError) as error:
             refused = Observation(fault=f"{self._host.name} could not hand in the result: {error}")
-            self._line.hand_in(result.model_copy(update={"observation": refused, "contents": ()}))
+            self._client.hand_in(result.model_copy(update={"observation": refused, "contents": ()}))
         self._spool.drop(result.attempt)
 
     def _check_up(self, device: str) -> None:
         self._check_as_asked(
-            device, device, lambda checks: self._line.checkup(Checkup(device=device, checks=checks))
+            device, device, lambda checks: self._client.checkup(Checkup(device=device, checks=checks))
         )
 
     def _check_as_asked(

@@ -1,0 +1,151 @@
+"""How a lab's worker talks to its coordinator: the protocol's requests, and the `Link` built on them."""
+
+import itertools
+import logging
+import math
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import TypeVar
+
+from farm.client.http import Client, retrying
+from farm.records.access import WORKER_API
+from farm.records.base import Record
+from farm.records.errors import LabError
+from farm.records.files import File, describe_file
+from farm.records.hosts import Host
+from farm.records.messages import (
+    PROTOCOL_HEADER,
+    SESSION_HEADER,
+    AttemptResult,
+    Checked,
+    Checkup,
+    Grant,
+    Heartbeat,
+    Hello,
+    Orders,
+    ResultReply,
+    Welcome,
+)
+from farm.records.observation import Observation
+from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
+from farm.records.settings import Settings
+from farm.records.setup import Setup
+from farm_worker.attempt.log import end_of
+from farm_worker.lab.spool import Spool
+
+logger = logging.getLogger("farm")
+
+A = TypeVar("A", bound=Record)
+
+_PATIENT_SECONDS = 120
+"""Long enough for a coordinator to restart. Results wait for ever."""
+_CHECK_LOG = 16 * 2**10
+
+
+class CoordinatorClient:
+    def __init__(self, settings: Settings) -> None:
+        headers = {PROTOCOL_HEADER: str(PROTOCOL_VERSION), SESSION_HEADER: secrets.token_hex(8)}
+        self._client = Client(settings, timeout=60, headers=headers)
+        self._quick = Client(settings, timeout=5, headers=headers)
+        self.closed = Event()
+        self._for_a_while = retrying(_PATIENT_SECONDS, self.closed)
+        self._for_ever = retrying(math.inf, self.closed)
+
+    def hello(self, host: Host) -> Welcome:
+        try:
+            return self._post("/hello", Hello(host=host), Welcome)
+        except LabError as error:
+            logger.warning("%s Trying again until it answers.", error)
+        return self._for_ever(lambda: self._post("/hello", Hello(host=host), Welcome))
+
+    def heartbeat(self, beat: Heartbeat) -> Orders:
+        return Orders.model_validate_json(self._quick.call("POST", f"{WORKER_API}/heartbeat", _json(beat)))
+
+    def goodbye(self, beat: Heartbeat) -> None:
+        self._quick.call("POST", f"{WORKER_API}/goodbye", _json(beat))
+
+    def claim(self, attempt: int) -> Work | None:
+        try:
+            return self._post("/claims", Claim(attempt=attempt), Grant).work
+        except LabError:
+            return self._for_a_while(
+                lambda: self._post("/claims", Claim(attempt=attempt, again=True), Grant)
+            ).work
+
+    def download(self, attempt: int, sha256: str, to: Path) -> None:
+        self._for_a_while(self._client.download, f"{WORKER_API}/attempts/{attempt}/files/{sha256}", to)
+
+    def upload(self, attempt: int, sha256: str, path: Path) -> None:
+        self._for_ever(self._client.upload, f"{WORKER_API}/attempts/{attempt}/files/{sha256}", path)
+
+    def hand_in(self, result: AttemptResult) -> ResultReply:
+        return self._for_ever(lambda: self._post("/results", result, ResultReply))
+
+    def checkup(self, checkup: Checkup) -> ResultReply:
+        return self._for_a_while(lambda: self._post("/checkups", checkup, ResultReply))
+
+    def _post(self, path: str, body: Record, answer: type[A]) -> A:
+        return answer.model_validate_json(self._client.call("POST", WORKER_API + path, _json(body)))
+
+
+def _json(record: Record) -> bytes:
+    return record.model_dump_json().encode()
+
+
+@dataclass
+class HealthCheck:
+    """A try of the controls. It runs as an attempt does, but under a negative id, which no run has."""
+
+    work: Work
+    log: str = ""
+    outcome: Checked | None = None
+
+
+class HttpLink:
+    """The `Link` of a lab's worker. Results go through the spool, and health checks stay here."""
+
+    def __init__(
+        self, client: CoordinatorClient, spool: Spool, deliver: Callable[[AttemptResult], None]
+    ) -> None:
+        self._client, self._spool, self._deliver = client, spool, deliver
+        self._claimed: dict[int, Work] = {}
+        self._checks: dict[int, HealthCheck] = {}
+        self._check_ids = itertools.count(-1, -1)
+
+    def claim(self, attempt: int) -> Work | None:
+        if check := self._checks.get(attempt):
+            return check.work
+        if work := self._client.claim(attempt):
+            self._claimed[attempt] = work
+        return work
+
+    def fetch(self, attempt: int, sha256: str, to: Path) -> None:
+        self._client.download(attempt, sha256, to)
+
+    def upload(self, attempt: int, path: Path) -> File:
+        if check := self._checks.get(attempt):
+            check.log = end_of(path, _CHECK_LOG)
+            return describe_file(path)
+        return self._spool.add_file(attempt, path)
+
+    def finish(self, attempt: int, observation: Observation) -> None:
+        if check := self._checks.get(attempt):
+            check.outcome = Checked(setup=check.work.setup, observation=observation, log=check.log)
+            return
+        work = self._claimed.pop(attempt)
+        key = work.setup.digest()
+        result = AttemptResult(attempt=attempt, device=work.device, setup_key=key, observation=observation)
+        self._deliver(self._spool.seal(result))
+
+    def add_check(self, device: str, setup: Setup) -> HealthCheck:
+        check = HealthCheck(Work(attempt=next(self._check_ids), run=0, ordinal=0, device=device, setup=setup))
+        self._checks[check.work.attempt] = check
+        return check
+
+    def forget(self, attempt: int) -> None:
+        self._checks.pop(attempt, None)
+        if self._claimed.pop(attempt, None):
+            self._spool.drop(attempt)
