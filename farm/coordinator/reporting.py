@@ -14,6 +14,7 @@ from farm.records.protocol import poisons_heap
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import Run, RunState
 from farm.records.verdicts import ChangeType, Step, Verdict
+from farm.report.reasons import worded, worded_summary
 from farm.store import attempts, cells, runs
 from farm.store.cells import StoredCell
 
@@ -39,7 +40,7 @@ def read_report(connection: Connection, run: Run) -> RunReport:
     shown = sorted({column for row in rows.values() for column in row})
     return RunReport(
         **dict(header),
-        **dict(runs.load_summary(connection, run.id)),
+        **dict(worded_summary(runs.load_summary(connection, run.id))),
         across=matrix.across,
         columns=tuple(matrix.columns[column].label for column in shown),
         unlisted=tuple(matrix.columns[column].label for column in shown if not matrix.columns[column].listed),
@@ -89,7 +90,7 @@ def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
                     reused=one.reused,
                     host=hosts.get(ended[one.attempt].host_key or ""),
                     started=ended[one.attempt].started,
-                    finding=one.finding,
+                    finding=one.finding and worded(one.finding),
                     observation=ended[one.attempt].observation,
                 )
                 for one in sorted(tries.get(stored.id, ()), key=lambda one: (one.ordinal, one.attempt))
@@ -98,9 +99,9 @@ def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
 
 
 def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
-    fields: dict[str, Any] = {**vars(stored.finding), "virtual": False, "driver": None}
+    fields: dict[str, Any] = {**vars(worded(stored.finding)), "virtual": False, "driver": None}
     if state is RunState.CANCELLED and stored.finding.verdict is Verdict.PENDING:
-        fields |= {"verdict": Verdict.CANCELLED, "reason": None}
+        fields |= {"verdict": Verdict.CANCELLED, "reason": None, "why": None}
     if stored.point:
         target = matrix.rows[stored.point[0]].setup.target
         driver = matrix.columns[stored.point[1]].driver or (target.driver and target.driver.name)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from farm.records.reasons import Code
 from farm.records.verdicts import WRONG_NUMBERS, Finding, Verdict
 
 
@@ -16,8 +17,8 @@ def combine(findings: Sequence[Finding]) -> Finding:
     failure = max(bad, key=lambda one: (bool(one.matches_bug), not one.weak, seen[one.signature]))
     if not good:
         return failure
-    note = f"failed {len(bad)} of {len(bad) + len(good)} attempts"
-    return failure.model_copy(update={"verdict": Verdict.FLAKY, "notes": (*failure.notes, note)})
+    flaky = failure.model_copy(update={"verdict": Verdict.FLAKY})
+    return flaky.remarking(Code.FLAKY, failed=len(bad), attempts=len(bad) + len(good))
 
 
 def fails_like(control: Finding, cell: Finding) -> bool:

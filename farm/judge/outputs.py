@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from farm.job.wording import listing, quoted
 from farm.records.matrix import Criteria
 from farm.records.observation import Output, Witness
+from farm.records.reasons import Code, Reason
 from farm.records.verdicts import Kind
 
 LIMITS = {"f32": 1e-4, "f16": 5e-3, "bf16": 2e-2}
@@ -29,12 +30,12 @@ def wrong_output(outputs: Sequence[Output], witness: Witness, criteria: Criteria
     return None
 
 
-def unused_tolerances(outputs: Sequence[Output], criteria: Criteria) -> str | None:
+def unused_tolerances(outputs: Sequence[Output], criteria: Criteria) -> Reason | None:
     names = {name for output in outputs for name in output.names}
     if not outputs or not (unused := [name for name in criteria.tolerances if name not in names]):
         return None
     own = listing([output.names[0] for output in outputs])
-    return f"`tolerance` for {quoted(unused[0])} did nothing: the model's outputs are {own}"
+    return Reason.of(Code.UNUSED_TOLERANCE, name=quoted(unused[0]), outputs=own)
 
 
 def _limit(output: Output, witness: Witness, criteria: Criteria) -> float | None:

@@ -5,8 +5,9 @@ import re
 from farm.judge.causes import is_build_failure
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Ending, Observation, Raised, Stage
+from farm.records.reasons import Code
 from farm.records.setup import Cache, CommandRepro, ScriptRepro, Setup
-from farm.records.verdicts import Finding, Kind
+from farm.records.verdicts import Finding, Kind, untestable
 
 _TAIL = 20_000
 _LAST_LINES = 3
@@ -49,25 +50,19 @@ _REFUSED_MEMORY = re.compile(
 )
 
 
-def lab_fault(observation: Observation, failure: Finding | None, log: str) -> str | None:
-    if failure and _NO_DISK.search(_last_words(observation, log)):
-        return "the worker's disk is full"
-    if failure and _BAD_DISK.search(_last_words(observation, log)):
-        return f"the worker's disk failed: {failure.message}"
-    return None
+def lab_fault(observation: Observation, log: str) -> Code | None:
+    last_words = _last_words(observation, log)
+    if _NO_DISK.search(last_words):
+        return Code.DISK_FULL
+    return Code.DISK_FAILED if _BAD_DISK.search(last_words) else None
 
 
-def exhausted(observation: Observation, failure: Finding, log: str) -> str | None:
+def exhausted(observation: Observation, failure: Finding, log: str) -> bool:
     """The host's limits on processes and open files differ between hosts, and other programs use them up."""
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT, Kind.CRASH, Kind.FALLBACK):
-        return None
+        return False
     last_words = f"{_last_words(observation, log)}\n{failure.message}"
-    if _EXHAUSTED.search(last_words) or _NO_BLAS_THREADS in log[-_TAIL:]:
-        return (
-            f"the worker ran out of processes or open files: {failure.message}. "
-            "Raise its limits. If this is the bug, put its error text under `bug`"
-        )
-    return None
+    return bool(_EXHAUSTED.search(last_words)) or _NO_BLAS_THREADS in log[-_TAIL:]
 
 
 def lacks_memory(setup: Setup, observation: Observation) -> bool:
@@ -79,63 +74,63 @@ def lacks_memory(setup: Setup, observation: Observation) -> bool:
     return observation.ending is Ending.MEMORY or bool(refused)
 
 
-def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) -> str | None:
+def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) -> Finding | None:
     """What the repro needs and this build, or the job, does not supply."""
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT):
         return None
-    if observation.raised and (reason := _lacking_name(observation.raised, failure)):
-        return reason
+    if observation.raised and (code := _lacking_name(observation.raised)):
+        return untestable(code, message=failure.message)
     last_words = _last_words(observation, log)
     if not observation.raised and (name := _NO_SUCH_NAME.search(_fatal_errors(observation, log))):
-        return f"this build lacks a name that the repro uses: {name[0]}"
+        return untestable(Code.LACKS_NAME, message=name[0])
     if _NO_SUCH_PROPERTY.search(last_words):
-        return f"this build lacks a property that the repro sets: {failure.message}"
+        return untestable(Code.LACKS_PROPERTY, message=failure.message)
     if _BUILD_LACKS.search(last_words):
-        return f"this build cannot load the model: {failure.message}"
+        return untestable(Code.LACKS_OPERATION, message=failure.message)
     if _NO_NETWORK.search(last_words):
-        advice = "" if setup.network else ". Send the file with the job, or add `network: true`"
-        return f"a download failed: {failure.message}{advice}"
+        return untestable(Code.DOWNLOAD_FAILED if setup.network else Code.NO_NETWORK, message=failure.message)
     if observation.exit_code == _COMMAND_NOT_FOUND and isinstance(setup.repro, CommandRepro):
-        return f"this environment lacks the command: {failure.message}"
+        return untestable(Code.NO_COMMAND, message=failure.message)
     if _NO_FILE.search(observation.raised.message if observation.raised else failure.message or ""):
-        return f"a file is missing: {failure.message}. List it under `files`"
+        return untestable(Code.NO_FILE, message=failure.message)
     return None
 
 
-def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None, log: str) -> str | None:
+def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None, log: str) -> Finding | None:
     """How what ran differs from what the cell stands for."""
     witness = observation.witness
     if setup.precision and witness.precision not in (None, "dynamic", setup.precision):
-        return f"this device ran the {setup.precision} hint as {witness.precision}"
+        return untestable(Code.OTHER_PRECISION, asked=setup.precision, used=witness.precision)
     if setup.target.kind is DeviceKind.CPU:
         return None
     if witness.touched:
-        return _ran_elsewhere(witness.devices)
+        on_cpu = witness.devices and all("CPU" in device for device in witness.devices)
+        return untestable(Code.RAN_ON_CPU) if on_cpu else None
     if not isinstance(setup.repro, ScriptRepro | CommandRepro) or (failure and failure.kind is Kind.FALLBACK):
         return None
     if failure and _failed_in_the_plugin(observation):
         return None
     if can_be_witnessed(setup, observation):
-        ending = f"It failed first: {failure.message}. " if failure else ""
-        return f'the repro never used {setup.target.device}. {ending}If it names "CPU", add `replace: CPU`'
+        if failure:
+            return untestable(Code.FAILED_BEFORE_DEVICE, device=setup.target.device, message=failure.message)
+        return untestable(Code.DEVICE_UNUSED, device=setup.target.device)
     if setup.target.virtual and not (failure and _failed_to_compile(log)):
-        return "a virtual GPU runs no kernels, and farm cannot see inside this repro to stop it in time"
+        return untestable(Code.CANNOT_STOP)
     return None
 
 
-def never_applied(setup: Setup, observation: Observation) -> str | None:
+def never_applied(setup: Setup, observation: Observation) -> Finding | None:
     """A setting that cannot have reached the repro: farm imposes them on compiles that it sees."""
     repro = setup.repro
     if observation.witness.touched or not isinstance(repro, ScriptRepro | CommandRepro):
         return None
-    unseen = "was never applied, as farm saw no model being compiled from Python"
     if setup.cache is not Cache.OFF:
-        return f"`cache: {setup.cache}` {unseen}. Leave it out, and let the repro set its own cache"
+        return untestable(Code.CACHE_UNAPPLIED, cache=setup.cache)
     if setup.config:
-        return f"`config` {unseen}. Leave it out, and let the repro set its own properties"
+        return untestable(Code.CONFIG_UNAPPLIED)
     if not setup.precision or (isinstance(repro, CommandRepro) and "{precision}" in repro.command):
         return None
-    return f"`precision: {setup.precision}` {unseen}. Leave it out, or pass {{precision}} in a `command`"
+    return untestable(Code.PRECISION_UNAPPLIED, precision=setup.precision)
 
 
 def can_be_witnessed(setup: Setup, observation: Observation) -> bool:
@@ -144,24 +139,16 @@ def can_be_witnessed(setup: Setup, observation: Observation) -> bool:
     return setup.environment.openvino is not None
 
 
-def _lacking_name(raised: Raised, failure: Finding) -> str | None:
+def _lacking_name(raised: Raised) -> Code | None:
     if raised.type in ("SyntaxError", "IndentationError", "TabError"):
-        return f"this Python cannot parse the repro: {failure.message}"
+        return Code.SYNTAX_ERROR
     if raised.stage is Stage.BUILD and not raised.owner:
-        return f"the model fails in torch itself, before OpenVINO has a part: {failure.message}"
+        return Code.FAILS_IN_TORCH
     if raised.type not in ("ImportError", "ModuleNotFoundError", "AttributeError"):
         return None
     if raised.owner.partition(".")[0] == "openvino":
-        return f"this build lacks a name that the repro uses: {failure.message}"
-    if raised.type != "AttributeError":
-        return f"an import failed: {failure.message}. Check the job's `packages` and `files`"
-    return None
-
-
-def _ran_elsewhere(devices: tuple[str, ...]) -> str | None:
-    if devices and all("CPU" in device for device in devices):
-        return "the model ran on the CPU, not on the cell's device"
-    return None
+        return Code.LACKS_NAME
+    return None if raised.type == "AttributeError" else Code.IMPORT_FAILED
 
 
 def _failed_in_the_plugin(observation: Observation) -> bool:

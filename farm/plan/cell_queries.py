@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.changes import CONFIRMATIONS, steps_along
 from farm.plan.controls import ControlResults, controlled, failing_stretches, try_controls
 from farm.plan.references import Reference, expecting, find_reference
@@ -18,9 +17,10 @@ from farm.plan.speed import is_timed, time_row, untimed
 from farm.records.builds import Environment
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
+from farm.records.reasons import Code, Reason
 from farm.records.runs import Role, Summary
 from farm.records.setup import Check, ModelRepro, Setup, TorchRepro
-from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict
+from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict, error, pending, untestable
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +89,9 @@ class CellQueries:
         """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
         return next((one.findings for one in self.requests.known.values() if one.cell == cell), ())
 
-    def note(self, sentence: str) -> None:
-        self.summary = self.summary.model_copy(update={"notes": (*self.summary.notes, sentence)})
+    def remark(self, code: Code, **data: object) -> None:
+        remarks = (*self.summary.remarks, Reason.of(code, **data))
+        self.summary = self.summary.model_copy(update={"remarks": remarks})
 
     def confirm(self, row: int) -> None:
         """Repeats the cells on both sides of each change. One that turns flaky moves the change."""
@@ -100,7 +101,7 @@ class CellQueries:
 
     def probe(self, setup: Setup, attempts: int = 1) -> CellAnswer:
         """About a setup that is no point of the matrix, with the same care as for one that is."""
-        alone = untestable("speed can be judged only along a row")
+        alone = untestable(Code.NO_ROW_TO_TIME)
         ready = alone if is_timed(setup) else self._make_ready(setup)
         if isinstance(ready, Finding):
             return CellAnswer(ready, None, None)
@@ -125,7 +126,7 @@ class CellQueries:
     def _cell(self, point: Point, attempts: int) -> Finding:
         row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]
         if column.driver is not None and column.driver not in row.targets:
-            return untestable(f"driver {column.driver} does not work with {row.setup.target.device}")
+            return untestable(Code.DRIVER_UNFIT, driver=column.driver, device=row.setup.target.device)
         if point[0] not in self._ready_rows:
             self._ready_rows[point[0]] = self._make_ready(row.setup)
         ready = self._ready_rows[point[0]]
@@ -168,11 +169,11 @@ class CellQueries:
         if prepared := self._prepared:
             finding = prepared.finding
             if finding.verdict is Verdict.ERROR:
-                return error(f"`prepare` could not run: {finding.reason}")
+                return error(Code.PREPARE_ERROR, cause=finding.why)
             if self._prepare_failed(prepared):
-                return untestable(f"`prepare` failed: {finding.message or finding.reason}")
+                return untestable(Code.PREPARE_FAILED, cause=finding.cause)
             if prepared.observation is None:
-                return pending("waiting for `prepare`")
+                return pending(Code.AWAITS_PREPARE)
             setup = setup.model_copy(update={"files": setup.files | prepared.observation.artifacts})
         if setup.compile_only or Check.OUTPUTS not in setup.checks:
             return _Ready(setup)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.cell_verdict import fails_like
 from farm.plan.requests import Requests
 from farm.records.hosts import Target
+from farm.records.reasons import Code
 from farm.records.runs import Role
 from farm.records.setup import ControlRepro, Layer, Setup
-from farm.records.verdicts import ControlFailure, Finding, Verdict
+from farm.records.verdicts import ControlFailure, Finding, Verdict, error, pending, untestable
 
 _CONTROL_SECONDS = 180
 
@@ -52,12 +52,12 @@ def controlled(cell: Finding, trial: ControlResults) -> Finding:
     """A failing cell's finding, given what the controls showed."""
     for layer, failure in trial.failures:
         if fails_like(failure, cell):
-            ruled_out = untestable(f"even a plain {layer} fails here: {failure.message}")
+            ruled_out = untestable(Code.CONTROL_FAILS, layer=layer, message=failure.message)
             return ruled_out.model_copy(update={"build": cell.build, "witnessed": cell.witnessed})
     if trial.rest and trial.rest.verdict is Verdict.PENDING:
-        return pending("it failed; waiting for the controls")
+        return pending(Code.AWAITS_CONTROLS)
     if trial.rest and trial.rest.verdict is Verdict.ERROR:
-        return error(f"it failed, but the controls could not run: {trial.rest.reason}")
+        return error(Code.CONTROLS_ERROR, cause=trial.rest.why)
     return cell
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempt_verdict import error, pending
 from farm.plan.requests import CellAnswer, Requests
 from farm.records.builds import Build, Environment
 from farm.records.files import File
 from farm.records.hosts import Target
+from farm.records.reasons import Code
 from farm.records.runs import Role
 from farm.records.setup import REFERENCE, Method, ModelRepro, Precision, ReferenceRepro, Setup
-from farm.records.verdicts import Finding, Kind, Verdict
+from farm.records.verdicts import Finding, Kind, Verdict, error, pending
 
 _EVALUATE_SECONDS = 120
 """Model.evaluate uses unoptimised kernels. Past this, the CPU's result is used instead."""
@@ -108,9 +108,9 @@ class _Search:
         )
         answer = self.requests.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
         if answer.finding.verdict is Verdict.PENDING:
-            raise _NotYetError(pending("waiting for the reference outputs"))
+            raise _NotYetError(pending(Code.AWAITS_REFERENCE))
         if answer.finding.verdict is Verdict.ERROR:
-            raise _NotYetError(error(f"the reference outputs could not be made: {answer.finding.reason}"))
+            raise _NotYetError(error(Code.REFERENCE_ERROR, cause=answer.finding.why))
         return answer
 
     @property

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from farm.judge.attempt_verdict import pending
 from farm.judge.cell_verdict import combine
 from farm.records.observation import Observation
 from farm.records.runs import Role
 from farm.records.setup import Setup
-from farm.records.verdicts import Finding
+from farm.records.verdicts import Finding, pending
 
 Point = tuple[int, int]
 """A row's and a column's index."""

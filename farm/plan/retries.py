@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from farm.judge.attempt_verdict import error
+from farm.records.reasons import Code
 from farm.records.runs import AttemptState, Try
-from farm.records.verdicts import Finding, Verdict
+from farm.records.verdicts import Finding, Verdict, error
 
 MOST_TRIES = 3
 """For each attempt that a plan wants. There is a cap because a cell can take its host down."""
@@ -50,8 +50,6 @@ def tally(tries: Sequence[Try]) -> Tally:
 
 def _given_up(failed: Sequence[Try]) -> Finding:
     if all(one.state is AttemptState.LOST for one in failed):
-        return error(
-            f"its worker fell silent on each of {len(failed)} tries: the cell may be taking its host down"
-        )
+        return error(Code.WORKER_SILENT, tries=len(failed))
     assert failed[-1].finding is not None
     return failed[-1].finding

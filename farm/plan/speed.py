@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.speed import judge_speeds
 from farm.plan.requests import CellAnswer, Requests
+from farm.records.reasons import Code
 from farm.records.runs import Role
 from farm.records.setup import Baseline, Check, Setup
 from farm.records.timing import compare_pairs
-from farm.records.verdicts import Finding, Kind, Verdict
+from farm.records.verdicts import Finding, Kind, Verdict, error, pending, untestable
 
 
 def is_timed(setup: Setup) -> bool:
@@ -28,7 +28,7 @@ def time_row(
     """Takes a row's findings by column, and gives new ones for the cells that passed."""
     passed = sorted(column for column, finding in row.items() if finding.verdict is Verdict.PASS)
     if any(finding.verdict is Verdict.PENDING for finding in row.values()):
-        return dict.fromkeys(passed, pending("waiting to be timed"))
+        return dict.fromkeys(passed, pending(Code.AWAITS_TIMING))
     untimeable: dict[int, Finding] = {}
     timed, speeds = passed[:1], []
     for column in passed[1:]:
@@ -37,25 +37,21 @@ def time_row(
         answer = requests.ask(
             Role.TIMING, setup_at(column).model_copy(update={"checks": (Check.SPEED,), "baseline": baseline})
         )
-        why = answer.finding.reason or answer.finding.message
         if answer.finding.verdict is Verdict.PENDING:
-            untimeable |= dict.fromkeys(passed, pending("waiting to be timed"))
+            untimeable |= dict.fromkeys(passed, pending(Code.AWAITS_TIMING))
             timed.append(column)
         elif answer.finding.verdict is Verdict.ERROR:
-            untimeable[column] = error(f"it could not be timed: {why}")
+            untimeable[column] = error(Code.NOT_TIMED, cause=answer.finding.cause)
         elif answer.finding.verdict is Verdict.PASS and answer.observation and answer.observation.pairs:
             timed.append(column)
             speeds.append(compare_pairs(answer.observation.pairs))
         else:
-            untimeable[column] = untestable(f"it could not be timed: {why}")
+            untimeable[column] = untestable(Code.NOT_TIMED, cause=answer.finding.cause)
             untimeable |= _crashed_side(answer, {side: row[side] for side in (timed[-1], column)})
     if len(speeds) < len(timed) - 1:
         return untimeable
     if not speeds:
-        return (
-            dict.fromkeys(timed, untestable("`check: speed` had no other version to time it against"))
-            | untimeable
-        )
+        return dict.fromkeys(timed, untestable(Code.TIMED_ALONE)) | untimeable
     judged = judge_speeds([labels[column] for column in timed], [row[column] for column in timed], speeds)
     return dict(zip(timed, judged, strict=True)) | untimeable
 
@@ -69,8 +65,5 @@ def _crashed_side(answer: CellAnswer, sides: Mapping[int, Finding]) -> dict[int,
     suspects = [column for column, passed in sides.items() if passed.build == failure.build]
     if failure.kind is not Kind.CRASH or len(suspects) != 1:
         return {}
-    notes = (
-        *failure.notes,
-        f"it passed, then crashed while being timed, as the log of cell {answer.cell} shows",
-    )
-    return {suspects[0]: failure.model_copy(update={"verdict": Verdict.FLAKY, "notes": notes})}
+    flaky = failure.model_copy(update={"verdict": Verdict.FLAKY})
+    return {suspects[0]: flaky.remarking(Code.CRASHED_WHILE_TIMED, cell=answer.cell)}

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from farm.records.base import Record
 from farm.records.matrix import Matrix
+from farm.records.reasons import Reason
 from farm.records.triage import ReduceGoal, Reduction, Tried, Workaround, WorkaroundsGoal
 from farm.records.verdicts import ControlFailure, Finding
 
@@ -133,3 +134,5 @@ class Summary(Record):
     tried: tuple[Tried, ...] = ()
     """The changes that were not confirmed as workarounds."""
     reduction: Reduction | None = None
+    remarks: tuple[Reason, ...] = ()
+    """Reports add these to `notes`, in words."""

@@ -6,6 +6,7 @@ from typing import Literal
 from farm.records.base import Record
 from farm.records.files import File, RelativePath
 from farm.records.matrix import Column
+from farm.records.reasons import Reason
 from farm.records.verdicts import Verdict
 
 REDUCE_SECONDS = 600
@@ -55,6 +56,7 @@ class Tried(Record):
     message: str | None = None
     """The failure that remains, or the reason why it could not be tried."""
     cell: int | None = None
+    why: Reason | None = None
 
 
 class Workaround(Tried):

@@ -1,8 +1,12 @@
 """What observations mean."""
 
 from enum import StrEnum
+from typing import Self
+
+from pydantic import model_validator
 
 from farm.records.base import Record
+from farm.records.reasons import Code, Reason
 from farm.records.timing import Speed
 
 
@@ -55,7 +59,7 @@ class Finding(Record):
     message: str | None = None
     """A failure's innermost cause, as it was printed."""
     reason: str | None = None
-    """Why it is untestable, an error or still pending."""
+    """`why` in words. This and `notes` stay empty until `farm.report.reasons.worded` fills them in."""
     weak: bool = False
     """The signature holds no cause, so it identifies nothing beyond its kind."""
     disputed: bool = False
@@ -67,6 +71,36 @@ class Finding(Record):
     """OpenVINO's build string."""
     notes: tuple[str, ...] = ()
     speed: Speed | None = None
+    why: Reason | None = None
+    """Why it is untestable, an error or still pending."""
+    remarks: tuple[Reason, ...] = ()
+    """What `notes` puts into words."""
+
+    @model_validator(mode="after")
+    def _code_what_0_1_0_stored(self) -> Self:
+        if (self.reason or self.notes) and not (self.why or self.remarks):
+            why = Reason.from_stored(self.reason) if self.reason else None
+            vars(self).update(why=why, remarks=tuple(map(Reason.from_stored, self.notes)))
+        return self
+
+    @property
+    def cause(self) -> str | Reason | None:
+        return self.message or self.why
+
+    def remarking(self, code: Code, **data: object) -> Self:
+        return self.model_copy(update={"remarks": (*self.remarks, Reason.of(code, **data))})
+
+
+def untestable(code: Code, **data: object) -> Finding:
+    return Finding(verdict=Verdict.UNTESTABLE, why=Reason.of(code, **data))
+
+
+def error(code: Code, **data: object) -> Finding:
+    return Finding(verdict=Verdict.ERROR, why=Reason.of(code, **data))
+
+
+def pending(code: Code | None = None) -> Finding:
+    return Finding(verdict=Verdict.PENDING, why=code and Reason.of(code))
 
 
 class ChangeType(StrEnum):

@@ -8,6 +8,7 @@ from farm.records.files import File
 from farm.records.matrix import Bug, Criteria, KnownLines
 from farm.records.observation import Ending, Fallback, Observation, Output, Stage, Witness
 from farm.records.setup import CUT_MODEL, Cache, Check, CommandRepro, ModelRepro, Precision
+from farm.report.reasons import worded
 from tests.support.records import GPU, RAN, VIRTUAL, a_setup, raising, seen
 
 COMMAND = CommandRepro(command="./app")
@@ -20,7 +21,7 @@ BUILD_FAILED = (
 
 
 def judge(observation, log="", criteria=None, **setup):
-    return judge_attempt(a_setup(**setup), criteria or Criteria(), observation, log)
+    return worded(judge_attempt(a_setup(**setup), criteria or Criteria(), observation, log))
 
 
 def witness(**fields):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.cell_verdict import combine
 from farm.judge.changes import steps_along
-from farm.records.verdicts import Kind
+from farm.records.reasons import Code
+from farm.records.verdicts import Kind, error, pending, untestable
 from tests.support.records import PASS, failing
 
 CELLS = {
@@ -18,8 +18,8 @@ CELLS = {
     "A": failing("a", matches_bug=True),
     "B": failing("b", matches_bug=True),
     "o": failing("b", matches_bug=False),
-    "-": untestable("no wheel"),
-    "!": error("disk full"),
+    "-": untestable(Code.QUOTED, text="no wheel"),
+    "!": error(Code.QUOTED, text="disk full"),
     "?": pending(),
 }
 

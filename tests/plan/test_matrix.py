@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from farm.records.files import File
 from farm.records.observation import Ending, Observation, Output, Stage
 from farm.records.setup import REFERENCE, Layer, Method, ModelRepro, PrepareRepro
+from farm.report.reasons import worded
 from tests.support.records import GPU, RAN, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play, row_of, steps_of
 
@@ -66,7 +67,7 @@ def test_a_cell_that_fails_as_a_control_does_is_untestable_and_the_control_is_re
 
     decision, _ = play(a_matrix(4, a_setup(target=GPU)), broken_in({2, 3}, control))
     assert verdicts(decision) == ["pass", "pass", "untestable", "untestable"]
-    assert row_of(decision)[2].reason == "even a plain ReLU fails here: bad stride"
+    assert worded(row_of(decision)[2]).reason == "even a plain ReLU fails here: bad stride"
     assert steps_of(decision) == []
     [finding] = decision.summary.controls
     assert (finding.versions, finding.last_good, finding.driver) == (("2.0", "3.0"), "1.0", "system")

@@ -8,6 +8,7 @@ from farm.records.matrix import Column
 from farm.records.observation import Observation, Output
 from farm.records.setup import CUT_MODEL, REFERENCE, ControlRepro, CutRepro, ModelRepro, ReferenceRepro
 from farm.records.triage import Origin, ReduceGoal
+from farm.report.reasons import worded_summary
 from tests.support.records import RAN, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play
 
@@ -38,7 +39,9 @@ def reduce(outcome, fed_nan=lambda kept: False, **options):
         return seen(graph=Graph(operations=len(cut.kept)), artifacts={CUT_MODEL: file}, witness=witness)
 
     goal = ReduceGoal(origin=Origin(run=1, cell=1, setup="", signature=""), **options)
-    return play(a_matrix(1, a_setup(repro=ModelRepro(model="net.xml"))), world, goal)[0].summary
+    return worded_summary(
+        play(a_matrix(1, a_setup(repro=ModelRepro(model="net.xml"))), world, goal)[0].summary
+    )
 
 
 def needing(needed, failure, otherwise=None):

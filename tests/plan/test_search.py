@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.judge.attempt_verdict import error, pending, untestable
 from farm.judge.changes import steps_along
 from farm.plan.bisect.search import (
     MOST_ATTEMPTS,
@@ -13,9 +12,15 @@ from farm.plan.bisect.search import (
     likely_probes,
     next_probes,
 )
+from farm.records.reasons import Code
+from farm.records.verdicts import error, pending, untestable
 from tests.support.records import PASS, failing
 
-FINDINGS = {".": PASS, "?": untestable("no wheel"), "!": error("offline")} | {c: failing(c) for c in "abc"}
+FINDINGS = {
+    ".": PASS,
+    "?": untestable(Code.QUOTED, text="no wheel"),
+    "!": error(Code.QUOTED, text="offline"),
+} | {c: failing(c) for c in "abc"}
 
 
 def search(history, width=1):

@@ -10,6 +10,7 @@ from farm.records.observation import Observation
 from farm.records.setup import Cache, ControlRepro, CutRepro, ModelRepro
 from farm.records.triage import Origin, WorkaroundsGoal
 from farm.records.verdicts import Kind
+from farm.report.reasons import worded_summary
 from tests.support.records import CPU, GPU, VIRTUAL, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play
 
@@ -31,7 +32,7 @@ def search(outcome, targets=(), flaky=False):
     matrix, column = matrix_around(a_matrix(9), Row(axes={"device": "gpu"}, setup=MODEL), "4.0", targets)
     origin = Origin(run=1, cell=1, setup="", signature="", flaky=flaky)
     decision, ran = play(matrix, world, WorkaroundsGoal(origin=origin, column=column))
-    return decision.summary, ran
+    return worded_summary(decision.summary), ran
 
 
 def changes(found):

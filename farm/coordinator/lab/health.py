@@ -11,6 +11,7 @@ from farm.records.messages import Checked
 from farm.records.observation import Ending, Observation
 from farm.records.setup import ControlRepro, Layer, Setup
 from farm.records.verdicts import Verdict
+from farm.report.reasons import tell
 
 _CHECK_SECONDS = 120
 
@@ -57,7 +58,7 @@ def diagnose(checks: Sequence[Setup], done: Sequence[Checked], *, proven: bool) 
         return Diagnosis(next=checks[len(done)])
     for finding in findings:
         if proven or finding.verdict is not Verdict.UNTESTABLE:
-            return Diagnosis(complaint=finding.message or finding.reason or "the kernel reset it")
+            return Diagnosis(complaint=tell(finding.cause) or "the kernel reset it")
     return Diagnosis()
 
 

@@ -16,6 +16,7 @@ from farm.records.observation import Observation
 from farm.records.protocol import Claim
 from farm.records.setup import Setup
 from farm.records.verdicts import Verdict
+from farm.report.reasons import tell
 from farm.store import attempts, cells, workers
 from farm.store.attempts import StoredAttempt
 from farm.store.files import Files
@@ -49,7 +50,7 @@ def take_results(
         receipts.append(ResultReply(check=check))
     members = {member.host.name: member for member, _ in results}
     for one in conclude(coordinator, observed, expected=AWAITED):
-        fault = one.finding.reason if one.finding.verdict is Verdict.ERROR else None
+        fault = tell(one.finding.why) if one.finding.verdict is Verdict.ERROR else None
         members[one.attempt.worker or ""].note(fault)
     return receipts
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
-from farm.judge.attempt_verdict import pending
 from farm.judge.changes import CONFIRMATIONS, steps_along
 from farm.plan.bisect.search import Line, about_the_bug, attempts_to_trust, likely_probes, next_probes
 from farm.plan.cell_queries import CellQueries
-from farm.records.verdicts import Finding, Step, Verdict
+from farm.records.verdicts import Finding, Step, Verdict, pending
 
 
 class RowSearch:

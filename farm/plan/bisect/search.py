@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 from math import ceil, log
 
-from farm.judge.attempt_verdict import untestable
 from farm.judge.changes import CONFIRMATIONS, steps_along
-from farm.records.verdicts import Finding, Verdict
+from farm.records.reasons import Code
+from farm.records.verdicts import Finding, Verdict, untestable
 
 Line = Sequence[int]
 Seen = Mapping[int, Finding]
@@ -46,7 +46,7 @@ def likely_probes(line: Line, seen: Seen, width: int = 1) -> list[int]:
 def about_the_bug(seen: Seen) -> dict[int, Finding]:
     """Another failure may hide the job's bug or not, so it is no evidence either way."""
     return {
-        column: untestable("it fails in another way") if finding.matches_bug is False else finding
+        column: untestable(Code.OTHER_FAILURE) if finding.matches_bug is False else finding
         for column, finding in seen.items()
     }
 

@@ -6,6 +6,7 @@ from farm.plan.cell_queries import CellQueries
 from farm.records.errors import InputError, NotFoundError
 from farm.records.graph import Cut
 from farm.records.hosts import Target
+from farm.records.reasons import Code
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.setup import CutRepro, ModelRepro, Precision, Setup
 from farm.records.triage import Origin
@@ -61,7 +62,7 @@ def failure_again(queries: CellQueries, origin: Origin, column: int, attempts: i
     if not queries.settled(0, column):
         return None
     if finding.verdict.good:
-        queries.note(f"Cell {origin.cell} of run {origin.run} did not fail this time, so nothing was tried.")
+        queries.remark(Code.NO_LONGER_FAILS, cell=origin.cell, run=origin.run)
     if not finding.verdict.bad:
         return None
     return finding.model_copy(update={"verdict": Verdict.FLAKY}) if origin.flaky else finding

@@ -9,13 +9,14 @@ from farm.plan.triage.origins import cutting, failure_again
 from farm.plan.triage.shrinking import Shrinker, whole
 from farm.records.graph import Cut, Graph
 from farm.records.matrix import Column
+from farm.records.reasons import Code, Reason
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, ModelRepro, Setup
 from farm.records.triage import ReduceGoal, Reduction, Stop
 from farm.records.verdicts import WRONG_NUMBERS, Finding, Kind, Verdict
 
 
 class _HaltError(Exception):
-    def __init__(self, stop: Stop | None, reason: str | None = None) -> None:
+    def __init__(self, stop: Stop | None, reason: Reason | None = None) -> None:
         self.stop = stop
         """None if an answer is awaited."""
         self.reason = reason
@@ -42,7 +43,7 @@ class _Search:
         self._setup = setup
         self._attempts = CONFIRMATIONS if failure.verdict is Verdict.FLAKY else 1
         self._best: _Part | None = None
-        self._why_not = ""
+        self._why_not: str | Reason = ""
 
     def run(self) -> None:
         graph, shrinker = None, None
@@ -54,7 +55,7 @@ class _Search:
         except _HaltError as halt:
             stop = halt.stop
             if stop is Stop.ERROR:
-                self._queries.note(f"A lab error stopped the search: {halt.reason}")
+                self._queries.remark(Code.SEARCH_ERROR, cause=halt.reason)
         if not (graph and shrinker and self._best):
             return
         reduction = Reduction(
@@ -71,16 +72,14 @@ class _Search:
         answer = self._ask(cutting(self._setup, self._queries.matrix.cpu))
         graph = answer.observation.graph if answer.observation else None
         if graph is None:
-            self._queries.note(f"The model cannot be cut, as this build cannot read it: {_told(answer)}")
+            self._queries.remark(Code.UNREADABLE_MODEL, cause=_cause(answer))
         elif not graph.nodes:
-            self._queries.note("The model cannot be cut: none of its operations depends on an input.")
+            self._queries.remark(Code.CONSTANT_MODEL)
         return graph if graph and graph.nodes else None
 
     def _whole_fails(self, graph: Graph) -> bool:
         if not (fails := self._fails(whole(graph.nodes))):
-            self._queries.note(
-                f"The model cannot be cut, as it does not fail that way as IR: {self._why_not}"
-            )
+            self._queries.remark(Code.DIFFERS_AS_IR, cause=self._why_not)
         return fails
 
     def _fails_in_time(self, cut: Cut) -> bool:
@@ -96,7 +95,7 @@ class _Search:
         # A part that is fed NaN would only pass on a failure from further up.
         poisoned = made.finding.kind is Kind.NAN and self._failure.kind in WRONG_NUMBERS
         if not (seen and seen.graph and CUT_MODEL in seen.artifacts) or poisoned:
-            self._why_not = _told(made)
+            self._why_not = _cause(made)
             return False
         inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
         fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
@@ -115,11 +114,11 @@ class _Search:
             contrast = self._goal.contrast if self._failure.weak else None
             other = self._ask(self._at(contrast, quick)).finding.verdict if contrast else None
             if contrast and other and other.bad:
-                self._why_not = f"it fails with {contrast.label} too"
+                self._why_not = Reason.of(Code.ALSO_FAILS, column=contrast.label)
                 return None
             if not (other and other.good):
                 answer = self._ask(setup, self._attempts)
-        self._why_not = _told(answer)
+        self._why_not = _cause(answer)
         return answer.cell if self._same(answer.finding) else None
 
     def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
@@ -134,8 +133,7 @@ class _Search:
             if other.finding.verdict.good:
                 facts["works_in"] = contrast.label
             elif other.finding.verdict is not Verdict.PENDING:
-                told = f"The original works with {contrast.label}, but the reduced model was not seen to"
-                self._queries.note(f"{told}: {_told(other)}")
+                self._queries.remark(Code.CONTRAST_LOST, column=contrast.label, cause=_cause(other))
         return reduction.model_copy(update=facts)
 
     def _same(self, finding: Finding) -> bool:
@@ -152,9 +150,9 @@ class _Search:
         if answer.finding.verdict is Verdict.PENDING:
             raise _HaltError(None)
         if answer.finding.verdict is Verdict.ERROR:
-            raise _HaltError(Stop.ERROR, answer.finding.reason)
+            raise _HaltError(Stop.ERROR, answer.finding.why)
         return answer
 
 
-def _told(answer: CellAnswer) -> str:
-    return answer.finding.message or answer.finding.reason or "it works"
+def _cause(answer: CellAnswer) -> str | Reason:
+    return answer.finding.cause or Reason.of(Code.WORKS)

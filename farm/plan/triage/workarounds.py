@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
 
-from farm.judge.attempt_verdict import error
 from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.requests import CellAnswer
 from farm.plan.triage.candidates import Candidate, Case, candidates_for
@@ -12,9 +11,10 @@ from farm.plan.triage.origins import attempts_needed, cutting, failure_again
 from farm.records.graph import Input
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
+from farm.records.reasons import Code
 from farm.records.setup import ModelRepro, Setup
 from farm.records.triage import Tried, Workaround, WorkaroundsGoal
-from farm.records.verdicts import Finding, Verdict
+from farm.records.verdicts import Finding, Verdict, error
 
 
 def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) -> tuple[Matrix, int]:
@@ -99,7 +99,7 @@ def _strictly(finding: Finding, attempts: Sequence[Finding]) -> Finding:
     """An attempt that tested nothing confirms nothing."""
     missed = next((one for one in attempts if not one.verdict.good), None)
     if missed and finding.verdict.good:
-        return error(f"it worked, but a repeat could not run: {missed.reason}")
+        return error(Code.REPEAT_ERROR, cause=missed.why)
     return finding
 
 
@@ -110,6 +110,7 @@ def _tried(change: str, code: str | None, answer: CellAnswer) -> Tried:
         code=code,
         verdict=finding.verdict,
         signature=finding.signature,
-        message=finding.message or finding.reason,
+        message=finding.message,
+        why=finding.why,
         cell=answer.cell,
     )

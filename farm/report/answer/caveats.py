@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
+from farm.records.reasons import Code, Reason
 from farm.records.report import Cell, RunReport
 from farm.records.runs import RunState
 from farm.records.verdicts import ControlFailure, Verdict
 from farm.report.answer.phrases import Namer, column_name
 from farm.report.answer.statements import Block, Statement, Topic, blocks
+from farm.report.reasons import tell
 from farm.report.text import counted
 
 _MOST_OF_A_KIND = 6
@@ -49,8 +51,9 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
 
     def reason(cell: Cell) -> str:
         # A failing control has a sentence of its own, which quotes the message.
-        head = (cell.reason or "").partition(": ")[0]
-        return head if any(f"plain {layer} " in head for layer in layers) else cell.reason or ""
+        if cell.why and cell.why.code is Code.CONTROL_FAILS and cell.why.data["layer"] in layers:
+            return f"even a plain {cell.why.data['layer']} fails here"
+        return tell(cell.why)
 
     def reason_of(verdict: Verdict) -> Callable[[Cell], Hashable]:
         return lambda cell: cell.verdict is verdict and (_NUMBERS.sub("0", reason(cell)),)
@@ -92,11 +95,11 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
 
 def _notes(cell: Cell) -> tuple[str, ...]:
     """Without a flaky cell's tally, which would make a sentence for every count."""
-    return tuple(note for note in cell.notes if not re.fullmatch(r"failed \d+ of \d+ attempts", note))
+    return tuple(tell(remark) for remark in cell.remarks if remark.code is not Code.FLAKY)
 
 
 def _unwitnessed(cell: Cell) -> bool:
-    return cell.verdict.tested and not cell.witnessed and not any("witness" in note for note in cell.notes)
+    return cell.verdict.tested and not cell.witnessed and Reason.of(Code.UNWITNESSED) not in cell.remarks
 
 
 def _control(control: ControlFailure, report: RunReport, namer: Namer) -> Statement:

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request, Response
 from farm.judge.changes import change_between
 from farm.records.history import VersionResult
 from farm.records.verdicts import ChangeType
+from farm.report.reasons import tell
 from farm.store import history, overview
 from farm_web.pages.rendering import FarmWithHistory, Words, render
 from farm_web.pages.versions import in_order
@@ -48,7 +49,7 @@ class Entry:
     @property
     def cause(self) -> str | None:
         findings = [side.finding for side in (self.after, self.before) if side]
-        return next(filter(None, (one.message or one.reason for one in findings)), None)
+        return next(filter(None, (tell(one.cause) for one in findings)), None)
 
 
 @router.get("/compare")

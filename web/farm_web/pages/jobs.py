@@ -14,6 +14,7 @@ from farm.records.history import Count, VersionResult
 from farm.records.report import Cell, RowReport, RunHeader, RunReport
 from farm.records.verdicts import Verdict
 from farm.report.grid import VERDICT_LOOKS, Look, split_label
+from farm.report.reasons import worded
 from farm.store import history, overview
 from farm.store.runs import load_job
 from farm_web.pages.home import RUNS_PER_PAGE, Before
@@ -149,4 +150,6 @@ def _as_one_run(
 
 
 def _cell(result: VersionResult) -> Cell:
-    return Cell(**vars(result.finding), id=result.cell, version=result.version, virtual=result.virtual)
+    return Cell(
+        **vars(worded(result.finding)), id=result.cell, version=result.version, virtual=result.virtual
+    )

@@ -1,0 +1,108 @@
+"""Why a verdict was given, as a code with its data. `farm.report.reasons` has a sentence for each code."""
+
+import re
+from enum import StrEnum, auto
+from typing import Self
+
+from farm.records.base import Record
+
+
+class Code(StrEnum):
+    """Findings are stored with these names and the names of their data, so never rename a released one."""
+
+    QUOTED = auto()
+    """Words from elsewhere: from a worker, or stored by 0.1.0."""
+    # The build lacks something.
+    LACKS_NAME = auto()
+    LACKS_PROPERTY = auto()
+    LACKS_OPERATION = auto()
+    # The job or the host lacks something.
+    NO_NETWORK = auto()
+    DOWNLOAD_FAILED = auto()
+    NO_COMMAND = auto()
+    NO_FILE = auto()
+    IMPORT_FAILED = auto()
+    SYNTAX_ERROR = auto()
+    FAILS_IN_TORCH = auto()
+    TOO_LARGE = auto()
+    MEMORY_REFUSED = auto()
+    SLOW_PATTERN = auto()
+    DRIVER_UNFIT = auto()
+    PREPARE_FAILED = auto()
+    CONTROL_FAILS = auto()
+    # What ran is not what the cell stands for.
+    OTHER_PRECISION = auto()
+    RAN_ON_CPU = auto()
+    DEVICE_UNUSED = auto()
+    FAILED_BEFORE_DEVICE = auto()
+    CANNOT_STOP = auto()
+    CACHE_UNAPPLIED = auto()
+    CONFIG_UNAPPLIED = auto()
+    PRECISION_UNAPPLIED = auto()
+    NEVER_COMPILED = auto()
+    NEVER_RAN = auto()
+    CACHE_MISSED = auto()
+    OTHER_FAILURE = auto()
+    NOT_TIMED = auto()
+    TIMED_ALONE = auto()
+    NO_ROW_TO_TIME = auto()
+    # The lab is at fault.
+    DISK_FULL = auto()
+    DISK_FAILED = auto()
+    EXHAUSTED = auto()
+    HARNESS_ENDED = auto()
+    WORKER_SILENT = auto()
+    PREPARE_ERROR = auto()
+    REFERENCE_ERROR = auto()
+    CONTROLS_ERROR = auto()
+    REPEAT_ERROR = auto()
+    # The cell is pending.
+    AWAITS_PREPARE = auto()
+    AWAITS_REFERENCE = auto()
+    AWAITS_CONTROLS = auto()
+    AWAITS_TIMING = auto()
+    # Remarks on a tested cell.
+    FLAKY = auto()
+    CRASHED_WHILE_TIMED = auto()
+    PARTLY_EAGER = auto()
+    SWALLOWED_BY_TORCH = auto()
+    UNWITNESSED = auto()
+    UNUSED_TOLERANCE = auto()
+    # Remarks on a search.
+    NO_LONGER_FAILS = auto()
+    SEARCH_ERROR = auto()
+    UNREADABLE_MODEL = auto()
+    CONSTANT_MODEL = auto()
+    DIFFERS_AS_IR = auto()
+    CONTRAST_LOST = auto()
+    ALSO_FAILS = auto()
+    WORKS = auto()
+
+
+# 0.1.0 stored sentences. Reports treat these three differently from the rest.
+_STORED_BY_0_1_0 = {
+    Code.CONTROL_FAILS: r"even a plain (?P<layer>[^:]+) fails here: (?P<message>.*)",
+    Code.FLAKY: r"failed (?P<failed>\d+) of (?P<attempts>\d+) attempts",
+    Code.UNWITNESSED: r"the device was pinned .* could not be witnessed",
+}
+
+
+class Reason(Record):
+    code: Code
+    data: dict[str, "str | Reason"] = {}
+    """What the sentence needs. It may hold the reason of another cell, such as a control."""
+
+    @classmethod
+    def of(cls, code: Code, **data: object) -> Self:
+        texts = {name: one if isinstance(one, Reason) else str(one) for name, one in data.items()}
+        return cls(code=code, data=texts)
+
+    @classmethod
+    def from_stored(cls, sentence: str) -> Self:
+        for code, pattern in _STORED_BY_0_1_0.items():
+            if found := re.fullmatch(pattern, sentence):
+                return cls.of(code, **found.groupdict())
+        return cls.of(Code.QUOTED, text=sentence)
+
+    def __hash__(self) -> int:
+        return hash((self.code, frozenset(self.data.items())))

@@ -1,0 +1,105 @@
+"""The sentence for each reason code."""
+
+from farm.records.reasons import Code, Reason
+from farm.records.runs import Summary
+from farm.records.verdicts import Finding
+
+_UNSEEN = "was never applied, as farm saw no model being compiled from Python. Leave it out"
+
+SENTENCES = {
+    Code.QUOTED: "{text}",
+    Code.LACKS_NAME: "this build lacks a name that the repro uses: {message}",
+    Code.LACKS_PROPERTY: "this build lacks a property that the repro sets: {message}",
+    Code.LACKS_OPERATION: "this build cannot load the model: {message}",
+    Code.NO_NETWORK: "a download failed: {message}. Send the file with the job, or add `network: true`",
+    Code.DOWNLOAD_FAILED: "a download failed: {message}",
+    Code.NO_COMMAND: "this environment lacks the command: {message}",
+    Code.NO_FILE: "a file is missing: {message}. List it under `files`",
+    Code.IMPORT_FAILED: "an import failed: {message}. Check the job's `packages` and `files`",
+    Code.SYNTAX_ERROR: "this Python cannot parse the repro: {message}",
+    Code.FAILS_IN_TORCH: "the model fails in torch itself, before OpenVINO has a part: {message}",
+    Code.TOO_LARGE: (
+        "it needs more memory than the host could give. If that is the bug, set `memory` in the job"
+    ),
+    Code.MEMORY_REFUSED: "the host could not give the memory that it asked for: {message}",
+    Code.SLOW_PATTERN: "searching the log for /{pattern}/ took over {seconds} s. Simplify it",
+    Code.DRIVER_UNFIT: "driver {driver} does not work with {device}",
+    Code.PREPARE_FAILED: "`prepare` failed: {cause}",
+    Code.CONTROL_FAILS: "even a plain {layer} fails here: {message}",
+    Code.OTHER_PRECISION: "this device ran the {asked} hint as {used}",
+    Code.RAN_ON_CPU: "the model ran on the CPU, not on the cell's device",
+    Code.DEVICE_UNUSED: 'the repro never used {device}. If it names "CPU", add `replace: CPU`',
+    Code.FAILED_BEFORE_DEVICE: (
+        'the repro never used {device}. It failed first: {message}. If it names "CPU", add `replace: CPU`'
+    ),
+    Code.CANNOT_STOP: (
+        "a virtual GPU runs no kernels, and farm cannot see inside this repro to stop it in time"
+    ),
+    Code.CACHE_UNAPPLIED: f"`cache: {{cache}}` {_UNSEEN}, and let the repro set its own cache",
+    Code.CONFIG_UNAPPLIED: f"`config` {_UNSEEN}, and let the repro set its own properties",
+    Code.PRECISION_UNAPPLIED: (
+        "`precision: {precision}` " + _UNSEEN + ", or pass {{precision}} in a `command`"
+    ),
+    Code.NEVER_COMPILED: (
+        "no model had finished compiling, yet the repro ended well: does it swallow the error?"
+    ),
+    Code.NEVER_RAN: "the process ended without an error before the model had run",
+    Code.CACHE_MISSED: "the second process did not load the model from the cache",
+    Code.OTHER_FAILURE: "it fails in another way",
+    Code.NOT_TIMED: "it could not be timed: {cause}",
+    Code.TIMED_ALONE: "`check: speed` had no other version to time it against",
+    Code.NO_ROW_TO_TIME: "speed can be judged only along a row",
+    Code.DISK_FULL: "the worker's disk is full",
+    Code.DISK_FAILED: "the worker's disk failed: {message}",
+    Code.EXHAUSTED: (
+        "the worker ran out of processes or open files: {message}. "
+        "Raise its limits. If this is the bug, put its error text under `bug`"
+    ),
+    Code.HARNESS_ENDED: "the harness ended before the repro began: {message}",
+    Code.WORKER_SILENT: (
+        "its worker fell silent on each of {tries} tries: the cell may be taking its host down"
+    ),
+    Code.PREPARE_ERROR: "`prepare` could not run: {cause}",
+    Code.REFERENCE_ERROR: "the reference outputs could not be made: {cause}",
+    Code.CONTROLS_ERROR: "it failed, but the controls could not run: {cause}",
+    Code.REPEAT_ERROR: "it worked, but a repeat could not run: {cause}",
+    Code.AWAITS_PREPARE: "waiting for `prepare`",
+    Code.AWAITS_REFERENCE: "waiting for the reference outputs",
+    Code.AWAITS_CONTROLS: "it failed; waiting for the controls",
+    Code.AWAITS_TIMING: "waiting to be timed",
+    Code.FLAKY: "failed {failed} of {attempts} attempts",
+    Code.CRASHED_WHILE_TIMED: "it passed, then crashed while being timed, as the log of cell {cell} shows",
+    Code.PARTLY_EAGER: "torch ran part of the model eagerly, without OpenVINO",
+    Code.SWALLOWED_BY_TORCH: "torch swallowed the error and ran the model eagerly, without OpenVINO",
+    Code.UNWITNESSED: "the device was pinned by environment variables; its use could not be witnessed",
+    Code.UNUSED_TOLERANCE: "`tolerance` for {name} did nothing: the model's outputs are {outputs}",
+    Code.NO_LONGER_FAILS: "Cell {cell} of run {run} did not fail this time, so nothing was tried.",
+    Code.SEARCH_ERROR: "A lab error stopped the search: {cause}",
+    Code.UNREADABLE_MODEL: "The model cannot be cut, as this build cannot read it: {cause}",
+    Code.CONSTANT_MODEL: "The model cannot be cut: none of its operations depends on an input.",
+    Code.DIFFERS_AS_IR: "The model cannot be cut, as it does not fail that way as IR: {cause}",
+    Code.CONTRAST_LOST: "The original works with {column}, but the reduced model was not seen to: {cause}",
+    Code.ALSO_FAILS: "it fails with {column} too",
+    Code.WORKS: "it works",
+}
+
+
+def tell(reason: Reason | str | None) -> str:
+    """Also takes a failure's message, which is words already."""
+    if not isinstance(reason, Reason):
+        return reason or ""
+    return SENTENCES[reason.code].format_map({name: tell(one) for name, one in reason.data.items()})
+
+
+def worded(finding: Finding) -> Finding:
+    """With `reason` and `notes` filled in, for people and for the public JSON."""
+    if not (finding.why or finding.remarks):
+        return finding
+    notes = tuple(map(tell, finding.remarks))
+    return finding.model_copy(update={"reason": tell(finding.why) or None, "notes": notes})
+
+
+def worded_summary(summary: Summary) -> Summary:
+    tried = [one.model_copy(update={"message": tell(one.why)}) if one.why else one for one in summary.tried]
+    notes = (*summary.notes, *map(tell, summary.remarks))
+    return summary.model_copy(update={"tried": tuple(tried), "notes": notes})
