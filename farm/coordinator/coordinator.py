@@ -14,6 +14,7 @@ from farm.coordinator.fleet import Fleet
 from farm.coordinator.keeping import Keeper
 from farm.coordinator.planner import Planner
 from farm.coordinator.recording import judge_again
+from farm.locks import NumberedLocks
 from farm.records.errors import FarmError, LabError
 from farm.records.hosts import Target
 from farm.records.matrix import Matrix
@@ -22,7 +23,6 @@ from farm.records.settings import Settings
 from farm.store import runs
 from farm.store.database import Database
 from farm.store.files import Files
-from farm.store.ownership import Ownership
 from farm.store.pairing import Pairing
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Coordinator:
         try:
             self.files = Files(settings.home / "files")
             with ExitStack() as opened:
-                self._ownership = opened.enter_context(closing(Ownership(settings.home)))
+                self._ownership = opened.enter_context(closing(NumberedLocks(settings.home / "runs.lock")))
                 self.database = opened.enter_context(closing(Database(settings)))
                 self.pairing = opened.enter_context(closing(Pairing(self.database, self.files, adopt=adopt)))
                 self._opened = opened.pop_all()

@@ -9,13 +9,6 @@ class Unavailable(FarmError):
     """This environment cannot exist here, and trying again would change nothing."""
 
 
-class Stopped(LabError):
-    """The caller no longer wants the environment."""
-
-    def __init__(self) -> None:
-        super().__init__("Stopped while an environment was being built.")
-
-
 # uv reports a lab fault under the same headings as a bad package, so these are looked for first.
 _LAB_FAULT = re.compile(
     r"os error \d+|error sending request|error decoding response|error reading a body|timed out"

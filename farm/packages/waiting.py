@@ -1,38 +1,21 @@
 """Waiting for locks, processes and transfers, in a way that can be stopped at once."""
 
-import fcntl
 import os
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from farm.packages.errors import Stopped
+from farm.locks import lock_any
+from farm.stopping import Stopped
 
 T = TypeVar("T")
 POLL_SECONDS = 0.05
-
-
-def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def lock_if_free(path: Path, *, shared: bool = False) -> Iterator[int | None]:
-    """The descriptor that holds the lock, or None when it is taken. It binds threads as well as processes."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
-    try:
-        yield descriptor if try_lock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX) else None
-    finally:
-        os.close(descriptor)
 
 
 class Waiter:
@@ -49,17 +32,16 @@ class Waiter:
 
     @contextmanager
     def lock(self, path: Path, *, shared: bool = False) -> Iterator[None]:
-        while True:
-            with lock_if_free(path, shared=shared) as held:
-                if held is not None:
-                    self._locks.append(held)
-                    try:
-                        yield
-                    finally:
-                        self._locks.remove(held)
-                    return
-            self.check()
-            time.sleep(POLL_SECONDS)
+        with lock_any([path], self._sleep, shared=shared) as lock:
+            self._locks.append(lock.descriptor)
+            try:
+                yield
+            finally:
+                self._locks.remove(lock.descriptor)
+
+    def _sleep(self, seconds: float) -> None:
+        self.check()
+        time.sleep(seconds)
 
     def run(
         self, command: Sequence[str | Path], variables: Mapping[str, str] | None = None
@@ -97,20 +79,15 @@ class Waiter:
 
     def call(self, blocking: Callable[[], T]) -> T:
         """A silent socket cannot be interrupted, so it is read in a thread that can be left behind."""
-        results: list[T] = []
-        errors: list[BaseException] = []
+        outcome: Future[T] = Future()
 
         def work() -> None:
             try:
-                results.append(blocking())
+                outcome.set_result(blocking())
             except BaseException as error:
-                errors.append(error)
+                outcome.set_exception(error)
 
-        thread = threading.Thread(target=work, name="transfer", daemon=True)
-        thread.start()
-        while thread.is_alive():
+        threading.Thread(target=work, name="transfer", daemon=True).start()
+        while not wait([outcome], POLL_SECONDS).done:
             self.check()
-            thread.join(POLL_SECONDS)
-        if errors:
-            raise errors[0]
-        return results[0]
+        return outcome.result()

@@ -11,7 +11,7 @@ from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from farm.packages.cache_layout import CacheLayout
-from farm.packages.errors import Stopped, Unavailable, redact
+from farm.packages.errors import Unavailable, redact
 from farm.packages.indexes import local_path
 from farm.packages.sources import Sources, read_sources
 from farm.packages.waiting import Waiter
@@ -105,8 +105,6 @@ def obtain(
     """Writes a listed file to this path, with its hash checked."""
     try:
         _take_from_source(wheel, to, sources, waiter)
-    except Stopped:
-        raise
     except (Unavailable, LabError) as error:
         try:
             _ask_coordinator(wheel, to, fetch)

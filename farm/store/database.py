@@ -1,6 +1,5 @@
 """Opens SQLite or PostgreSQL, brings its schema up to date, and hands out transactions."""
 
-import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,6 +28,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 import farm_migrations
+from farm.locks import locked
 from farm.records.errors import InputError, LabError
 from farm.records.private import close_to_others, make_private
 from farm.records.settings import Settings
@@ -115,8 +115,7 @@ class Database:
 
     def _migrate(self, home: Path) -> None:
         # Two commands may find the database missing at once, and turning WAL on does not wait its turn.
-        with (home / "migration.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(home / "migration.lock"):
             with self.read() as connection:
                 revision = _revision(connection)
             if revision == farm_migrations.REVISIONS[-1]:

@@ -4,16 +4,13 @@ Both hold the same random id. A copy of the database holds it too, so each move 
 generation in both, and the copy that was left behind is then refused.
 """
 
-import fcntl
-import os
 import secrets
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from pydantic import ValidationError
 from sqlalchemy import delete, insert, select
 
+from farm.locks import FileLock, locked
 from farm.records.base import Record
 from farm.records.errors import InputError
 from farm.store.database import Database
@@ -42,18 +39,18 @@ class Pairing:
     def __init__(self, database: Database, files: Files, *, adopt: bool = False) -> None:
         self._database, self._files = database, files
         self._path = files.root / "database.json"
-        self._in_use = (files.root.parent / "files.lock").open("w")
+        self._in_use = FileLock(files.root.parent / "files.lock")
         try:
-            with self._turn():
+            with locked(self._files.root):
                 self._pair(adopt)
-                fcntl.flock(self._in_use, fcntl.LOCK_SH)
+                self._in_use.take(shared=True)
         except BaseException:
             self.close()
             raise
 
     def require(self) -> Mark:
         """Call it before deleting anything: the store may have changed hands since it was opened."""
-        with self._turn():
+        with locked(self._files.root):
             mark = self._read()
             if mark is None:
                 raise InputError(
@@ -89,11 +86,7 @@ class Pairing:
 
     def _is_unused(self) -> bool:
         """A server that has stored nothing yet must not lose its store to a stray command."""
-        try:
-            fcntl.flock(self._in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+        return self._in_use.try_take()
 
     def _knows_most_files(self) -> bool:
         """Not all: a job that was refused, or is no longer watched, leaves files that nothing names."""
@@ -128,12 +121,3 @@ class Pairing:
             f"the files in {self._files.root} belong to the database that was last at {mark.database}, "
             f"and {self._database.name} is another one, or an older copy. {_WAY_OUT}"
         )
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        descriptor = os.open(self._files.root, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)

@@ -7,10 +7,10 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 import farm_migrations
+from farm.locks import NumberedLocks
 from farm.records.errors import InputError, LabError
 from farm.store.database import Database
 from farm.store.files import Files
-from farm.store.ownership import Ownership
 from farm.store.tables import metadata
 
 
@@ -59,7 +59,7 @@ def test_a_file_that_arrives_changed_is_not_kept(tmp_path):
 
 
 def test_a_run_has_one_owner_until_it_lets_go_or_dies(tmp_path):
-    first, second = Ownership(tmp_path), Ownership(tmp_path)
+    first, second = NumberedLocks(tmp_path / "runs.lock"), NumberedLocks(tmp_path / "runs.lock")
     assert (first.take(1), first.take(2), second.take(1), second.take(3)) == (True, True, False, True)
     first.release(1)
     assert (second.take(1), second.take(2)) == (True, False)

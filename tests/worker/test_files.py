@@ -7,8 +7,8 @@ import pytest
 
 from farm.records.errors import LabError
 from farm.records.files import File
+from farm.stopping import Stopped
 from farm_worker.attempt.file_cache import FileCache
-from farm_worker.stopping import Stopped
 
 CONTENTS = {hashlib.sha256(content).hexdigest(): content for content in (b"a" * 10, b"b" * 10, b"c" * 10)}
 A, B, C = (File(sha256=sha256, size=10) for sha256 in CONTENTS)

@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from farm.records.builds import Environment
-from farm_worker.environments import Environments, Stopped
+from farm.stopping import Stopped
+from farm_worker.environments import Environments
 from tests.support.environments import built, no_fetch, output_of, stand_in
 from tests.support.indexes import make_wheel
 from tests.support.services import wait_until

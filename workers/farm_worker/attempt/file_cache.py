@@ -1,21 +1,20 @@
 """The worker's copies of jobs' files, kept by content so that each is fetched once."""
 
-import fcntl
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Event, Lock, Thread
+from threading import Event, Lock
 from weakref import WeakValueDictionary
 
-from farm.packages.waiting import try_lock
+from farm.locks import FileLock
+from farm.packages.waiting import Waiter
 from farm.records.errors import LabError
 from farm.records.files import File, describe_file
 from farm.records.intact import Checker
 from farm.records.private import private_folder
-from farm_worker.stopping import check
+from farm.stopping import check
 
 CACHE_LIMIT = 20 * 2**30
 
@@ -37,12 +36,10 @@ class FileCache:
     @contextmanager
     def use(self, file: File, fetch: Fetch, stop: Event) -> Iterator[Path]:
         path = self._folder / file.sha256
-        while (descriptor := self._hold(path, file)) is None:
-            self._await_download(file, fetch, stop)
-        try:
+        while (lock := self._hold(path, file)) is None:
+            Waiter(stop).call(lambda: self._download_once(file, fetch, stop))
+        with lock:
             yield path
-        finally:
-            os.close(descriptor)
 
     def trim(self) -> None:
         """Removes the least recently used files until the rest fit the limit."""
@@ -58,46 +55,34 @@ class FileCache:
         for _, size, path in sorted(found):
             if excess <= 0:
                 return
-            with suppress(FileNotFoundError), path.open("rb") as stream:
-                if try_lock(stream.fileno()):
+            with suppress(FileNotFoundError), FileLock(path, create=False) as lock:
+                if lock.try_take():
                     path.unlink()
                     excess -= size
 
-    def _hold(self, path: Path, file: File) -> int | None:
+    def _hold(self, path: Path, file: File) -> FileLock | None:
         try:
-            descriptor = os.open(path, os.O_RDONLY)
+            lock = FileLock(path, create=False)
         except FileNotFoundError:
             return None
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        if os.fstat(descriptor).st_nlink and self._checker.intact(path, file.sha256, renew=True):
-            return descriptor
-        os.close(descriptor)
+        lock.take(shared=True)
+        if os.fstat(lock.descriptor).st_nlink and self._checker.intact(path, file.sha256, renew=True):
+            return lock
+        lock.close()
         return None
 
-    def _await_download(self, file: File, fetch: Fetch, stop: Event) -> None:
-        """A fetch cannot be interrupted, so it gets a thread that a cancelled attempt can walk away from."""
-        done: Future[None] = Future()
+    def _download_once(self, file: File, fetch: Fetch, stop: Event) -> None:
+        """If several attempts need a file, one fetches it and the others wait."""
         with self._guard:
             turn = self._downloads.setdefault(file.sha256, Lock())
-
-        def download() -> None:
-            try:
-                with turn:
-                    check(stop)
-                    self._download(file, fetch)
-                done.set_result(None)
-            except Exception as error:
-                done.set_exception(error)
-
-        Thread(target=download, name="fetch", daemon=True).start()
-        while not wait([done], timeout=0.05).done:
+        with turn:
             check(stop)
-        done.result()
+            self._download(file, fetch)
 
     def _download(self, file: File, fetch: Fetch) -> None:
         path = self._folder / file.sha256
-        if (descriptor := self._hold(path, file)) is not None:
-            os.close(descriptor)
+        if lock := self._hold(path, file):
+            lock.close()
             return
         private_folder(self._folder)
         partial = self._incoming / f"{secrets.token_hex(8)}.part"

@@ -13,6 +13,7 @@ from farm.records.hosts import Device, Host
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Link, Passes, Work
 from farm.records.setup import PrepareRepro
+from farm.stopping import check
 from farm_worker.attempt.doubts import Doubt, TriedAttempt, disturbance, last_word
 from farm_worker.attempt.faults import full_disk, inherited_limit, refusal, wrong_subject
 from farm_worker.attempt.harness_request import debrief, has_begun
@@ -25,7 +26,6 @@ from farm_worker.environments import Installed
 from farm_worker.linux.forkserver import ForkServers
 from farm_worker.linux.locks import take_turn
 from farm_worker.linux.supervision import Limits, ProcessOutcome, SupervisedProcess, supervise
-from farm_worker.stopping import check
 
 _REFUSED_WRITE = re.compile(r"Read-only file system|Permission denied|resource busy|Can't open \w+ file")
 _USABLE_MEMORY = 0.9

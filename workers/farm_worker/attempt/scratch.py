@@ -1,7 +1,6 @@
 """The folders that attempts work in: filling them, taking results out safely, and removing them."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 import shutil
@@ -15,10 +14,10 @@ from threading import Event, Thread
 
 import psutil
 
-from farm.packages.waiting import try_lock
+from farm.locks import FileLock, locked
+from farm.stopping import check
 from farm_worker.linux.sandbox.bubblewrap import USER_ID
 from farm_worker.linux.sandbox.view import Bind
-from farm_worker.stopping import check
 
 _COPY_STEP = 32 * 2**20
 _MOST_SPENT = 8
@@ -29,11 +28,12 @@ _AMPLE_SPACE = 10 * 2**30
 class ScratchRoot:
     """One worker's scratch folders. A lock on it tells other processes that the worker is alive."""
 
-    def __init__(self, yards: Path) -> None:
-        with _locked(yards):
-            self.path = Path(tempfile.mkdtemp(prefix="", dir=yards)).resolve()
-            self._lock = os.open(self.path, os.O_RDONLY)
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
+    def __init__(self, roots: Path) -> None:
+        roots.mkdir(parents=True, exist_ok=True)
+        with locked(roots):
+            self.path = Path(tempfile.mkdtemp(prefix="", dir=roots)).resolve()
+            self._lock = FileLock(self.path, create=False)
+            self._lock.take()
         self._numbers = itertools.count(1)
         # Removing a folder can wait for the disk, and a device should not wait for that.
         self._spent: Queue[Path | None] = Queue(_MOST_SPENT)
@@ -59,41 +59,30 @@ class ScratchRoot:
         self._spent.put(None)
         self._cleaner.join()
         remove(self.path)
-        os.close(self._lock)
+        self._lock.close()
 
     def _clean(self) -> None:
         while folder := self._spent.get():
-            # What is left goes with the yard. Without this thread, every attempt would wait for ever.
+            # What is left goes with the root. Without this thread, every attempt would wait for ever.
             with contextlib.suppress(OSError):
                 remove(folder)
             self._spent.task_done()
 
 
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def sweep(yards: Path) -> None:
+def sweep(roots: Path) -> None:
     """Clears up after the workers that died."""
+    if not roots.is_dir():
+        return
     with contextlib.ExitStack() as held:
         abandoned = []
-        with _locked(yards):
-            for yard in yards.iterdir():
+        with locked(roots):
+            for root in roots.iterdir():
                 with contextlib.suppress(FileNotFoundError, PermissionError):
-                    descriptor = os.open(yard, os.O_RDONLY)
-                    held.callback(os.close, descriptor)
-                    if try_lock(descriptor):
-                        abandoned.append(yard)
-        for yard in abandoned:
-            kill_residents(yard.resolve())
-            remove(yard)
+                    if held.enter_context(FileLock(root, create=False)).try_take():
+                        abandoned.append(root)
+        for root in abandoned:
+            kill_residents(root.resolve())
+            remove(root)
 
 
 def kill_residents(folder: Path) -> None:

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from farm.locks import FileLock
 from farm.packages.cache_layout import CacheLayout, Part
-from farm.packages.waiting import Waiter, lock_if_free
+from farm.packages.waiting import Waiter
 from farm.packages.wheels import CHECKSUM
 from farm.records.base import Record
 from farm_worker.environments.uv import run_cache_command
@@ -56,13 +57,17 @@ def choose_victims(
 
 def trim(shelf: CacheLayout, cap: int, waiter: Waiter, *, wait: bool) -> None:
     holdings = _read_holdings(shelf)
-    if total_size(holdings) > cap:
-        with waiter.lock(shelf.builds_lock) if wait else lock_if_free(shelf.builds_lock) as held:
-            if wait or held is not None:
+    too_large = total_size(holdings) > cap
+    if too_large and wait:
+        with waiter.lock(shelf.builds_lock):
+            _evict(shelf, cap, 0, waiter)
+    elif too_large or _debris(shelf, holdings):
+        with FileLock(shelf.builds_lock) as lock:
+            if not lock.try_take():
+                return
+            if too_large:
                 _evict(shelf, cap, 0, waiter)
-    elif _debris(shelf, holdings):
-        with lock_if_free(shelf.builds_lock) as held:
-            if held is not None:
+            else:
                 _remove(_debris(shelf, _read_holdings(shelf)))
 
 
@@ -87,7 +92,9 @@ def _evict(shelf: CacheLayout, cap: int, used_since: float, waiter: Waiter) -> N
             victims = choose_victims(holdings, busy, cap, used_since)
             environments = [victim.path for victim in victims if victim.path.parent == shelf.environments]
             taken = {
-                p for p in environments if locks.enter_context(lock_if_free(shelf.use_lock(p.name))) is None
+                p
+                for p in environments
+                if not locks.enter_context(FileLock(shelf.use_lock(p.name))).try_take()
             }
             if not taken:
                 for path in environments:

@@ -11,6 +11,7 @@ from threading import Event, Lock, Thread
 
 from farm.records.builds import Environment
 from farm.records.protocol import Work
+from farm.stopping import check
 from farm_worker.attempt.file_cache import Fetch
 from farm_worker.attempt.harness_request import HARNESS
 from farm_worker.attempt.log import Log
@@ -20,7 +21,6 @@ from farm_worker.environments import Installed
 from farm_worker.linux.sandbox.choice import SandboxKind
 from farm_worker.linux.sandbox.view import Bind, View, read_only
 from farm_worker.linux.supervision import Limits, ProcessOutcome, SupervisedProcess, await_word, supervise
-from farm_worker.stopping import check
 
 MOST_IDLE = 4
 IDLE_SECONDS = 30

@@ -19,12 +19,12 @@ from typing import Self
 import psutil
 
 from farm.records.observation import Ending
+from farm.stopping import check
 from farm_worker.attempt.clock import Stopwatch
 from farm_worker.attempt.faults import is_full, oom_kills
 from farm_worker.attempt.harness_request import HARNESS
 from farm_worker.attempt.log import Log
 from farm_worker.attempt.scratch import kill_residents
-from farm_worker.stopping import check
 
 _TICK = 0.05
 _CENSUS_SECONDS = 1

@@ -1,10 +1,10 @@
-"""How a cancelled attempt leaves whatever it is doing."""
+"""How cancelled work, such as an attempt or the build of an environment, ends early."""
 
 from threading import Event
 
 
 class Stopped(Exception):
-    """The attempt was cancelled. Nothing is handed in."""
+    """The work was cancelled, and has no result."""
 
 
 def check(stop: Event, after: float = 0) -> None:
