@@ -12,8 +12,9 @@ import yaml
 from yaml.composer import Composer, ComposerError
 
 from farm.job.wording import blaming, did_you_mean, listing, quoted
+from farm.records.axes import MOST_VALUES
 from farm.records.errors import InputError, Place
-from farm.records.job import MOST_VALUES, check_text
+from farm.records.job import check_text
 
 MOST_DEPTH = 20
 MOST_NODES = 100_000

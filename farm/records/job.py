@@ -10,22 +10,21 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from farm.records.axes import AXIS_NAMES, FEW, LONGEST_VALUE, MOST_VALUES, JobAxes, VariantAxes
 from farm.records.base import Record
 from farm.records.errors import Place
 from farm.records.files import File, RelativePath
 from farm.records.matrix import Bug, Criteria
 from farm.records.naming import Unnamed
-from farm.records.setup import Cache, Check, CommandRepro, ModelRepro, Precision, ScriptRepro, TorchRepro, Via
+from farm.records.setup import Check, CommandRepro, ModelRepro, ScriptRepro, TorchRepro
 
 MOST_TEXT = 1 << 20
-MOST_VALUES = 1000
 MOST_FILES = 10_000
 MOST_BYTES = 1 << 38
 MOST_REPEATS = 1000
 MOST_PRIORITY = 1000
 MOST_SECONDS = 7 * 24 * 3600
 LEAST_MEMORY, MOST_MEMORY = 1 << 24, 1 << 44
-LONGEST_VALUE = 100_000
 LONGEST_LABEL = 200
 LONGEST_BUG = 2000
 _MOST_FOLDERS = 32
@@ -34,14 +33,7 @@ _MOST_UNROLLED = 200_000
 WHEELS = "farm-wheels"
 """The folder of `Job.files` for wheels. It has a numbered folder for each place that they came from."""
 
-AXES = ("openvino", "sets", "driver", "python", "device", "variant", "precision", "shape", "cache", "via")
-"""A package's name heads an axis too, so it cannot be one of these."""
-
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_DIMS = r"(?:\?|[0-9]{1,10}(?:\.\.[0-9]{1,10})?)"
-_SHAPE = rf"{_DIMS}(?:,{_DIMS})*"
-_NAMED_SHAPE = rf"[^\[\],\x00-\x1f]+\[(?:{_SHAPE})?\]"
-SHAPES = re.compile(rf"{_SHAPE}|{_NAMED_SHAPE}(?:,{_NAMED_SHAPE})*")
 
 
 def check_text(text: str) -> str:
@@ -88,14 +80,6 @@ def check_index(index: str) -> str:
     return index
 
 
-def check_shape(shape: str) -> str:
-    if len(shape) > LONGEST_VALUE or not SHAPES.fullmatch(shape):
-        raise ValueError(
-            'a shape looks like "1,3,224,224", "?,3,224,224" or "image[1,3,240,320],mask[1,240]"'
-        )
-    return shape
-
-
 def check_bug(bug: Bug) -> Bug:
     if not check_text(bug.pattern).strip() or len(bug.pattern) > LONGEST_BUG:
         raise ValueError(
@@ -138,15 +122,11 @@ Text = Annotated[str, AfterValidator(check_text)]
 Line = Annotated[str, AfterValidator(check_line)]
 Label = Annotated[str, AfterValidator(check_label)]
 FileName = Annotated[RelativePath, AfterValidator(_check_file_name)]
-Shape = Annotated[str, AfterValidator(check_shape)]
 Python = Annotated[str, Field(pattern=r"^3\.[0-9]{1,2}$")]
 PackageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=LONGEST_LABEL)]
 PackageVersion = Annotated[str, Field(pattern=r"^[A-Za-z0-9<>=!~.][A-Za-z0-9<>=!~.,*+ ]*$", max_length=200)]
-"""A selector or a PEP 440 specifier. It has no room for an option, a URL or a path."""
-_FEW = Field(max_length=MOST_VALUES)
-Packages = Annotated[
-    dict[PackageName, Annotated[tuple[PackageVersion, ...], Field(min_length=1), _FEW]], _FEW
-]
+"""A selector or a PEP 440 specifier. It cannot hold an option, a URL or a path."""
+Packages = Annotated[dict[PackageName, Annotated[tuple[PackageVersion, ...], Field(min_length=1), FEW]], FEW]
 
 
 class Overrides(Record):
@@ -159,7 +139,7 @@ class Overrides(Record):
     name: str | None = None
 
 
-class Variant(Record):
+class Variant(VariantAxes):
     """A repro and what goes with it. A job without `variants` has one, with no name."""
 
     name: Label | None = None
@@ -168,17 +148,13 @@ class Variant(Record):
     """Those of `Job.files` that its cells need."""
     inputs: FileName | None = None
     expect: FileName | None = None
-    config: Annotated[dict[Label, Text], _FEW] = {}
-    env: Annotated[dict[Annotated[str, AfterValidator(check_variable)], Text], _FEW] = {}
-    # These four replace the job's own where they are not empty.
-    precisions: Annotated[tuple[Precision, ...], _FEW] = ()
-    shapes: Annotated[tuple[Shape, ...], _FEW] = ()
-    vias: Annotated[tuple[Via, ...], _FEW] = ()
+    config: Annotated[dict[Label, Text], FEW] = {}
+    env: Annotated[dict[Annotated[str, AfterValidator(check_variable)], Text], FEW] = {}
     packages: Packages = {}
 
     @model_validator(mode="after")
     def _packages_hide_no_axis(self) -> Self:
-        if axes := self.packages.keys() & set(AXES):
+        if axes := self.packages.keys() & set(AXIS_NAMES):
             raise ValueError(f"{min(axes)!r} is an axis of the job, not a package. Give it in the job itself")
         return self
 
@@ -199,7 +175,7 @@ class VersionSet(Record):
 
     openvino: Line | None = None
     python: Python | None = None
-    packages: Annotated[dict[PackageName, PackageVersion], _FEW] = {}
+    packages: Annotated[dict[PackageName, PackageVersion], FEW] = {}
 
 
 class Prepare(Record):
@@ -208,7 +184,7 @@ class Prepare(Record):
     versions: VersionSet = VersionSet()
 
 
-class Job(Record):
+class Job(JobAxes):
     """An empty axis is one that the job does not name."""
 
     name: Label
@@ -223,27 +199,23 @@ class Job(Record):
     places: Annotated[dict[Text, Place], Field(max_length=10 * MOST_VALUES)] = {}
     """By `key` or `key value`."""
 
-    variants: Annotated[tuple[Variant, ...], Field(min_length=1), _FEW]
-    openvino: Annotated[tuple[Line, ...], _FEW] = ()
+    variants: Annotated[tuple[Variant, ...], Field(min_length=1), FEW]
+    openvino: Annotated[tuple[Line, ...], FEW] = ()
     """Selectors. A wheel's is its name in `files`."""
     devices: Annotated[
-        tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]{0,99}$")], ...], Field(min_length=1), _FEW
+        tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]{0,99}$")], ...], Field(min_length=1), FEW
     ] = ("cpu",)
-    drivers: Annotated[tuple[Label, ...], _FEW] = ()
-    pythons: Annotated[tuple[Python, ...], _FEW] = ()
-    precisions: Annotated[tuple[Precision, ...], _FEW] = ()
-    shapes: Annotated[tuple[Shape, ...], _FEW] = ()
-    caches: Annotated[tuple[Cache, ...], _FEW] = ()
-    vias: Annotated[tuple[Via, ...], _FEW] = ()
+    drivers: Annotated[tuple[Label, ...], FEW] = ()
+    pythons: Annotated[tuple[Python, ...], FEW] = ()
     packages: Packages = {}
-    sets: Annotated[tuple[VersionSet, ...], _FEW] = ()
+    sets: Annotated[tuple[VersionSet, ...], FEW] = ()
     across: Label | None = None
 
     criteria: Annotated[Criteria, AfterValidator(_check_criteria)] = Criteria()
     checks: Annotated[tuple[Check, ...], Field(min_length=1, max_length=len(Check))] = (Check.OUTPUTS,)
     repeat: int = Field(1, ge=1, le=MOST_REPEATS)
 
-    indexes: Annotated[tuple[Annotated[str, AfterValidator(check_index)], ...], _FEW] = ()
+    indexes: Annotated[tuple[Annotated[str, AfterValidator(check_index)], ...], FEW] = ()
     prepare: Prepare | None = None
     timeout: float = Field(600, gt=0, le=MOST_SECONDS)
     memory: int | None = Field(None, ge=LEAST_MEMORY, le=MOST_MEMORY)

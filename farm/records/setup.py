@@ -1,7 +1,8 @@
 """Everything that decides what an attempt does. Equal setups can share attempts."""
 
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from farm.records.builds import Environment
 from farm.records.files import File, RelativePath
 from farm.records.graph import Cut
 from farm.records.hosts import Target
+from farm.records.kinds import REPRO_KINDS, Traits
 
 
 class Precision(StrEnum):
@@ -68,6 +70,11 @@ class CommandRepro(Record):
     kind: Literal["command"] = "command"
     command: str
     """A shell command line, with `{device}` and `{precision}` still in it."""
+
+    def filled(self, plugin: str, precision: Precision | None) -> str:
+        # Not str.format: a shell line has braces of its own.
+        line = self.command.replace("{device}", plugin)
+        return line.replace("{precision}", precision or ("f32" if plugin == "CPU" else "f16"))
 
 
 class TorchRepro(Record):
@@ -155,6 +162,14 @@ class Setup(Record):
     """Bytes; None is the host's share."""
     network: bool = False
     baseline: Baseline | None = None
+
+    @property
+    def traits(self) -> Traits:
+        return REPRO_KINDS[self.repro.kind]
+
+    def axis_values(self, axes: Iterable[str]) -> dict[str, Any]:
+        """Its value on each of these axes, unless that is the default."""
+        return self.model_dump(include=set(axes), exclude_defaults=True)
 
     @property
     def compile_only(self) -> bool:

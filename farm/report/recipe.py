@@ -6,7 +6,6 @@ import shlex
 from dataclasses import dataclass
 
 from farm.records.builds import Channel
-from farm.records.hosts import DeviceKind
 from farm.records.observation import Observation
 from farm.records.secrets import HIDDEN, is_public_variable, is_secret_name
 from farm.records.settings import NIGHTLY_INDEX
@@ -42,10 +41,8 @@ def recipe_for(setup: Setup, seen: Observation | None) -> Recipe:
         case ScriptRepro(script=script, args=args):
             line = shlex.join(["python", _path(setup, script), *_without_secrets(args)])
             return Recipe([*shell, f"# In the script, use {_arguments(setup)}", line], [])
-        case CommandRepro(command=command):
-            line = command.replace("{device}", setup.target.kind.plugin)
-            precision = setup.precision or ("f32" if setup.target.kind is DeviceKind.CPU else "f16")
-            return Recipe([*shell, line.replace("{precision}", precision)], [])
+        case CommandRepro() as command:
+            return Recipe([*shell, command.filled(setup.target.kind.plugin, setup.precision)], [])
         case ModelRepro(model=model):
             return Recipe([*shell, f"python {_PROGRAM}"], _model_program(setup, model))
         case TorchRepro() as repro:

@@ -6,6 +6,7 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from farm.judge.outputs import SMALLEST_SCALE, usual_limit
+from farm.records.axes import AXES
 from farm.records.builds import Channel
 from farm.records.hosts import SYSTEM_DRIVER
 from farm.records.job import LONGEST_LABEL, Job
@@ -120,8 +121,7 @@ def _job(detail: CellDetail, setup: Setup, job: Job, matrix: Matrix, redactor: R
         "device": setup.target.device,
         "driver": drivers or (driver.name if driver and driver.name != SYSTEM_DRIVER else None),
         "python": pythons or setup.environment.python,
-        "precision": setup.precision,
-        "cache": None if setup.cache is Cache.OFF else setup.cache,
+        **setup.axis_values(AXES),
         "config": setup.config,
         "env": setup.env,
         "check": None if setup.checks == (Check.OUTPUTS,) else list(setup.checks),

@@ -70,7 +70,7 @@ def find_clues(report: str, causes: Sequence[str]) -> Clues:
     return Clues(
         openvino=version,
         device=_device(report),
-        precision=values.precision(precision) if precision else None,
+        precision=Precision(precision.lower().replace("fp", "f")) if precision else None,
         error=_lasting_part(causes[0]) if causes else None,
         nan=_search(r"\bnans?\b", report),
         needs_script=version == NONE or "torch.compile" in report,

@@ -8,6 +8,7 @@ import tokenize
 from collections.abc import Mapping
 from contextlib import suppress
 
+from farm.records.axes import AXES, MODEL_AXES
 from farm.records.base import digest_of
 from farm.records.job import MOST_TEXT, Job
 from farm.records.naming import Likeness
@@ -18,13 +19,10 @@ _REWRITTEN = 0.1
 """The share of a script's lines that an edit may replace."""
 _KEPT = 0.5
 """The share of the longer script's lines that both must have."""
+_SHARED = ("packages", *(AXES[name].field for name in MODEL_AXES))
 _REPRO = {
-    "variants": {"__all__": {"name", "repro", "inputs", "expect", "config", "env", "shapes", "packages"}},
-    "prepare": True,
-    "shapes": True,
-    "packages": True,
-    "criteria": True,
-    "checks": True,
+    "variants": {"__all__": {"name", "repro", "inputs", "expect", "config", "env", *_SHARED}},
+    **dict.fromkeys(("prepare", "criteria", "checks", *_SHARED), True),
 }
 
 

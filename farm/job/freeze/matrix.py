@@ -12,12 +12,14 @@ from farm.job.freeze.packages import is_axis
 from farm.job.freeze.targets import VIRTUAL, TargetFinder, driver_order
 from farm.job.selectors import NONE
 from farm.job.wording import did_you_mean, listing, quoted
+from farm.records.axes import AXES, AXIS_NAMES
 from farm.records.builds import Build, Environment
 from farm.records.errors import InputError, LabError
 from farm.records.hosts import SYSTEM_DRIVER, Host, Target
 from farm.records.job import Job, Variant
+from farm.records.kinds import JOB_KINDS, kinds_taking
 from farm.records.matrix import Column, Matrix, Row
-from farm.records.setup import ModelRepro, PrepareRepro, Setup, TorchRepro
+from farm.records.setup import PrepareRepro, Setup
 
 MOST_CELLS = 100_000
 MOST_ENTRIES = 2_000_000
@@ -165,32 +167,22 @@ class _Rows:
                 yield Row(axes=labels, setup=_at(base, point), targets=by_driver)
 
     def _groups(self) -> Iterator[tuple[str, Variant, _Axes]]:
-        job = self._job
-        for device, variant in product(self._targets, job.variants):
-            torch = isinstance(variant.repro, TorchRepro)
-            shaped = torch or isinstance(variant.repro, ModelRepro)
-            axes: _Axes = {
-                "precision": variant.precisions or job.precisions,
-                "driver": self._targets[device] if self._across != "driver" else (),
-                "shape": (variant.shapes or job.shapes) if shaped else (),
-                "cache": job.caches,
-                "python": self._shared.get("python", ()),
-                "via": (variant.vias or job.vias) if torch else (),
-                **self._shared,
-                **{name: self._versions.package(name, each) for name, each in variant.packages.items()},
-            }
+        for device, variant in product(self._targets, self._job.variants):
+            axes: _Axes = {name: self._values(name, device, variant) for name in AXIS_NAMES}
+            axes |= self._shared
+            axes |= {name: self._versions.package(name, each) for name, each in variant.packages.items()}
             yield device, variant, {name: values for name, values in axes.items() if values}
+
+    def _values(self, name: str, device: str, variant: Variant) -> Sequence[Any]:
+        if name in AXES and variant.repro.kind in kinds_taking(name):
+            return tuple(getattr(variant, AXES[name].field, ()) or getattr(self._job, AXES[name].field))
+        return self._targets[device] if name == "driver" and self._across != "driver" else ()
 
     def _shows(self, axis: str, variant: Variant, values: Sequence[Any]) -> bool:
         """An axis that the job names. What a variant sets to one value is told by the variant's name."""
         job = self._job
-        named = {
-            "precision": job.precisions,
-            "driver": job.drivers and getattr(values[0], "driver", None),
-            "shape": job.shapes,
-            "via": job.vias,
-            "openvino": job.openvino,
-        }
+        named = {name: getattr(job, each.field) for name, each in AXES.items()}
+        named |= {"driver": job.drivers and getattr(values[0], "driver", None), "openvino": job.openvino}
         if axis in job.packages or axis in variant.packages:
             return any(is_axis(each[axis]) for each in (job.packages, variant.packages) if axis in each)
         return len(values) > 1 or bool(named.get(axis, True))
@@ -203,7 +195,7 @@ def _name(value: object) -> str:
 
 
 def _setup(job: Job, variant: Variant, target: Target, versions: VersionAxes) -> Setup:
-    packages = {"torch": ""} if isinstance(variant.repro, TorchRepro) else {}
+    packages = dict.fromkeys(JOB_KINDS[variant.repro.kind].packages, "")
     return Setup(
         repro=variant.repro,
         environment=Environment(packages=packages, indexes=job.indexes, wheels=versions.wheels),
@@ -226,8 +218,8 @@ def _at(setup: Setup, point: Mapping[str, Any]) -> Setup:
     for axis, value in point.items():
         if isinstance(value, Column):
             setup = _with_versions(setup, value)
-        elif axis == "via":
-            changes["repro"] = setup.repro.model_copy(update={"via": value})
+        elif axis in type(setup.repro).model_fields:
+            setup = setup.model_copy(update={"repro": setup.repro.model_copy(update={axis: value})})
         else:
             changes["target" if axis == "driver" else axis] = value
     return setup.model_copy(update=changes)
@@ -238,7 +230,7 @@ def _with_versions(setup: Setup, column: Column) -> Setup:
 
 
 def _needs_reference(setup: Setup) -> bool:
-    return isinstance(setup.repro, ModelRepro) and not setup.compile_only and setup.expect is None
+    return setup.traits.model_file and not setup.compile_only and setup.expect is None
 
 
 def _prepare(job: Job, versions: VersionAxes, cpu: Target) -> Setup | None:

@@ -12,14 +12,12 @@ from farm.job.freeze.builds import wheel_identity
 from farm.job.freeze.catalogue import Catalogue
 from farm.job.selectors import Exact, Selector, Span, parse_selector, select
 from farm.job.wording import quoted
+from farm.records.axes import AXIS_NAMES
 from farm.records.builds import Wheel
-from farm.records.job import AXES
 
 ANY = "any"
 SEPARATOR = r",(?!\s*[<>!~=])"
 """`1.0, 2.0` is a list, but `>=1, <2` is one specifier."""
-
-"""A package's name heads an axis too, so it cannot be one of these."""
 
 
 def package_name(text: str) -> str:
@@ -29,7 +27,7 @@ def package_name(text: str) -> str:
             "installer option; other sources go under `indexes`."
         )
     name = canonicalize_name(text)
-    if name in AXES:
+    if name in AXIS_NAMES:
         raise ValueError(
             f"{quoted(text)} is an axis of the job, not a package. Give it at the top of the file."
         )

@@ -22,13 +22,12 @@ from farm.job.read.variants import (
     find_variants,
     name_variant,
     package_nodes,
+    read_axes,
     read_packages,
-    read_precisions,
-    read_shapes,
-    read_vias,
 )
 from farm.job.selectors import NONE, parse_openvino
 from farm.job.wording import did_you_mean, quoted
+from farm.records.axes import AXES
 from farm.records.base import digest_of
 from farm.records.errors import InputError, Place
 from farm.records.job import (
@@ -44,6 +43,7 @@ from farm.records.job import (
     check_label,
     check_line,
 )
+from farm.records.kinds import JOB_KINDS
 from farm.records.naming import Unnamed
 
 _OTHER_WORDS = {
@@ -66,7 +66,7 @@ _SINGLE_VALUES = {
     "network": values.boolean,
     "across": lambda text: canonicalize_name(check_label(text)),
 }
-_LISTS = {"device": values.device, "driver": check_label, "python": values.python, "cache": values.cache}
+_LISTS = {"device": values.device, "driver": check_label, "python": values.python}
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ def load_job(
     """
     if os.path.isfile(path / "job.yaml"):
         path = path / "job.yaml"
-    # A server's folders are no business of its users, nor a user's of the server.
+    # Users must not see the server's folders, and the server must not see theirs.
     shown = str(Path(path.name) if confined or remote else path).encode(errors="replace").decode()
     text, top = _document(path, shown)
     typed = (overrides or Overrides()).model_dump(exclude_none=True)
@@ -106,13 +106,9 @@ def load_job(
 def repro_key(path: Path) -> str | None:
     """The key under which a job would name this file, if it is a repro and not a job."""
     suffix = path.suffix.lower()
-    return (
-        "script"
-        if suffix == ".py"
-        else "model"
-        if suffix in (*MODEL_SUFFIXES, ".bin", ".pt", ".pth")
-        else None
-    )
+    if suffix == ".py":
+        return "script"
+    return "model" if suffix in (*MODEL_SUFFIXES, ".bin", ".pt", ".pth") else None
 
 
 def _document(path: Path, shown: str) -> tuple[str, YamlNode]:
@@ -151,15 +147,14 @@ class _Reader:
 
     def read(self, stem: str, origin: str | None, text: str) -> LoadedJob:
         fields, bundle = self._fields, self._bundle
-        # Slips of the pen come first: finding and hashing files can take a while.
+        # Typing mistakes are reported first, because finding and hashing files can take a while.
         settings = self._default_name(stem, origin) | self._settings()
         found = find_variants(self._top, fields, bundle)
         self._check_versions(found)
         shared = {path for node in self._paths("files") for path in bundle.listed(node)}
         prepare = self._prepare(shared)
-        variants = [name_variant(each, bundle, shared) for each in found]
-        if "precision" in self._typed:
-            variants = [variant.model_copy(update={"precisions": ()}) for variant in variants]
+        overridden = {axis.field: () for name, axis in AXES.items() if name in self._typed}
+        variants = [name_variant(each, bundle, shared).model_copy(update=overridden) for each in found]
         files, paths = bundle.describe(self._top)
         folder = bundle.name(bundle.folder)
         job = Job.model_validate(
@@ -189,9 +184,7 @@ class _Reader:
         self._places |= {f"openvino {selector}": place for selector, place in builds.items()}
         return settings | {
             "openvino": tuple(builds),
-            "precisions": read_precisions(fields),
-            "shapes": read_shapes(fields),
-            "vias": read_vias(fields),
+            **read_axes(fields),
             "packages": read_packages(fields),
             "sets": self._sets(),
             "criteria": read_criteria(fields),
@@ -261,7 +254,7 @@ class _Reader:
                 raise node.mistake(f"`sets` gives the versions of {name} already. Give them in one place.")
         selectors = [*map(self._selector, self._paths("openvino")), *(each.openvino for each in sets)]
         for repro in (variant.repro for variant in variants):
-            if NONE in selectors and repro.key in ("model", "torch"):
+            if NONE in selectors and JOB_KINDS[repro.key].runs_model:
                 raise repro.mistake(
                     f"a `{repro.key}` needs OpenVINO. `openvino: none` is for scripts and commands."
                 )

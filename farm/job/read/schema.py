@@ -6,8 +6,10 @@ It describes the usual spelling. The loader also takes other letter cases and `a
 import json
 from typing import Any
 
+from farm.records.axes import AXES, Axis, JobAxes, VariantAxes
 from farm.records.job import MOST_PRIORITY, MOST_REPEATS
-from farm.records.setup import Cache, Check, Precision, Via
+from farm.records.kinds import JOB_KINDS
+from farm.records.setup import Check
 
 Schema = dict[str, Any]
 
@@ -33,23 +35,26 @@ def _key(description: str, schema: Schema) -> Schema:
     return {"description": description, **schema}
 
 
-REPROS = {
-    "model": _key("An IR, an ONNX file or anything else that read_model reads.", _TEXT),
-    "script": _key("An unmodified Python script.", _TEXT),
-    "command": _key("A shell command line. {device} and {precision} are filled in.", _TEXT),
-    "torch": _key("net.py:build, a function that returns a module and example inputs.", _TEXT),
-}
-VARIANT_KEYS = REPROS | {
+def _axes(record: type[VariantAxes]) -> dict[str, Schema]:
+    return {
+        name: _key(axis.description, _several(_values_of(axis)))
+        for name, axis in AXES.items()
+        if axis.field in record.model_fields
+    }
+
+
+def _values_of(axis: Axis) -> Schema:
+    if not axis.choices:
+        return _several({"type": ["string", "integer"]})
+    # An editor reads `off` as false.
+    return {"enum": [*axis.choices, *axis.groups, *[False] * ("off" in axis.choices)]}
+
+
+VARIANT_KEYS = {
+    **{kind: _key(traits.description, _TEXT) for kind, traits in JOB_KINDS.items()},
     "args": _key("The script's arguments.", _several(_SCALAR)),
     "replace": _key("CPU sends the script's \"CPU\" to the cell's device too.", {"enum": ["CPU", "cpu"]}),
-    "via": _key("How a torch module reaches OpenVINO.", _several({"enum": [*Via, "both"]})),
-    "precision": _key(
-        "The inference precision. Default: the device's own.", _several({"enum": [*Precision]})
-    ),
-    "shape": _key(
-        'The model\'s input shape: "1,3,224,224", "?,3,224,224" or "image[1,3,240,320],mask[1,240,320]".',
-        _several(_several({"type": ["string", "integer"]})),
-    ),
+    **_axes(VariantAxes),
     "packages": _key(
         'Other packages: a version, "<2" or any. A list or a range is an axis.',
         {"anyOf": [_mapping({"anyOf": [_several(_VERSION), {"type": "null"}]}), _several(_TEXT)]},
@@ -85,7 +90,7 @@ KEYS = {
         _several(_VERSION),
     ),
     "python": _key("Such as 3.11. Default: the worker's own.", _several(_VERSION)),
-    "cache": _key("OpenVINO's model cache. Default: off.", _several({"enum": [*Cache, False]})),
+    **_axes(JobAxes),
     "sets": _key(
         "Versions that go together, as one ordered axis.", {"type": "array", "items": _mapping(_VERSION)}
     ),
@@ -122,7 +127,7 @@ def schema_text() -> str:
         "title": "A farm job",
         **_record(KEYS),
         "if": {"required": ["variants"]},
-        "else": {"oneOf": [{"required": [key]} for key in REPROS]},
+        "else": {"oneOf": [{"required": [key]} for key in JOB_KINDS]},
     }
     return json.dumps(schema, indent=2) + "\n"
 

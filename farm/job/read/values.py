@@ -1,4 +1,4 @@
-"""Single values, from the ways people type them to the one way farm keeps them. Mistakes are ValueErrors."""
+"""Single values, from the ways people type them to the one way farm stores them. Mistakes are ValueErrors."""
 
 import math
 import re
@@ -7,11 +7,11 @@ from enum import StrEnum
 from typing import TypeVar
 
 from farm.job.wording import did_you_mean, listing, quoted
-from farm.records.job import LEAST_MEMORY, MOST_MEMORY, MOST_SECONDS, check_shape
-from farm.records.setup import Cache, Check, Precision, Via
+from farm.records.axes import Axis, check_shape
+from farm.records.job import LEAST_MEMORY, MOST_MEMORY, MOST_SECONDS
+from farm.records.setup import Check
 
 T = TypeVar("T")
-E = TypeVar("E", bound=StrEnum)
 
 _OLDEST_PYTHON = 8
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]{1,15})?)"
@@ -39,23 +39,12 @@ def one_of(what: str, choices: Mapping[str, T], aliases: Mapping[str, T]) -> Cal
     return parse
 
 
-def _member(what: str, kind: type[E], **aliases: E) -> Callable[[str], E]:
-    return one_of(what, {member.value: member for member in kind}, aliases)
+def choices_of(name: str, axis: Axis) -> Callable[[str], tuple[StrEnum, ...]]:
+    choices = {choice.value: (choice,) for choice in axis.choices} | dict(axis.groups)
+    return one_of(name, choices, {word: (choice,) for word, choice in axis.aliases.items()})
 
 
-precision = _member(
-    "precision",
-    Precision,
-    fp32=Precision.F32,
-    float32=Precision.F32,
-    fp16=Precision.F16,
-    float16=Precision.F16,
-    half=Precision.F16,
-    bfloat16=Precision.BF16,
-)
-cache = _member("cache mode", Cache, false=Cache.OFF, no=Cache.OFF, none=Cache.OFF)
-check = _member("check", Check)
-vias = one_of("route", {via.value: (via,) for via in Via} | {"both": tuple(Via)}, {})
+check = one_of("check", {check.value: check for check in Check}, {})
 boolean = one_of(
     "switch", {"true": True, "false": False}, {"yes": True, "on": True, "no": False, "off": False}
 )

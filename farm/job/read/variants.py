@@ -5,28 +5,24 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from farm.job.document import YamlNode
 from farm.job.files import formats, mentions
 from farm.job.files.bundle import Bundle
 from farm.job.freeze.packages import ANY, SEPARATOR, package_name, package_version
 from farm.job.read import values
-from farm.job.read.schema import KEYS, REPROS, VARIANT_KEYS
+from farm.job.read.schema import KEYS, VARIANT_KEYS
 from farm.job.wording import blaming, quoted
+from farm.records.axes import AXES, Axis
 from farm.records.job import Variant, check_label, check_variable
-from farm.records.setup import CommandRepro, ModelRepro, Precision, ScriptRepro, TorchRepro, Via
+from farm.records.kinds import JOB_KINDS, kinds_taking
+from farm.records.setup import CommandRepro, ModelRepro, ScriptRepro, TorchRepro
 
 Fields = Mapping[str, YamlNode]
 
-_SERVES = {
-    "args": ("script",),
-    "replace": ("script",),
-    "via": ("torch",),
-    "shape": ("model", "torch"),
-    "inputs": ("model", "torch"),
-    "expect": ("model", "torch"),
-}
 _WHOLE_JOB = dict.fromkeys(KEYS, "It holds for the whole job: move it to the top of the file.")
 _SWITCHES = {"true": "YES", "false": "NO"}
 
@@ -44,9 +40,7 @@ class FoundVariant:
 
     def get(self, key: str) -> YamlNode | None:
         """Its own value or else the job's, if the key means anything to its kind of repro."""
-        return (
-            (self.own.get(key) or self.job.get(key)) if self.repro.key in _SERVES.get(key, REPROS) else None
-        )
+        return (self.own.get(key) or self.job.get(key)) if self.repro.key in kinds_taking(key) else None
 
 
 def find_variants(top: YamlNode, job: Fields, bundle: Bundle) -> list[FoundVariant]:
@@ -56,16 +50,16 @@ def find_variants(top: YamlNode, job: Fields, bundle: Bundle) -> list[FoundVaria
         own = node.fields(VARIANT_KEYS, f"{name}: {{precision: f32}}", _WHOLE_JOB)
         label = replace(node, value=name).read(check_label)
         variants.append(FoundVariant(label, own, job, _repro(own) or _repro(job) or _no_repro(node)))
-        _check_served(own, variants[-1:])
+        _check_keys_apply(own, variants[-1:])
     variants = variants or [FoundVariant(None, {}, job, _repro(job) or _no_repro(top))]
-    _check_served(job, variants)
+    _check_keys_apply(job, variants)
     for variant in variants:
         _find_files(variant, bundle, prepared="prepare" in job)
     return variants
 
 
 def _repro(fields: Fields) -> YamlNode | None:
-    given = [node for key, node in fields.items() if key in REPROS]
+    given = [node for key, node in fields.items() if key in JOB_KINDS]
     if len(given) > 1:
         raise given[1].mistake(
             f"`{given[0].key}` and `{given[1].key}` are both given, but a job has one repro. Keep one; "
@@ -75,14 +69,16 @@ def _repro(fields: Fields) -> YamlNode | None:
 
 
 def _no_repro(node: YamlNode) -> YamlNode:
-    raise node.mistake("there is nothing to run. Give one of `model`, `script`, `command` or `torch`.")
+    *others, last = (f"`{kind}`" for kind in JOB_KINDS)
+    raise node.mistake(f"there is nothing to run. Give one of {', '.join(others)} or {last}.")
 
 
-def _check_served(fields: Fields, variants: list[FoundVariant]) -> None:
+def _check_keys_apply(fields: Fields, variants: list[FoundVariant]) -> None:
     """A key that did nothing would leave rows that claim to have tested what they did not."""
-    for key, kinds in _SERVES.items():
-        if key in fields and not any(variant.repro.key in kinds for variant in variants):
-            raise fields[key].mistake(
+    for key, node in fields.items():
+        kinds = kinds_taking(key)
+        if not any(variant.repro.key in kinds for variant in variants):
+            raise node.mistake(
                 f"`{key}` goes with `{kinds[0]}`, and does nothing for a `{variants[0].repro.key}`."
             )
 
@@ -134,10 +130,8 @@ def name_variant(found: FoundVariant, bundle: Bundle, shared: set[Path]) -> Vari
         expect=names.get("expect"),
         config=_config(found.job) | _config(found.own),
         env=_env(found.job) | _env(found.own),
-        precisions=read_precisions(found.own),
-        shapes=read_shapes(found.own),
-        vias=read_vias(found.own),
         packages=read_packages(found.own),
+        **read_axes(found.own),
     )
 
 
@@ -198,26 +192,28 @@ def _env(fields: Fields) -> dict[str, str]:
     return env
 
 
-def read_precisions(fields: Fields) -> tuple[Precision, ...]:
-    return fields["precision"].each(values.precision) if "precision" in fields else ()
+def read_axes(fields: Fields) -> dict[str, Any]:
+    """The fields of `JobAxes` that are given."""
+    return {
+        axis.field: _choices(fields[name], axis) if axis.choices else _shapes(fields[name])
+        for name, axis in AXES.items()
+        if name in fields
+    }
 
 
-def read_vias(fields: Fields) -> tuple[Via, ...]:
-    routes = fields["via"].each(values.vias) if "via" in fields else ()
-    return tuple(dict.fromkeys(via for route in routes for via in route))
+def _choices(node: YamlNode, axis: Axis) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain(*node.each(values.choices_of(node.key, axis)))))
 
 
-def read_shapes(fields: Fields) -> tuple[str, ...]:
+def _shapes(given: YamlNode) -> tuple[str, ...]:
     def joined(node: YamlNode) -> YamlNode:
         if not isinstance(node.value, list):
             return node
         return replace(node, value=",".join(item.text() for item in node.items(None)))
 
-    if "shape" not in fields:
-        return ()
-    items = fields["shape"].items(None)
+    items = given.items(None)
     if all(isinstance(item.value, str) and not re.search(r"[,x×\[]", item.value) for item in items):
-        items = [fields["shape"]]
+        items = [given]
     return tuple(dict.fromkeys(joined(item).read(values.shape) for item in items))
 
 
