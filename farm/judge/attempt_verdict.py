@@ -15,11 +15,12 @@ from farm.judge.untestable import (
     not_as_asked,
 )
 from farm.records.hosts import DeviceKind
+from farm.records.kinds import JOB_KINDS
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending, Observation, Stage
 from farm.records.protocol import Work
 from farm.records.reasons import Code, Reason
-from farm.records.setup import CUT_MODEL, Cache, CommandRepro, ModelRepro, ScriptRepro, Setup, TorchRepro
+from farm.records.setup import CUT_MODEL, Cache, Setup
 from farm.records.verdicts import Finding, Kind, Verdict, error, untestable
 
 RULES_VERSION = 2
@@ -52,7 +53,7 @@ def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str)
         return error(fault, message=failure.message)
     if failure and observation.ending is Ending.MEMORY and setup.memory is None:
         return untestable(Code.TOO_LARGE)
-    if criteria.bug and isinstance(setup.repro, ModelRepro | ScriptRepro | CommandRepro | TorchRepro):
+    if criteria.bug and setup.repro.kind in JOB_KINDS:
         failure = _marked(failure, criteria.bug, log)
     if failure and observation.refused:
         return untestable(Code.QUOTED, text=observation.refused)
@@ -82,7 +83,7 @@ def _success(setup: Setup, observation: Observation) -> Finding:
     witness = observation.witness
     if witness.touched and not witness.compiles:
         return untestable(Code.NEVER_COMPILED)
-    if isinstance(setup.repro, ModelRepro | TorchRepro):
+    if setup.traits.runs_model:
         ran = witness.compiles if setup.compile_only else witness.inferences
         if not ran:
             return untestable(Code.NEVER_RAN)
@@ -102,6 +103,6 @@ def _remarks(setup: Setup, criteria: Criteria, observation: Observation) -> Iter
     if setup.target.kind is not DeviceKind.CPU and not can_be_witnessed(setup, observation):
         yield Reason.of(Code.UNWITNESSED)
     # A part that a reduction has cut out ends in other outputs than the job's model.
-    whole = isinstance(setup.repro, ModelRepro | TorchRepro) and CUT_MODEL not in setup.files
+    whole = setup.traits.runs_model and CUT_MODEL not in setup.files
     if whole and (unused := unused_tolerances(observation.outputs, criteria)):
         yield unused

@@ -6,7 +6,7 @@ from farm.judge.causes import is_build_failure
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Ending, Observation, Raised, Stage
 from farm.records.reasons import Code
-from farm.records.setup import Cache, CommandRepro, ScriptRepro, Setup
+from farm.records.setup import Cache, CommandRepro, Setup
 from farm.records.verdicts import Finding, Kind, untestable
 
 _TAIL = 20_000
@@ -89,7 +89,7 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
         return untestable(Code.LACKS_OPERATION, message=failure.message)
     if _NO_NETWORK.search(last_words):
         return untestable(Code.DOWNLOAD_FAILED if setup.network else Code.NO_NETWORK, message=failure.message)
-    if observation.exit_code == _COMMAND_NOT_FOUND and isinstance(setup.repro, CommandRepro):
+    if observation.exit_code == _COMMAND_NOT_FOUND and setup.traits.shell:
         return untestable(Code.NO_COMMAND, message=failure.message)
     if _NO_FILE.search(observation.raised.message if observation.raised else failure.message or ""):
         return untestable(Code.NO_FILE, message=failure.message)
@@ -106,7 +106,7 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
     if witness.touched:
         on_cpu = witness.devices and all("CPU" in device for device in witness.devices)
         return untestable(Code.RAN_ON_CPU) if on_cpu else None
-    if not isinstance(setup.repro, ScriptRepro | CommandRepro) or (failure and failure.kind is Kind.FALLBACK):
+    if not setup.traits.own_program or (failure and failure.kind is Kind.FALLBACK):
         return None
     if failure and _failed_in_the_plugin(observation):
         return None
@@ -122,7 +122,7 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
 def never_applied(setup: Setup, observation: Observation) -> Finding | None:
     """A setting that cannot have reached the repro: farm imposes them on compiles that it sees."""
     repro = setup.repro
-    if observation.witness.touched or not isinstance(repro, ScriptRepro | CommandRepro):
+    if observation.witness.touched or not setup.traits.own_program:
         return None
     if setup.cache is not Cache.OFF:
         return untestable(Code.CACHE_UNAPPLIED, cache=setup.cache)
@@ -134,7 +134,7 @@ def never_applied(setup: Setup, observation: Observation) -> Finding | None:
 
 
 def can_be_witnessed(setup: Setup, observation: Observation) -> bool:
-    if isinstance(setup.repro, CommandRepro):
+    if setup.traits.shell:
         return observation.witness.version is not None
     return setup.environment.openvino is not None
 

@@ -19,7 +19,7 @@ from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.reasons import Code, Reason
 from farm.records.runs import Role, Summary
-from farm.records.setup import Check, ModelRepro, Setup, TorchRepro
+from farm.records.setup import Check, Setup
 from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict, error, pending, untestable
 
 
@@ -177,9 +177,9 @@ class CellQueries:
             setup = setup.model_copy(update={"files": setup.files | prepared.observation.artifacts})
         if setup.compile_only or Check.OUTPUTS not in setup.checks:
             return _Ready(setup)
-        if setup.expect or isinstance(setup.repro, TorchRepro):
-            self._sources[f"the job's {setup.expect}" if setup.expect else "torch in eager mode"] = None
-        if setup.expect or not isinstance(setup.repro, ModelRepro):
+        if setup.expect or setup.traits.reference:
+            self._sources[f"the job's {setup.expect}" if setup.expect else setup.traits.reference] = None
+        if setup.expect or not setup.traits.model_file:
             return _Ready(setup)
         releases = self.matrix.releases or [c.openvino for c in self.matrix.columns if c.openvino]
         reference = find_reference(self.requests, setup, self.matrix.cpu, releases)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from farm.judge.cell_verdict import fails_like
 from farm.plan.requests import Requests
+from farm.records.axes import CONTROL_AXES
 from farm.records.hosts import Target
 from farm.records.reasons import Code
 from farm.records.runs import Role
@@ -34,8 +35,8 @@ def try_controls(requests: Requests, setup: Setup, cell: Finding | None = None) 
             repro=ControlRepro(layers=layers),
             environment=setup.environment,
             target=setup.target,
-            precision=setup.precision,
             timeout=_CONTROL_SECONDS,
+            **setup.axis_values(CONTROL_AXES),
         )
         answer = requests.ask(Role.CONTROL, control, attempts)
         if not answer.finding.verdict.bad:

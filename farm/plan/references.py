@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from farm.plan.requests import CellAnswer, Requests
+from farm.records.axes import MODEL_AXES
 from farm.records.builds import Build, Environment
 from farm.records.files import File
 from farm.records.hosts import Target
@@ -101,10 +102,10 @@ class _Search:
             files=asked.files,
             folder=asked.folder,
             precision=Precision.F32 if method is Method.CPU else None,
-            shape=asked.shape,
             inputs=asked.inputs,
             timeout=min(asked.timeout, _EVALUATE_SECONDS) if method is Method.EVALUATE else asked.timeout,
             memory=asked.memory,
+            **asked.axis_values(MODEL_AXES),
         )
         answer = self.requests.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
         if answer.finding.verdict is Verdict.PENDING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from farm.records.graph import Input
 from farm.records.hosts import DeviceKind, Target
-from farm.records.setup import Cache, ModelRepro, Precision, Setup, TorchRepro, Via
+from farm.records.setup import Cache, Precision, Setup, TorchRepro, Via
 from farm.records.verdicts import Kind
 
 _PRECISION = "INFERENCE_PRECISION_HINT"
@@ -64,7 +64,7 @@ def _precisions(case: Case) -> Iterator[Candidate]:
 def _settings(case: Case) -> Iterator[Candidate]:
     config = case.setup.config
     for one in SETTINGS:
-        assumed = one.value if one.default and isinstance(case.setup.repro, ModelRepro) else None
+        assumed = one.value if one.default and case.setup.traits.model_file else None
         if config.get(one.name, assumed) != one.value:
             setup = case.setup.model_copy(update={"config": config | {one.name: one.value}})
             yield Candidate(one.change, _compiling(setup, {one.name: one.value}), setup)
@@ -83,7 +83,7 @@ def _static_shape(case: Case) -> Iterator[Candidate]:
 
 def _no_cache(case: Case) -> Iterator[Candidate]:
     setup = case.setup
-    if setup.cache is not Cache.OFF or setup.config.get(_CACHE) or not isinstance(setup.repro, ModelRepro):
+    if setup.cache is not Cache.OFF or setup.config.get(_CACHE) or not setup.traits.model_file:
         setup = setup.model_copy(update={"cache": Cache.OFF, "config": setup.config | {_CACHE: ""}})
         yield Candidate("no model cache", _compiling(setup, {_CACHE: ""}), setup)
 

@@ -3,6 +3,7 @@
 from farm.judge.changes import CONFIRMATIONS
 from farm.plan.bisect.search import attempts_to_trust
 from farm.plan.cell_queries import CellQueries
+from farm.records.axes import MODEL_AXES
 from farm.records.errors import InputError, NotFoundError
 from farm.records.graph import Cut
 from farm.records.hosts import Target
@@ -76,7 +77,7 @@ def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
         environment=setup.environment,
         target=cpu,
         precision=Precision.F32,
-        **{name: getattr(setup, name) for name in ("files", "folder", "shape", "inputs", "env")},
+        **{name: getattr(setup, name) for name in ("files", "folder", "inputs", "env", *MODEL_AXES)},
     )
 
 

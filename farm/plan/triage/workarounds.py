@@ -12,7 +12,7 @@ from farm.records.graph import Input
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.reasons import Code
-from farm.records.setup import ModelRepro, Setup
+from farm.records.setup import Setup
 from farm.records.triage import Tried, Workaround, WorkaroundsGoal
 from farm.records.verdicts import Finding, Verdict, error
 
@@ -64,7 +64,7 @@ def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
 
 def _inputs(queries: CellQueries, setup: Setup) -> tuple[tuple[Input, ...], list[Tried]]:
     """A model's inputs, or else why a static shape cannot be tried."""
-    if not isinstance(setup.repro, ModelRepro):
+    if not setup.traits.model_file:
         return (), []
     answer = queries.probe(cutting(setup, queries.matrix.cpu))
     if answer.observation and answer.observation.graph:

@@ -48,14 +48,11 @@ def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
     work = scratch / "work"
     cwd = work / (setup.folder or "")
     cwd.mkdir(parents=True, exist_ok=True)
-    repro = setup.repro.model_dump(mode="json")
+    shared = setup.model_dump(mode="json", include=set(Request._fields))
     if isinstance(setup.repro, CommandRepro):
-        precision = setup.precision or ("f32" if access.plugin == "CPU" else "f16")
-        # Not str.format: a shell line has braces of its own.
-        line = setup.repro.command.replace("{device}", access.plugin)
-        repro["command"] = line.replace("{precision}", precision)
+        shared["repro"]["command"] = setup.repro.filled(access.plugin, setup.precision)
     request = Request(
-        repro=repro,
+        **shared,
         work=str(work),
         journals=str(_journals(scratch)),
         reference=str(scratch / "out" / REFERENCE),
@@ -64,17 +61,10 @@ def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
         virtual=setup.target.virtual,
         pci=access.pci,
         uuid=access.uuid,
-        precision=setup.precision,
-        shape=setup.shape,
-        config=setup.config,
-        cache=setup.cache,
         cache_folder=str(scratch / "tmp" / "farm-model-cache"),
-        inputs=setup.inputs,
-        expect=setup.expect,
-        compile_only=setup.compile_only and not isinstance(setup.repro, PrepareRepro | ReferenceRepro),
+        compile_only=setup.compile_only and not setup.traits.always_infers,
         leak=Check.LEAK in setup.checks and not setup.compile_only,
         timed=Check.SPEED in setup.checks and not setup.compile_only,
-        timeout=setup.timeout,
     )
     path = scratch / "request.json"
     path.write_text(json.dumps(request._asdict()))

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 
 class Request(NamedTuple):
+    """A field that Setup also has is copied from it."""
+
     repro: dict[str, Any]
     """The fields of the Setup's repro, `kind` among them."""
     work: str
