@@ -24,12 +24,11 @@ import uvloop
 from benchmarks.crowd import BUG, HOST, Crowd
 from benchmarks.durable_lab import durable_lab
 from benchmarks.figures import Figure, peak_megabytes, print_figures
+from farm.coordinator.attempts import WorkerLink
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.link import WorkerLink
 from farm.coordinator.operations import runs
-from farm.coordinator.scheduling import Station
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Host
-from farm.records.lab import Presence
 from farm.records.runs import AttemptState
 from farm.store import queue
 from tests.support.indexes import make_wheel
@@ -48,17 +47,17 @@ class OneFreeDevice:
     patience = lease = timedelta(hours=1)
 
     def __init__(self, coordinator: Coordinator) -> None:
-        self._station = Station(HOST.model_copy(update={"name": "stopwatch"}))
-        self._link = WorkerLink(coordinator, self._station.host.name)
+        self._state = WorkerState(HOST.model_copy(update={"name": "stopwatch"}))
+        self._link = WorkerLink(coordinator.store, coordinator.active, self._state.host.name)
 
     def hosts(self, virtual: Collection[str] | None) -> list[Host]:
-        return [self._station.host]
+        return [self._state.host]
 
-    def workers(self) -> list[Presence]:
-        return [Presence(host=self._station.host)]
+    def workers(self) -> list[WorkerState]:
+        return [WorkerState(host=self._state.host)]
 
-    def stations(self) -> list[Station]:
-        return [self._station]
+    def ready_workers(self) -> list[WorkerState]:
+        return [self._state]
 
     def send(self, worker: str, attempt: int) -> None:
         assert self._link.claim(attempt)
@@ -110,7 +109,7 @@ def scheduling_ms(lab: Lab, submitted: list[int]) -> float:
             began = time.perf_counter()
             coordinator.dispatcher.step()
             times.append(time.perf_counter() - began)
-            with coordinator.database.write() as connection:
+            with coordinator.store.write() as connection:
                 (granted,) = queue.under_way(connection)
                 queue.requeue(connection, [granted.attempt], [AttemptState.RUNNING])
     return 1000 * statistics.median(times)

@@ -60,15 +60,15 @@ def seed(settings: Settings, attempts: int) -> tuple[int, int, int]:
         return {"message": cause(job), "signature": signature_of(cause(job))}
 
     with Coordinator(settings) as farm:
-        with farm.files.receive() as log:
+        with farm.store.files.receive() as log:
             log.write(b"[ INFO ] compiling one more of a great many kernels\n" * 1_000_000)
             log.write(cause(0).encode())
-        with farm.database.write() as connection:
+        with farm.store.write() as connection:
             for number, job in enumerate(JOBS):
                 sketches = [(axes, row(len(RELEASES))) for axes in ROWS]
                 store_run(connection, job, *sketches, versions=RELEASES, failure=failure(number))
-        catch_up(farm, math.inf)
-        with farm.database.write() as connection:
+        catch_up(farm.store, math.inf)
+        with farm.store.write() as connection:
             rounds = math.ceil(attempts / (len(JOBS) * len(ROWS) * len(RELEASES)))
             copy_round(connection, rounds - 1)
             for number, job in enumerate(JOBS):
@@ -79,9 +79,11 @@ def seed(settings: Settings, attempts: int) -> tuple[int, int, int]:
             large = store_run(connection, "large", *sketches, versions=RELEASES, failure=failure(0))
             chatty = store_run(connection, "chatty", "xx", failure=failure(0), log=log.file)
             fill_lab(connection)
-        catch_up(farm, math.inf)
-        if not farm.database.is_sqlite:
-            with farm.database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        catch_up(farm.store, math.inf)
+        if not farm.store.database.is_sqlite:
+            with farm.store.database.engine.connect().execution_options(
+                isolation_level="AUTOCOMMIT"
+            ) as connection:
                 connection.execute(text("VACUUM ANALYZE"))  # Autovacuum's work, which a bulk load outruns.
     return rounds * len(JOBS), large, chatty
 

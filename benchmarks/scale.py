@@ -21,11 +21,9 @@ from statistics import mean
 from rich.console import Console
 
 from benchmarks.figures import Figure, print_figures
-from farm.coordinator.advancing import advance
+from farm.coordinator.attempts import Attempts
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import results
-from farm.coordinator.recording import conclude
-from farm.coordinator.submitting import start_run
 from farm.records.formats import Format
 from farm.records.job import Job, Variant
 from farm.records.matrix import Row
@@ -54,11 +52,11 @@ class LargeRun:
             for row in range(self._rows)
         )
         matrix = a_matrix(COLUMNS).model_copy(update={"rows": rows})
-        self._run = coordinator.run(start_run(coordinator, JOB, matrix, MatrixGoal()))
+        self._run = coordinator.store.run(coordinator.start_run(JOB, matrix, MatrixGoal()))
 
     def plan(self) -> bool:
         """False once the run has ended."""
-        return not advance(self._coordinator.database, self._coordinator.files, self._run).state.ended
+        return not self._coordinator.planner.advance(self._run.id).ended
 
     def judge(self) -> None:
         """Every attempt, and then the controls and confirmations that they call for."""
@@ -76,14 +74,18 @@ class LargeRun:
 
     def _answer_the_queue(self) -> None:
         """In batches, or waiting for the disk would be all that is measured."""
-        with self._coordinator.database.read() as connection:
+        with self._coordinator.store.read() as connection:
             waiting = queue.open_attempts(connection, self._run.id)
         for batch in batches(waiting):
-            with self._coordinator.database.read() as connection:
+            with self._coordinator.store.read() as connection:
                 stored = attempts.load_attempts(connection, batch).values()
                 setups = cells.load_setups(connection, [one.setup_key for one in stored])
             observed = [(one, setups[one.setup_key], observe(setups[one.setup_key])) for one in stored]
-            assert len(conclude(self._coordinator, observed, expected=[AttemptState.QUEUED])) == len(batch)
+            assert len(
+                Attempts(self._coordinator.store, self._coordinator.active).conclude(
+                    observed, expected=[AttemptState.QUEUED]
+                )
+            ) == len(batch)
 
 
 def observe(setup: Setup) -> Observation:

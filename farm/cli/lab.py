@@ -42,16 +42,17 @@ def serve(
 
     from farm.cli.session import check_sandbox
     from farm.coordinator.coordinator import Coordinator
-    from farm.coordinator.embedded import EmbeddedFleet
-    from farm.coordinator.fleet import Fleet
     from farm.coordinator.lab.fleet import LabFleet
     from farm.records.settings import read_settings
     from farm_web.server import listen, run_server
 
-    def make_fleet(coordinator: Coordinator) -> Fleet:
-        if not coordinator.settings.broker_url:
-            return EmbeddedFleet(coordinator)
-        return LabFleet(coordinator, lease=timedelta(seconds=lease), patience=timedelta(seconds=patience))
+    def lab_fleet(coordinator: Coordinator) -> LabFleet:
+        return LabFleet(
+            coordinator.store,
+            coordinator.active,
+            lease=timedelta(seconds=lease),
+            patience=timedelta(seconds=patience),
+        )
 
     _log_to_stderr()
     settings = read_settings()
@@ -65,7 +66,7 @@ def serve(
                     "allows_indexes": private if indexes is None else indexes,
                 }
             )
-        with Coordinator(settings, make_fleet, serving=True) as coordinator:
+        with Coordinator(settings, lab_fleet if settings.broker_url else None, serving=True) as coordinator:
             run_server(coordinator, listener)
 
 

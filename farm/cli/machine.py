@@ -84,7 +84,8 @@ def _adopt(settings: "Settings") -> None:
     from farm.coordinator.coordinator import Coordinator
 
     with Coordinator(settings, adopt=True) as coordinator:
-        say(f"The files in {coordinator.files.root} now belong to the database {coordinator.database.name}.")
+        store = coordinator.store
+        say(f"The files in {store.files.root} now belong to the database {store.database.name}.")
 
 
 def _settle_nightlies(settings: "Settings") -> int:
@@ -96,8 +97,8 @@ def _settle_nightlies(settings: "Settings") -> int:
         return 0
     try:
         with Coordinator(settings) as coordinator:
-            coordinator.keeper.catch_up()
-            return coordinator.keeper.release()
+            coordinator.archiver.catch_up()
+            return coordinator.archiver.release()
     except FarmError as error:  # A full disk stops the database, and is why the cache is being cleaned.
         say(f"Only the cache is cleaned: {error}")
         return 0
@@ -105,7 +106,7 @@ def _settle_nightlies(settings: "Settings") -> int:
 
 def _prune(days: int) -> "Pruned":
     from farm.cli.session import open_farm
-    from farm.coordinator.operations.pruning import prune
+    from farm.coordinator.operations.storage import prune
 
     with open_farm() as farm:
         return farm.ask(prune, days)

@@ -37,14 +37,14 @@ class LocalFarm:
 
     def send_files(self, paths: Mapping[str, Path]) -> None:
         for sha256, path in paths.items():
-            if not self._coordinator.files.has(sha256):
-                self._coordinator.files.add(path, sha256)
+            if not self._coordinator.store.files.has(sha256):
+                self._coordinator.store.files.add(path, sha256)
 
     def fetch_file(self, sha256: str, to: Path) -> None:
-        self._coordinator.files.copy(sha256, to)
+        self._coordinator.store.files.copy(sha256, to)
 
     def drive(self, run: int) -> None:
-        if run in self._coordinator.driven:
+        if run in self._coordinator.active:
             return
         check_sandbox(self.settings)
         if self._coordinator.drive(run):

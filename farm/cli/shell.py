@@ -2,13 +2,13 @@
 
 from farm.cli.output import say
 from farm.cli.session import Farm
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations import Operation
-from farm.coordinator.reporting import read_detail
+from farm.coordinator.operations import store_operation
+from farm.coordinator.reports import read_detail
 from farm.records.errors import InputError
 from farm.records.report import CellDetail
 from farm.records.secrets import HIDDEN
 from farm.records.setup import Setup
+from farm.store.store import Store
 from farm_worker.host import describe_host
 from farm_worker.linux import shell
 
@@ -31,7 +31,7 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
 def _setup(farm: Farm, detail: CellDetail) -> Setup | None:
     """A job's secrets come only from this machine's own database. A coordinator hands them to no user."""
     if not farm.settings.url:
-        return farm.ask(Operation("GET", "", _stored_setup, public=False), detail.run, detail.cell.id)
+        return farm.ask(store_operation("GET", "")(_stored_setup), detail.run, detail.cell.id)
     if detail.setup is None:
         return None
     env = {name: value for name, value in detail.setup.env.items() if HIDDEN not in value}
@@ -40,7 +40,7 @@ def _setup(farm: Farm, detail: CellDetail) -> Setup | None:
     return detail.setup.model_copy(update={"env": env})
 
 
-def _stored_setup(coordinator: Coordinator, run: int, cell: int) -> Setup | None:
-    frozen = coordinator.run(run)
-    with coordinator.database.read() as connection:
+def _stored_setup(store: Store, run: int, cell: int) -> Setup | None:
+    frozen = store.run(run)
+    with store.read() as connection:
         return read_detail(connection, frozen, cell).setup

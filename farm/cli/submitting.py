@@ -53,7 +53,7 @@ def _preview(settings: Settings, submission: Submission) -> Preview:
         with open_farm() as farm:
             return farm.ask(runs.preview, submission)
     # Importing the store would double the time that a dry run takes.
-    from farm.coordinator.freezing import Freezer
+    from farm.coordinator.submission import Freezer
     from farm.packages.catalogue import IndexCatalogue
     from farm_worker.host import describe_host
 

@@ -6,17 +6,18 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from farm.coordinator.link import WorkerLink
-from farm.coordinator.scheduling import Station
+from farm.coordinator.active_runs import ActiveRuns
+from farm.coordinator.attempts import WorkerLink
+from farm.coordinator.background import Background
+from farm.coordinator.worker_state import WorkerState
 from farm.judge.attempt_verdict import passes
 from farm.records.hosts import Host
-from farm.records.lab import Presence
 from farm.records.runs import AttemptState
 from farm.store import queue
+from farm.store.store import Store
 from farm_worker.host import describe_host
 
 if TYPE_CHECKING:
-    from farm.coordinator.coordinator import Coordinator
     from farm_worker.worker import Worker
 
 
@@ -26,10 +27,10 @@ class EmbeddedFleet:
     lease = timedelta(0)
     """Unused: this process knows which of its threads are alive."""
 
-    def __init__(self, coordinator: "Coordinator") -> None:
-        self._coordinator = coordinator
+    def __init__(self, store: Store, runs: ActiveRuns, background: Background) -> None:
+        self._store, self._runs, self._background = store, runs, background
         self._virtual: frozenset[str] | None = frozenset()
-        self._station: Station | None = None
+        self._state: WorkerState | None = None
         self._describing = threading.Lock()
         self._active: set[int] = set()
 
@@ -37,31 +38,30 @@ class EmbeddedFleet:
         # A virtual GPU costs a trial, so only those that a job has named are looked at.
         with self._describing:
             wanted = None if virtual is None or self._virtual is None else self._virtual.union(virtual)
-            host = describe_host(self._coordinator.settings, virtual=wanted)
+            host = describe_host(self._store.settings, virtual=wanted)
             self._virtual = wanted and wanted.intersection(device.name for device in host.devices)
-            self._station = Station(host)
+            self._state = WorkerState(host)
         return [host]
 
-    def workers(self) -> list[Presence]:
-        return [Presence(host=host) for host in self.hosts(None)]
+    def workers(self) -> list[WorkerState]:
+        return [WorkerState(host=host) for host in self.hosts(None)]
 
-    def stations(self) -> Sequence[Station]:
-        return [self._station] if self._station else []
+    def ready_workers(self) -> Sequence[WorkerState]:
+        return [self._state] if self._state else []
 
     def send(self, worker: str, attempt: int) -> None:
-        self._worker.host = self.stations()[0].host  # Each job may bring new virtual GPUs or drivers.
+        self._worker.host = self.ready_workers()[0].host  # Each job may bring new virtual GPUs or drivers.
         self._active.add(attempt)
         threading.Thread(target=self._run, args=(self._worker, attempt), daemon=True).start()
 
     def tend(self) -> None:
-        coordinator = self._coordinator
         active = set(self._active)
-        with coordinator.database.read() as connection:
-            ours = {one.attempt for one in queue.under_way(connection) if one.run in coordinator.driven}
+        with self._store.read() as connection:
+            ours = {one.attempt for one in self._runs.under_way(connection)}
         for cancelled in active - ours:
             self._worker.cancel(cancelled)
         if orphans := list(ours - active):
-            with coordinator.database.write() as connection:
+            with self._store.write() as connection:
                 queue.requeue(connection, orphans, (AttemptState.SENT, AttemptState.RUNNING))
 
     def close(self) -> None:
@@ -72,14 +72,14 @@ class EmbeddedFleet:
     def _worker(self) -> "Worker":
         from farm_worker.worker import Worker  # A run that reuses everything never needs it.
 
-        host = self.stations()[0].host
-        worker = Worker(self._coordinator.settings, host, WorkerLink(self._coordinator, host.name), passes)
+        host = self.ready_workers()[0].host
+        worker = Worker(self._store.settings, host, WorkerLink(self._store, self._runs, host.name), passes)
         worker.sweep()
         return worker
 
     def _run(self, worker: "Worker", attempt: int) -> None:
         try:
-            with self._coordinator.guarded():
+            with self._background.guarded():
                 worker.run_attempt(attempt)
         finally:
             self._active.discard(attempt)

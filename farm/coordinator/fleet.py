@@ -4,25 +4,24 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from typing import Protocol
 
-from farm.coordinator.scheduling import Station
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Host
-from farm.records.lab import Presence
 
 
 class Fleet(Protocol):
     patience: timedelta
-    """How long attempts wait for a target that no station offers."""
+    """How long attempts wait for a target that no worker offers."""
     lease: timedelta
     """How long a worker has to claim an attempt, and then to renew it."""
 
     def hosts(self, virtual: Collection[str] | None) -> list[Host]:
         """Every host that a job may name. Of the virtual GPUs, at least those named; None is all."""
 
-    def workers(self) -> list[Presence]:
+    def workers(self) -> list[WorkerState]:
         """Every worker with all its devices, whatever state they are in."""
 
-    def stations(self) -> Sequence[Station]:
-        """Asked before every dispatch, so it must be quick."""
+    def ready_workers(self) -> Sequence[WorkerState]:
+        """Those that can take work now. Asked before every dispatch, so it must be quick."""
 
     def send(self, worker: str, attempt: int) -> None:
         """Called outside any transaction. The message may get lost."""

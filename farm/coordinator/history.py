@@ -4,34 +4,27 @@ import time
 
 from sqlalchemy import Connection
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.reporting import read_report
+from farm.coordinator.reports import read_report
 from farm.records.runs import Run, RunState
 from farm.report.history import merge, news_of, results_of, sightings_of
 from farm.store import history
+from farm.store.store import Store
 
 _OF_THE_JOB_ITSELF = ("matrix", "bisect", "nightly")
 """Other kinds of run alter the repro, so their results are not the job's."""
 _SECONDS = 1.0
 
 
-def keep_history(coordinator: Coordinator) -> None:
-    def step() -> None:
-        catch_up(coordinator)
-
-    coordinator.repeat(step, lambda: coordinator.pause(_SECONDS))
-
-
-def catch_up(coordinator: Coordinator, seconds: float = _SECONDS) -> bool:
+def catch_up(store: Store, seconds: float = _SECONDS) -> bool:
     """False if the time ran out first. Oldest first, so that a change is news of the run that found it."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with coordinator.database.read() as connection:
+        with store.read() as connection:
             run = history.next_unrecorded(connection)
         if run is None:
             return True
-        frozen = coordinator.run(run)
-        with coordinator.database.write() as connection:
+        frozen = store.run(run)
+        with store.write() as connection:
             if history.mark_recorded(connection, run) and frozen.goal.kind in _OF_THE_JOB_ITSELF:
                 _record(connection, frozen)
     return False

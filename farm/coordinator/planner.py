@@ -1,89 +1,210 @@
-"""Advances the runs that have news, on a thread of its own."""
+"""Advances runs: reads what is known, lets the plan decide, and stores what it asks for."""
 
 import threading
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from farm.coordinator.advancing import advance
-from farm.records.builds import Environment
-from farm.store import queue
+from sqlalchemy import Connection
 
-if TYPE_CHECKING:
-    from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.active_runs import ActiveRuns
+from farm.coordinator.background import Background
+from farm.coordinator.reuse import find_reusable
+from farm.plan.cell_queries import Decision
+from farm.plan.goals import plan
+from farm.plan.requests import CellRequest, Evidence
+from farm.plan.retries import Tally, tally
+from farm.records.runs import Role, Run, RunState
+from farm.records.setup import Setup
+from farm.records.verdicts import Verdict
+from farm.store import attempts, cells, queue, runs
+from farm.store.cells import StoredCell, StoredChange
+from farm.store.database import batches
+from farm.store.queue import Needed
+from farm.store.store import Store
 
 _REST_RATIO = 30
 """While workers have a queue to get on with, planning takes one part in this many of the time."""
 _SHORTEST_REST, _LONGEST_REST = 2, 120
 _PAUSE = 0.02
 """Or each result would cost a query, only to learn that its run can wait."""
+_NO_TRIES = tally([])
 
 
 class Planner:
     """Planning reads a whole run, so a large run is planned less often rather than after every result."""
 
-    def __init__(self, coordinator: "Coordinator") -> None:
-        self._coordinator = coordinator
-        self._news: dict[int, None] = {}
-        self._guard = threading.Lock()
-        self._woken = threading.Event()
+    def __init__(
+        self,
+        store: Store,
+        active: ActiveRuns,
+        background: Background,
+        lets_end: Callable[[Connection, Run], bool],
+    ) -> None:
+        self._store, self._active, self._background, self._lets_end = store, active, background, lets_end
         self._one_at_a_time = threading.Lock()
         self._rest_until: dict[int, float] = {}
-        self._upcoming: dict[int, tuple[Environment, ...]] = {}
-
-    def wake(self, run: int | None = None) -> None:
-        if run is not None:
-            with self._guard:
-                self._news[run] = None
-        self._woken.set()
-
-    def upcoming(self, run: int) -> tuple[Environment, ...]:
-        return self._upcoming.get(run, ())
-
-    def wait(self, seconds: float) -> None:
-        self._woken.wait(seconds)
-        self._woken.clear()
 
     def step(self) -> None:
-        with self._guard:
-            news = list(self._news)
-        for run in news:
-            with self._coordinator.guarded():
-                if run not in self._coordinator.driven:
+        changed = self._active.unplanned.copy()
+        for run in changed:
+            with self._background.guarded():
+                if run not in self._active:
                     self._forget(run)
                 elif time.monotonic() >= self._rest_until.get(run, 0) or not self._has_queued(run):
                     self.advance(run)
-        if any(run in self._news for run in news):
-            self._coordinator.pause(_PAUSE)
+        if any(run in self._active.unplanned for run in changed):
+            time.sleep(_PAUSE)
 
-    def advance(self, run: int) -> None:
-        """Plans a run now, until nothing more can be learnt without running something."""
-        coordinator = self._coordinator
+    def advance(self, run: int) -> RunState:
+        """Plans a run now, until nothing more can be learnt without running something. Safe at any time."""
+        active = self._active
         with self._one_at_a_time:
             self._forget(run)
-            began = time.thread_time()
+            began, reused = time.thread_time(), True
             try:
-                frozen, lets_end = coordinator.run(run), coordinator.keeper.lets_end
-                while (step := advance(coordinator.database, coordinator.files, frozen, lets_end)).again:
-                    coordinator.dispatcher.wake()
+                while reused:
+                    state, reused = self._plan_once(self._store.run(run))
+                    active.dispatcher_due.set()
             except BaseException:
-                with self._guard:
-                    self._news[run] = None
+                active.unplanned[run] = None
                 raise
-            if step.state.ended:
-                coordinator.release(run)
+            if state.ended:
+                active.upcoming.pop(run, None)
+                active.release(run)
             else:
                 # Each run has an equal share, so that a large one keeps no small one waiting.
-                rest = _REST_RATIO * len(coordinator.driven) * (time.thread_time() - began)
+                rest = _REST_RATIO * len(active.targets) * (time.thread_time() - began)
                 self._rest_until[run] = time.monotonic() + min(max(rest, _SHORTEST_REST), _LONGEST_REST)
-                self._upcoming[run] = step.upcoming
-        coordinator.dispatcher.wake()
+        return state
+
+    def _plan_once(self, run: Run) -> tuple[RunState, bool]:
+        """The new state, and whether attempts were reused. An ended run is judged, but starts nothing."""
+        with self._store.read() as connection:
+            stored = {cell.key: cell for cell in cells.load_cells(connection, run.id)}
+            tries = attempts.load_tries(connection, run.id)
+            tallies = {key: tally(tries[cell.id]) for key, cell in stored.items() if cell.id in tries}
+            known = _evidence(connection, stored, tallies)
+        decision = plan(run.goal, run.matrix, known)
+        with self._store.write() as connection:
+            state = runs.hold_run(connection, run.id)
+            wanted = _save(connection, run, decision, stored, tallies)
+            if state.ended:
+                return state, False
+            needed = [
+                Needed(cell.id, cell.setup_key, ordinal, counted.faulted_on.get(ordinal))
+                for key, cell in wanted.items()
+                if cell.setup_key
+                for counted in [tallies.get(key, _NO_TRIES)]
+                for ordinal in counted.missing(cell.wanted)
+            ]
+            reused = find_reusable(connection, self._store.files, run, needed)
+            attempts.add_links(connection, [(one.cell, *found) for one, found in reused.items()])
+            queue.enqueue(connection, run, [one for one in needed if one not in reused])
+            queue.cancel_attempts(connection, [one.attempt for t in tallies.values() for one in t.needless])
+            busy = (
+                needed
+                or any(counted.open for counted in tallies.values())
+                or not self._lets_end(connection, run)
+            )
+            begun = state is RunState.RUNNING or any(counted.counted for counted in tallies.values())
+            next_state = RunState.DONE if not busy else RunState.RUNNING if begun else state
+            if next_state is not state:
+                runs.move_run(connection, run.id, next_state, expected=[state])
+        self._active.upcoming[run.id] = decision.upcoming
+        return next_state, bool(reused)
 
     def _has_queued(self, run: int) -> bool:
-        with self._coordinator.database.read() as connection:
+        with self._store.read() as connection:
             return queue.has_queued(connection, run)
 
     def _forget(self, run: int) -> None:
-        with self._guard:
-            self._news.pop(run, None)
-        self._rest_until.pop(run, None)
-        self._upcoming.pop(run, None)
+        for by_run in (self._active.unplanned, self._active.upcoming, self._rest_until):
+            by_run.pop(run, None)
+
+
+def _evidence(
+    connection: Connection, stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]
+) -> dict[str, Evidence]:
+    telling = {
+        key: min(counted.counted.values(), key=lambda pair: not pair[1].verdict.bad)[0].attempt
+        for key, counted in tallies.items()
+        if counted.counted and stored[key].role is not Role.MATRIX
+    }
+    observed = attempts.load_attempts(connection, list(telling.values()))
+    return {
+        key: Evidence(
+            cell=cell.id,
+            point=cell.point,
+            has_setup=cell.setup_key is not None,
+            wanted=cell.wanted,
+            findings=tuple(finding for _, finding in tallies.get(key, _NO_TRIES).counted.values()),
+            observation=observed[telling[key]].observation if key in telling else None,
+        )
+        for key, cell in stored.items()
+    }
+
+
+def _save(
+    connection: Connection,
+    run: Run,
+    decision: Decision,
+    stored: Mapping[str, StoredCell],
+    tallies: Mapping[str, Tally],
+) -> dict[str, StoredCell]:
+    """The cells that the plan wants, as they are now stored."""
+    wanted: dict[str, StoredCell] = {}
+    for batch in batches(list(decision.requests.items())):
+        setups = {key: (setup.digest(), setup) for key, request in batch if (setup := request.setup)}
+        cells.add_setups(connection, list(setups.values()))
+        for key, request in batch:
+            wanted[key] = _cell(
+                run, key, request, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES)
+            )
+    cells.update_cells(connection, [cell for key, cell in wanted.items() if stored.get(key, cell) != cell])
+    for key, id in cells.add_cells(
+        connection, run.id, [c for key, c in wanted.items() if key not in stored]
+    ).items():
+        wanted[key] = replace(wanted[key], id=id)
+    ids = {cell.point: cell.id for cell in wanted.values()}
+    changes = [
+        StoredChange(ids[row, step.before], ids[row, step.after], step.type)
+        for row, steps in decision.steps.items()
+        for step in steps
+    ]
+    cells.replace_changes(connection, run.id, changes)
+    runs.save_summary(connection, run.id, decision.summary)
+    return wanted
+
+
+def _cell(
+    run: Run,
+    key: str,
+    request: CellRequest,
+    old: StoredCell | None,
+    new: tuple[str, Setup] | None,
+    counted: Tally,
+) -> StoredCell:
+    ended = counted.counted.values()
+    # A repeat that tested nothing, because a download failed for instance, confirms nothing.
+    ran = [one for one, finding in ended if finding.verdict.tested] or [
+        one for one, finding in ended if finding.verdict is not Verdict.ERROR
+    ]
+    if request.point:
+        version = run.matrix.columns[request.point[1]].label
+    else:
+        build = new[1].environment.openvino if new else None
+        version = old.version if old else build.version if build else ""
+    return StoredCell(
+        id=old.id if old else 0,
+        key=key,
+        role=request.role,
+        point=request.point,
+        version=version,
+        setup_key=new[0] if new else old.setup_key if old else None,
+        wanted=request.attempts,
+        finding=request.finding,
+        attempts=len(ran),
+        reused=bool(ran) and all(one.reused for one in ran),
+        host=ran[0].worker if ran else None,
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from farm.coordinator.recording import judge
+from farm.coordinator.attempts import judge
 from farm.records.observation import OBSERVATION_VERSION
 from farm.records.runs import Run
 from farm.records.setup import Setup

@@ -40,17 +40,6 @@ class Hold(Record):
     """A quarantine ends when one of these passes."""
 
 
-class Presence(Record):
-    """A worker as its fleet knows it, closures aside."""
-
-    host: Host
-    state: State = State.READY
-    reason: str = ""
-    seen: datetime | None = None
-    gone: tuple[str, ...] = ()
-    """Ids of the devices that have vanished from it."""
-
-
 class RunningCell(Record):
     run: int
     job: str

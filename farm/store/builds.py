@@ -30,8 +30,8 @@ def builds_rested_on(connection: Connection) -> Used:
     # In the order in which a build passes through them, so that a night that closes meanwhile is not missed.
     nights = [night.run for night in open_nights(connection)]
     ids = [*connection.scalars(select(cells.c.id).where(cells.c.run_id.in_(nights)))]
-    for standing in connection.scalars(select(watches.c.standing)).all():
-        ids += [result.cell.id for result in NightBaseline.model_validate_json(standing).last_results]
+    for baseline in connection.scalars(select(watches.c.standing)).all():
+        ids += [result.cell.id for result in NightBaseline.model_validate_json(baseline).last_results]
     return _used(connection, [*ids, *_cells_of_changes(connection, None)])
 
 

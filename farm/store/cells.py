@@ -1,10 +1,12 @@
 """Cells, their setups, and the changes between them."""
 
+import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from farm.records.runs import Role
@@ -14,9 +16,9 @@ from farm.store.database import batches, insert_missing, insert_numbered, storab
 from farm.store.tables import cells, changes, setups
 
 _SETUPS = select(setups.c.key, setups.c.setup).where(setups.c.key.in_(bindparam("keys", expanding=True)))
-_MOST_REMEMBERED = 1000
-_remembered: dict[str, Setup] = {}
+_parsed_setups = LRUCache[str, Setup](1000)
 """A setup is read for its claim, for its result and for each look ahead. Its key names its content."""
+_parsed_lock = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,12 +107,13 @@ def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None
 
 
 def load_setups(connection: Connection, keys: Collection[str]) -> dict[str, Setup]:
-    found = {key: setup for key in keys if (setup := _remembered.get(key))}
+    with _parsed_lock:
+        found = {key: _parsed_setups[key] for key in keys if key in _parsed_setups}
     for batch in batches([key for key in keys if key not in found]):
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        for key, text in connection.execute(_SETUPS, {"keys": batch}):
-            found[key] = _remembered[key] = Setup.model_validate_json(text)
+        rows = connection.execute(_SETUPS, {"keys": batch})
+        found |= (parsed := {key: Setup.model_validate_json(text) for key, text in rows})
+        with _parsed_lock:
+            _parsed_setups.update(parsed)
     return found
 
 

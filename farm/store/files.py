@@ -16,7 +16,7 @@ from farm.records.errors import InputError, NotFoundError
 from farm.records.files import File, Pruned
 from farm.records.intact import Checker
 from farm.records.private import private_folder
-from farm.store.kept import KeptBuilds
+from farm.store.archive import BuildArchive
 
 _CHUNK = 1 << 20
 _ABANDONED_SECONDS = 3600
@@ -48,7 +48,7 @@ class Files:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.kept = KeptBuilds(root / KEPT_FOLDER)
+        self.archive = BuildArchive(root / KEPT_FOLDER)
         self._checker = Checker()
         private_folder(root)
 
@@ -72,12 +72,12 @@ class Files:
         return None
 
     def intact(self, address: str) -> Path:
-        """A file by its hash, or a kept wheel by its address, checked just now."""
+        """A file by its hash, or an archived wheel by its address, checked just now."""
         if self.has(address, reread=True):
             return self.path(address)
-        if path := self.kept.find(address):
+        if path := self.archive.find(address):
             return path
-        if self.path(address).exists() or self.kept.holds(address):
+        if self.path(address).exists() or self.archive.holds(address):
             # Not NotFoundError: a wheel that is gone makes a cell untestable, and this is the lab's fault.
             raise ConflictError(f"the stored file {address[:12]} is damaged. Submit the job again.")
         raise NotFoundError(

@@ -16,9 +16,9 @@ from farm.store.tables import UNDER_WAY, attempts, cells, links, runs, watches
 
 def needed_files(connection: Connection, since: datetime) -> Iterator[str]:
     """The hashes, with repeats, that belong to a watched job or to a run that had not ended by then."""
-    for job, standing in connection.execute(select(watches.c.job, watches.c.standing)).all():
+    for job, baseline in connection.execute(select(watches.c.job, watches.c.standing)).all():
         yield from (file.sha256 for file in Job.model_validate_json(job).files.values())
-        builds = [result.build for result in NightBaseline.model_validate_json(standing).last_results]
+        builds = [result.build for result in NightBaseline.model_validate_json(baseline).last_results]
         yield from (wheel.sha256 for build in builds for wheel in build.wheels if wheel.sha256)
     recent = select(runs.c.id).where(or_(runs.c.finished.is_(None), runs.c.finished >= since))
     for run in connection.scalars(recent).all():

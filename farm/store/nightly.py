@@ -17,7 +17,7 @@ from farm.store.tables import nights, notices, watches
 class StoredWatch:
     job: Job
     at: str
-    standing: NightBaseline
+    baseline: NightBaseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ def save_watch(connection: Connection, watch: StoredWatch, due: datetime) -> Non
         "issue": job.issue,
         "schedule": watch.at,
         "due": due,
-        "standing": watch.standing.model_dump_json(),
+        "standing": watch.baseline.model_dump_json(),
         "job": job.model_dump_json(),
     }
     if not connection.execute(update(watches).where(watches.c.name == job.name).values(values)).rowcount:
@@ -83,8 +83,8 @@ def save_due(connection: Connection, name: str, due: datetime) -> None:
     connection.execute(update(watches).where(watches.c.name == name).values(due=due))
 
 
-def save_standing(connection: Connection, name: str, standing: NightBaseline) -> None:
-    text = standing.model_dump_json()
+def save_baseline(connection: Connection, name: str, baseline: NightBaseline) -> None:
+    text = baseline.model_dump_json()
     connection.execute(update(watches).where(watches.c.name == name).values(standing=text))
 
 
@@ -100,8 +100,8 @@ def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[st
         return
     due = connection.execute(select(watches.c.due).where(watches.c.name == old)).scalar_one()
     save_watch(connection, replace(watch, job=watch.job.model_copy(update={"name": new})), due)
-    for digest in list_nights(connection, LARGEST_ID, old):
-        save_night(connection, digest.model_copy(update={"job": new}))
+    for report in list_nights(connection, LARGEST_ID, old):
+        save_night(connection, report.model_copy(update={"job": new}))
     for key, notice in renamed.items():
         values = {"key": notice.key, "notice": notice.model_dump_json()}
         connection.execute(update(notices).where(notices.c.key == key).values(values))
@@ -110,17 +110,17 @@ def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[st
     remove_watch(connection, old)
 
 
-def add_night(connection: Connection, digest: NightReport) -> NightReport:
-    """The same digest, with its number."""
-    statement = insert(nights).values(watch=digest.job, status=digest.status, digest="")
-    numbered = digest.model_copy(update={"night": connection.scalar(statement.returning(nights.c.id))})
+def add_night(connection: Connection, report: NightReport) -> NightReport:
+    """The same report, with its number."""
+    statement = insert(nights).values(watch=report.job, status=report.status, digest="")
+    numbered = report.model_copy(update={"night": connection.scalar(statement.returning(nights.c.id))})
     save_night(connection, numbered)
     return numbered
 
 
-def save_night(connection: Connection, digest: NightReport) -> None:
-    values = {"status": digest.status, "digest": digest.model_dump_json()}
-    connection.execute(update(nights).where(nights.c.id == digest.night).values(values))
+def save_night(connection: Connection, report: NightReport) -> None:
+    values = {"status": report.status, "digest": report.model_dump_json()}
+    connection.execute(update(nights).where(nights.c.id == report.night).values(values))
 
 
 def load_night(connection: Connection, night: int) -> NightReport:

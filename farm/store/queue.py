@@ -102,11 +102,13 @@ def under_way(connection: Connection, worker: str | None = None) -> list[UnderWa
     return [UnderWay(id, run, cell, AttemptState(state), *rest) for id, run, cell, state, *rest in found]
 
 
-def mark_sent(connection: Connection, seats: Mapping[int, Placement], until: datetime) -> Collection[int]:
+def mark_sent(
+    connection: Connection, placements: Mapping[int, Placement], until: datetime
+) -> Collection[int]:
     """Gives the attempts that were still queued."""
-    held = hold_attempts(connection, seats, [AttemptState.QUEUED])
+    held = hold_attempts(connection, placements, [AttemptState.QUEUED])
     sent = {"state": AttemptState.SENT, "lease_until": until}
-    change_attempts(connection, {id: sent | asdict(seats[id]) for id in held})
+    change_attempts(connection, {id: sent | asdict(placements[id]) for id in held})
     return held
 
 

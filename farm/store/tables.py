@@ -191,7 +191,7 @@ workers = Table(
     required("host", Text),
 )
 
-closures = Table(
+holds = Table(
     "closures",
     metadata,
     Column("worker", Text, primary_key=True),

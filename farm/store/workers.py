@@ -11,9 +11,9 @@ from farm.records.hosts import Host, Target
 from farm.records.lab import Hold, RunningCell, State
 from farm.store.cells import load_setup
 from farm.store.database import insert_missing
-from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, closures, now, runs, tokens, workers
+from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, holds, now, runs, tokens, workers
 
-_CLOSURES = select(closures.c.closure)
+_HOLDS = select(holds.c.closure)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,19 +53,19 @@ def admitted_workers(connection: Connection) -> frozenset[str]:
     return frozenset(connection.scalars(query))
 
 
-def load_closures(connection: Connection) -> list[Hold]:
-    return [Hold.model_validate_json(one) for one in connection.scalars(_CLOSURES)]
+def load_holds(connection: Connection) -> list[Hold]:
+    return [Hold.model_validate_json(one) for one in connection.scalars(_HOLDS)]
 
 
-def close(connection: Connection, closure: Hold) -> None:
-    lift(connection, closure.worker, closure.device, closure.state)
-    key = {"worker": closure.worker, "device": closure.device, "state": closure.state}
-    insert_missing(connection, closures, [{**key, "closure": closure.model_dump_json()}])
+def add_hold(connection: Connection, hold: Hold) -> None:
+    lift_hold(connection, hold.worker, hold.device, hold.state)
+    key = {"worker": hold.worker, "device": hold.device, "state": hold.state}
+    insert_missing(connection, holds, [{**key, "closure": hold.model_dump_json()}])
 
 
-def lift(connection: Connection, worker: str, device: str, state: State | None = None) -> None:
-    statement = delete(closures).where(closures.c.worker == worker, closures.c.device == device)
-    connection.execute(statement if state is None else statement.where(closures.c.state == state))
+def lift_hold(connection: Connection, worker: str, device: str, state: State | None = None) -> None:
+    statement = delete(holds).where(holds.c.worker == worker, holds.c.device == device)
+    connection.execute(statement if state is None else statement.where(holds.c.state == state))
 
 
 def running_cells(connection: Connection) -> dict[tuple[str, str], list[RunningCell]]:

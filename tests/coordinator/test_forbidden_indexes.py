@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from farm.coordinator.freezing import Freezer
+from farm.coordinator.submission import Freezer
 from farm.job.read.job_file import load_job
 from farm.packages.catalogue import IndexCatalogue
 from farm.records.errors import InputError

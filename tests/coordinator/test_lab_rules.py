@@ -1,16 +1,16 @@
-"""The lab's pure decisions: leases, rests, health, and what closures mean."""
+"""The lab's pure decisions: leases, rests, health, and what holds mean."""
 
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from farm.coordinator.lab import health
-from farm.coordinator.lab.leases import LONGEST_REST, lapsed, rest_seconds
-from farm.coordinator.lab.states import hosts_for_jobs, open_stations, why_waiting, worker_status
-from farm.coordinator.scheduling import Station
+from farm.coordinator.lab.leases import lapsed
+from farm.coordinator.lab.states import hosts_for_jobs, why_waiting, without_held, worker_status
+from farm.coordinator.worker_state import LONGEST_REST, WorkerState, rest_seconds
 from farm.records.builds import Build, Environment
 from farm.records.hosts import Host
-from farm.records.lab import Hold, Presence, State
+from farm.records.lab import Hold, State
 from farm.records.messages import Checked
 from farm.records.observation import Ending, Observation, Stage, Witness
 from farm.records.runs import AttemptState, UnderWay
@@ -83,26 +83,26 @@ def test_a_device_is_checked_first_with_the_build_that_last_worked_on_it():
     assert [check.environment.openvino for check in checks] == [RELEASES[1], RELEASES[0]]
 
 
-def test_a_closure_keeps_work_from_its_device_or_its_whole_worker():
-    (left,) = open_stations([Station(A), Station(B)], [closed("a"), closed("b", CARD.id)])
+def test_a_hold_keeps_work_from_its_device_or_its_whole_worker():
+    (left,) = without_held([WorkerState(A), WorkerState(B)], [closed("a"), closed("b", CARD.id)])
     assert (left.host, list(left.lanes.values())) == (B, [[CPU]])
 
 
 def test_a_new_job_sees_a_closed_device_only_if_no_other_of_its_name_is_open():
-    present = [Presence(host=A), Presence(host=B)]
+    present = [WorkerState(host=A), WorkerState(host=B)]
     assert [host.devices for host in hosts_for_jobs(present, [closed("a", CARD.id)])] == [(CPU,), (CPU, CARD)]
     assert CARD in hosts_for_jobs(present, [closed("a", CARD.id), closed("b")])[0].devices
 
 
 def test_a_waiting_cell_is_told_what_keeps_each_device_that_would_do():
-    closures = [closed("a", CARD.id, State.QUARANTINED, "it hangs")]
+    holds = [closed("a", CARD.id, State.QUARANTINED, "it hangs")]
     first, second = (
-        worker_status(Presence(host=A, gone=gone), c, {}) for gone, c in [((), closures), ((CARD.id,), [])]
+        worker_status(WorkerState(host=A, gone=gone), c, {}) for gone, c in [((), holds), ((CARD.id,), [])]
     )
     assert why_waiting(TARGET, [first]) == "arc-a770 on a is quarantined (it hangs)"
     assert why_waiting(TARGET, [second]) == "arc-a770 on a is offline (it has vanished)"
     assert (
-        why_waiting(TARGET, [first, worker_status(Presence(host=B), closures, {})])
+        why_waiting(TARGET, [first, worker_status(WorkerState(host=B), holds, {})])
         == "waiting for a free arc-a770"
     )
 

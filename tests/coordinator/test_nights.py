@@ -6,7 +6,7 @@ import pytest
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly import nights
-from farm.coordinator.nightly.notifying import deliver
+from farm.coordinator.nightly.notifications import deliver
 from farm.coordinator.operations.nightly import add_watch, list_nights, list_watches, remove_watch
 from farm.coordinator.operations.results import report
 from farm.records.job import Job, Variant
@@ -33,7 +33,7 @@ def coordinator(request, nightlies, receiver, monkeypatch):
 
 
 def due(coordinator):
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         return nightly.due_watches(connection, now())
 
 
@@ -41,12 +41,12 @@ def finish(coordinator, night):
     coordinator.drive(night.run)
     coordinator.start()
     wait_until(lambda: report(coordinator, night.run).state.ended, "the night's run")
-    return nights.close(coordinator, night.night)
+    return nights.close(coordinator.store, night.night)
 
 
 def test_a_week_of_missed_nights_is_caught_up_once(coordinator):
     assert due(coordinator) == []
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         nightly.save_due(connection, JOB.name, now() - timedelta(days=7))
     assert due(coordinator) == [JOB.name]
     night = nights.begin(coordinator, JOB.name)
@@ -69,8 +69,8 @@ def test_a_receiver_hears_of_a_change_once_while_another_url_keeps_failing(coord
     urls = ("no-such-service://s3cret", *coordinator.settings.notify)
     coordinator.settings = coordinator.settings.model_copy(update={"notify": urls})
     for _ in range(2):
-        with coordinator.database.write() as connection:
+        with coordinator.store.write() as connection:
             nightly.add_notices(connection, JOB.name, [NOTICE])
-        (problem,) = deliver(coordinator)
+        (problem,) = deliver(coordinator.store)
         assert problem.startswith("URL 1 of FARM_NOTIFY is not one") and "s3cret" not in problem
     assert [one["message"] for one in receiver.messages] == [NOTICE.body]

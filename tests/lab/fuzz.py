@@ -21,7 +21,7 @@ from pathlib import Path
 import httpx
 import uvicorn
 
-from farm.coordinator.history import keep_history
+from farm.coordinator.history import catch_up
 from farm.records.access import API, TokenRole
 from farm.records.formats import Format
 from farm.records.settings import Settings
@@ -166,7 +166,7 @@ def served(coordinator, answers):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         coordinator.start()
-        keep_history(coordinator)
+        coordinator.background.repeat(lambda: catch_up(coordinator.store), 1)
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
@@ -238,7 +238,7 @@ def fuzz(options, coordinator, folder):
     answers, faults, chance = Counter(), Faults(), random.Random(options.seed)
     logging.getLogger().addHandler(faults)
     jobs = [job.model_dump(mode="json") for job in stored_jobs(coordinator, folder).values()]
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         login = f"Bearer {add_token(connection, 'fuzz', TokenRole.USER)}"
     # uvicorn closes a connection after a traceback, so none is used twice.
     headers = {"Authorization": login, "Content-Type": "application/json", "Connection": "close"}

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farm.plan.triage.shrinking import Shrinker
+from farm.plan.triage.shrinker import Shrinker
 from farm.records.graph import Node
 
 

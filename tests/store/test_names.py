@@ -47,7 +47,7 @@ def saved(coordinator, tmp_path):
             (tmp_path / folder / name).write_text(text)
         loaded = load_job(tmp_path / folder / next(iter(files)))
         for path in loaded.paths.values():
-            coordinator.files.add(path)
+            coordinator.store.files.add(path)
         return loaded.job
 
     return saved
@@ -115,7 +115,7 @@ def test_a_renamed_watch_goes_on_from_its_last_night_and_tells_nothing_twice(coo
         if rename:
             jobs.rename(coordinator, name, rename)
         finish(coordinator, begun.run)
-        return nights.close(coordinator, begun.night)
+        return nights.close(coordinator.store, begun.night)
 
     nightly.add_watch(coordinator, stored_jobs(coordinator, tmp_path)["script"])
     night("script", 2)
@@ -125,7 +125,7 @@ def test_a_renamed_watch_goes_on_from_its_last_night_and_tells_nothing_twice(coo
     assert len(night("third", 4).known_failures) == 1
     assert [one.job for one in nightly.list_nights(coordinator)] == ["third"] * 3
     assert {one.job for one in results.list_runs(coordinator).runs} == {"third"}
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         add_notices(connection, "third", notices(regressed.model_copy(update={"job": "third"})))
         assert [one.notice.title.split()[0] for one in owed_notices(connection)] == ["third"]
 
@@ -155,11 +155,11 @@ def merged(store_settings, tmp_path):
 
 def test_jobs_that_an_old_release_merged_lose_no_run_and_get_their_results_back(merged, coordinator):
     shown = json.loads((SAMPLE / "shown.json").read_text())["reports"]
-    assert catch_up(coordinator, math.inf)
+    assert catch_up(coordinator.store, math.inf)
     names = {one.job for one in results.list_runs(coordinator).runs}
     listed = [one.run for name in names for one in results.list_runs(coordinator, job=name).runs]
     assert sorted(listed) == sorted(one["run"] for one in shown)
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         found = history.results_of_job(connection, "script")
         assert [one.run for one in history.results_of_job(connection, "torch")] == [4]
     assert {(one.run, one.earlier) for one in found} == {(2, False), (3, True), (11, False)}

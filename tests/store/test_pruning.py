@@ -8,8 +8,7 @@ import pytest
 from sqlalchemy import update
 
 from farm.coordinator.operations import results, runs
-from farm.coordinator.operations.pruning import prune
-from farm.coordinator.submitting import start_run
+from farm.coordinator.operations.storage import prune
 from farm.records.errors import InputError
 from farm.records.formats import Format
 from farm.records.job import Job, Variant
@@ -25,7 +24,7 @@ LONG_AGO = timedelta(days=40)
 
 class Archive:
     def __init__(self, fleet):
-        self.bench, self.coordinator, self.files = fleet, fleet.coordinator, fleet.coordinator.files
+        self.bench, self.coordinator, self.files = fleet, fleet.coordinator, fleet.coordinator.store.files
 
     def store(self, text):
         with self.files.receive() as incoming:
@@ -39,7 +38,7 @@ class Archive:
     def submit(self, model, columns=1, **fields):
         job = self.job(model)
         matrix = a_matrix(columns, SETUP.model_copy(update={"files": job.files}), **fields)
-        run = start_run(self.coordinator, job, matrix, MatrixGoal())
+        run = self.coordinator.start_run(job, matrix, MatrixGoal())
         self.coordinator.drive(run)
         return run
 
@@ -59,7 +58,7 @@ class Archive:
     def age(self):
         self.age_files()
         ended = update(tables.runs).where(tables.runs.c.finished.is_not(None))
-        with self.coordinator.database.write() as connection:
+        with self.coordinator.store.write() as connection:
             connection.execute(ended.values(finished=tables.now() - LONG_AGO))
 
     def left_after_pruning(self, days=30):
@@ -115,7 +114,7 @@ def test_a_recent_run_keeps_the_files_of_the_old_attempt_that_it_reused(archive)
 def test_a_watched_job_keeps_its_files(archive):
     archive.run("watched")
     watch = nightly.StoredWatch(archive.job("watched"), "0 3 * * *", NightBaseline())
-    with archive.coordinator.database.write() as connection:
+    with archive.coordinator.store.write() as connection:
         nightly.save_watch(connection, watch, tables.now())
     archive.age()
     assert archive.left_after_pruning() == {"watched"}

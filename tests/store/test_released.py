@@ -11,7 +11,6 @@ from typing import get_args
 import pytest
 from pydantic import TypeAdapter
 
-from farm.coordinator.granting import grant
 from farm.coordinator.operations import nightly, results, runs
 from farm.records.formats import Format
 from farm.records.history import News, SignatureSighting
@@ -140,7 +139,7 @@ def test_the_stored_keys_are_still_the_digests_of_their_records(upgraded):
 def test_the_unfinished_and_the_cancelled_run_of_a_release_resume_to_their_end(coordinator, upgraded):
     fleet = coordinator.fleet
     [(attempt, worker)] = upgraded.execute("SELECT id, worker FROM attempts WHERE state = 'running'")
-    [work] = grant(coordinator, [(worker, Claim(attempt=attempt, again=True))])
+    [work] = fleet.attempts.grant([(worker, Claim(attempt=attempt, again=True))], fleet.lease)
     fleet.link.finish(attempt, fleet.observe(work))
     stopped = {one.state: one.run for one in results.list_runs(coordinator).runs if one.state != "done"}
     found = {}

@@ -5,13 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from farm.coordinator import recording
-from farm.coordinator.granting import grant
-from farm.coordinator.lab.intake import take_results
-from farm.coordinator.lab.members import Member
-from farm.coordinator.link import WorkerLink
+from farm.coordinator import attempts
+from farm.coordinator.attempts import WorkerLink
+from farm.coordinator.lab.worker_api import take_results
 from farm.coordinator.operations import results, runs
-from farm.coordinator.recording import record
+from farm.coordinator.worker_state import WorkerState
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Bug, Criteria
 from farm.records.messages import AttemptResult
@@ -55,7 +53,7 @@ def test_a_run_goes_from_submission_to_confirmed_changes(bench):
 def test_an_attempt_is_claimed_once_and_only_by_the_worker_it_was_sent_to(bench):
     bench.submit()
     attempt = bench.next()
-    assert WorkerLink(bench.coordinator, "other").claim(attempt) is None
+    assert WorkerLink(bench.coordinator.store, bench.coordinator.active, "other").claim(attempt) is None
     with ThreadPoolExecutor(6) as pool:
         assert sum(work is not None for work in pool.map(bench.link.claim, [attempt] * 6)) == 1
 
@@ -65,9 +63,14 @@ def test_claims_that_come_together_are_each_answered_as_if_alone(bench):
     attempt = bench.next()
     claim, unknown = Claim(attempt=attempt), Claim(attempt=2**40)
     claims = [("other", claim), (HOST.name, unknown), (HOST.name, claim), (HOST.name, claim)]
-    assert [work and work.attempt for work in grant(bench.coordinator, claims)] == [None, None, None, attempt]
+    assert [work and work.attempt for work in bench.attempts.grant(claims, bench.lease)] == [
+        None,
+        None,
+        None,
+        attempt,
+    ]
     repeated = Claim(attempt=attempt, again=True)
-    works = grant(bench.coordinator, [("other", repeated), (HOST.name, repeated)])
+    works = bench.attempts.grant([("other", repeated), (HOST.name, repeated)], bench.lease)
     assert [work and work.attempt for work in works] == [None, attempt]
 
 
@@ -75,13 +78,22 @@ def test_of_two_results_that_come_together_the_first_counts(bench):
     run = bench.submit(1)
     work = bench.link.claim(bench.next())
     owner, other = (
-        Member(HOST.model_copy(update={"name": name}), "", now()) for name in (HOST.name, "other")
+        WorkerState(HOST.model_copy(update={"name": name}), "", now()) for name in (HOST.name, "other")
     )
     fields = {"attempt": work.attempt, "device": work.device, "setup_key": work.setup.digest()}
     passed, failed = (
         AttemptResult(**fields, observation=one) for one in (seen(), raising("a second opinion"))
     )
-    assert len(take_results(bench.coordinator, [(other, failed), (owner, passed), (owner, failed)])) == 3
+    assert (
+        len(
+            take_results(
+                bench.coordinator.store,
+                bench.coordinator.active,
+                [(other, failed), (owner, passed), (owner, failed)],
+            )
+        )
+        == 3
+    )
     assert bench.drain() == []
     assert [(cell.verdict, cell.attempts) for cell in bench.cells(run)] == [("pass", 1)]
 
@@ -108,7 +120,7 @@ def test_a_late_observation_wins_over_the_retry_that_waits(bench):
     run = bench.submit(1)
     bench.link.claim(attempt := bench.next())
     lost = {"worker": HOST.name, "expected": [AttemptState.RUNNING], "to": AttemptState.LOST}
-    record(bench.coordinator, attempt, Observation(fault="lost"), **lost)
+    bench.attempts.record(attempt, Observation(fault="lost"), **lost)
     bench.coordinator.planner.advance(run)
     bench.link.finish(attempt, seen())
     assert bench.drain() == []
@@ -128,10 +140,10 @@ def test_lab_faults_are_retried_then_reported_and_resume_tries_again(bench):
 def test_a_run_that_waited_through_an_upgrade_is_judged_by_one_set_of_rules(bench, monkeypatch):
     run = bench.submit(2)
     with monkeypatch.context() as older:
-        older.setattr(recording, "judge_attempt", lambda *_: Finding(verdict="fail", signature="old"))
+        older.setattr(attempts, "judge_attempt", lambda *_: Finding(verdict="fail", signature="old"))
         bench.link.finish(bench.link.claim(bench.next()).attempt, seen())
-    bench.coordinator.release(run)
-    monkeypatch.setattr(recording, "RULES_VERSION", recording.RULES_VERSION + 1)
+    bench.coordinator.active.release(run)
+    monkeypatch.setattr(attempts, "RULES_VERSION", attempts.RULES_VERSION + 1)
     bench.coordinator.drive(run)
     bench.drain()
     assert [cell.verdict for cell in bench.cells(run)] == ["pass", "pass"]
@@ -201,7 +213,7 @@ def test_cancelling_keeps_what_finished_and_resume_runs_only_the_rest(bench):
 def test_resume_judges_stored_observations_again_under_newer_rules(bench):
     run = bench.submit(1)
     bench.drain()
-    with bench.coordinator.database.write() as connection:
+    with bench.coordinator.store.write() as connection:
         connection.exec_driver_sql("UPDATE runs SET rules = 0")
         connection.exec_driver_sql("""UPDATE links SET finding = '{"verdict": "untestable"}'""")
     runs.resume(bench.coordinator, run)

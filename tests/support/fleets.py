@@ -2,10 +2,9 @@
 
 from datetime import timedelta
 
-from farm.coordinator.link import WorkerLink
+from farm.coordinator.attempts import Attempts, WorkerLink
 from farm.coordinator.operations import results
-from farm.coordinator.scheduling import Station
-from farm.coordinator.submitting import start_run
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Host
 from farm.records.job import Job, Variant
 from farm.records.runs import MatrixGoal
@@ -23,13 +22,18 @@ class HandFleet:
     patience = lease = timedelta(minutes=1)
 
     def __init__(self, coordinator):
-        self.coordinator, self.link, self.sent = coordinator, WorkerLink(coordinator, HOST.name), []
+        self.coordinator, self.link, self.sent = (
+            coordinator,
+            WorkerLink(coordinator.store, coordinator.active, HOST.name),
+            [],
+        )
+        self.attempts = Attempts(coordinator.store, coordinator.active)
 
     def hosts(self, virtual):
         return [HOST]
 
-    def stations(self):
-        return [Station(HOST)]
+    def ready_workers(self):
+        return [WorkerState(HOST)]
 
     def send(self, worker, attempt):
         self.sent.append(attempt)
@@ -39,12 +43,12 @@ class HandFleet:
 
     def submit(self, columns=3, *, setup=SETUP, priority=0, fresh=False, name="job", **fields):
         job = Job(name=name, priority=priority, variants=(Variant(repro=CommandRepro(command="true")),))
-        run = start_run(self.coordinator, job, a_matrix(columns, setup, **fields), MatrixGoal(), fresh=fresh)
+        run = self.coordinator.start_run(job, a_matrix(columns, setup, **fields), MatrixGoal(), fresh=fresh)
         self.coordinator.drive(run)
         return run
 
     def next(self):
-        for run in self.coordinator.driven:
+        for run in self.coordinator.active.targets:
             self.coordinator.planner.advance(run)
         self.coordinator.dispatcher.step()
         return self.sent.pop() if self.sent else None

@@ -1,10 +1,9 @@
 """A lab in which nothing runs and nothing is fetched: its builds and observations are made up."""
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.scheduling import Station
+from farm.coordinator.worker_state import WorkerState
 from farm.job.read.job_file import load_job
 from farm.records.graph import Graph, Input, Node
-from farm.records.lab import Presence
 from farm.records.observation import Ending, Fallback, Observation, Output
 from farm.records.setup import CUT_MODEL, REFERENCE, Precision
 from farm.records.timing import OBVIOUS_PAIRS, Pair, Timing
@@ -48,11 +47,11 @@ class ImaginedFleet(HandFleet):
     def hosts(self, virtual):
         return [MACHINE]
 
-    def stations(self):
-        return [Station(MACHINE)]
+    def ready_workers(self):
+        return [WorkerState(MACHINE)]
 
     def workers(self):
-        return [Presence(host=MACHINE)]
+        return [WorkerState(host=MACHINE)]
 
     def tend(self):
         pass
@@ -91,7 +90,7 @@ class ImaginedFleet(HandFleet):
         return seen(graph=Graph(operations=len(cut.kept)), artifacts={CUT_MODEL: self._file(repr(cut))})
 
     def _file(self, text):
-        with self.coordinator.files.receive() as incoming:
+        with self.coordinator.store.files.receive() as incoming:
             incoming.write(text.encode())
         return incoming.file
 
@@ -109,5 +108,5 @@ def stored_jobs(coordinator, folder):
     loaded = {name: load_job(folder / f"{name}.yaml", confined=True) for name in JOBS}
     for one in loaded.values():
         for path in one.paths.values():
-            coordinator.files.add(path)
+            coordinator.store.files.add(path)
     return {name: one.job for name, one in loaded.items()}

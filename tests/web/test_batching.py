@@ -1,7 +1,7 @@
 import asyncio
 
 from farm.records.errors import LabError
-from farm_web.batching import Batcher
+from farm_web.batcher import Batcher
 
 
 def ask_together(handle, requests):

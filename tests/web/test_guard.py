@@ -34,7 +34,7 @@ def site(settings):
 
 
 def make_token(client, name="ana", role=TokenRole.USER):
-    with client.app.state.coordinator.database.write() as connection:
+    with client.app.state.coordinator.store.write() as connection:
         return tokens.add_token(connection, name, role)
 
 
@@ -134,7 +134,7 @@ def test_revoking_a_token_ends_it_and_its_logins_and_opens_nothing(site):
     token = make_token(client)
     client.post("/login", data={"token": token})
     assert client.post(CANCEL).status_code == LET_IN
-    with client.app.state.coordinator.database.write() as connection:
+    with client.app.state.coordinator.store.write() as connection:
         tokens.revoke_token(connection, "ana")
     assert client.post(CANCEL).status_code == 401
     wait_until(
@@ -147,7 +147,7 @@ def test_a_stranger_is_not_told_where_the_database_is(site, monkeypatch):
         raise LabError("the database at db.internal is down")
 
     client = site(loopback=False)
-    monkeypatch.setattr(client.app.state.coordinator.database, "read", read)
+    monkeypatch.setattr(client.app.state.coordinator.store.database, "read", read)
     for answer in (client.get("/healthz"), client.get("/api/v1/runs", headers=bearer("any"))):
         assert (answer.status_code, "db.internal" in answer.text) == (503, False)
 

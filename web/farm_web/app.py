@@ -38,9 +38,9 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
         lifespan=_lifespan,
     )
     app.state.coordinator = coordinator
-    app.state.credentials = Credentials(coordinator.database)
-    app.state.site = ServerAddress.at(coordinator.settings.public_url, loopback=loopback)
-    app.router.routes[:0] = workers.message_routes(coordinator)
+    app.state.credentials = Credentials(coordinator.store.database)
+    app.state.address = ServerAddress.at(coordinator.settings.public_url, loopback=loopback)
+    app.router.routes[:0] = workers.message_routes(coordinator.store, coordinator.active, coordinator.fleet)
     for router in (
         workers.router,
         files.router,
@@ -51,7 +51,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
     ):
         app.include_router(router)
     errors.install(app)
-    app.add_middleware(Guard, site=app.state.site, credentials=app.state.credentials, owner=owner)
+    app.add_middleware(Guard, address=app.state.address, credentials=app.state.credentials, owner=owner)
     return app
 
 

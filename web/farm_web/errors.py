@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from farm.records.access import Problem
 from farm.records.errors import FarmError, InputError, LabError
-from farm_web.pages.rendering import render
+from farm_web.pages.page import render
 
 logger = logging.getLogger("farm")
 
@@ -30,7 +30,7 @@ async def answer(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and isinstance(error.__cause__, FarmError):
         error = error.__cause__  # FastAPI wraps whatever goes wrong while it reads a body.
     explained = _explain(request, error)
-    is_stranger = request.state.caller is None and not request.app.state.site.is_local(request.headers)
+    is_stranger = request.state.caller is None and not request.app.state.address.is_local(request.headers)
     if isinstance(explained, LabError) and is_stranger:
         explained = LabError("the coordinator is in trouble, and its log says why. Try again later.")
     status = error.status_code if isinstance(error, HTTPException) else explained.http_status

@@ -44,7 +44,7 @@ def download(request: Request, sha256: Sha256) -> Download:
 
 
 def _files(request: Request) -> Files:
-    files: Files = request.app.state.coordinator.files
+    files: Files = request.app.state.coordinator.store.files
     return files
 
 

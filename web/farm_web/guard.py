@@ -44,10 +44,10 @@ _HEADERS = {
 
 class Guard:
     def __init__(
-        self, app: ASGIApp, site: ServerAddress, credentials: Credentials, owner: Owner | None
+        self, app: ASGIApp, address: ServerAddress, credentials: Credentials, owner: Owner | None
     ) -> None:
         self._app = app
-        self._site = site
+        self._address = address
         self._credentials = credentials
         self._owner = owner
 
@@ -66,11 +66,11 @@ class Guard:
         return await handle(scope, receive, _with_headers(send))
 
     def _check_origin(self, request: Request) -> None:
-        if not self._site.answers_to(request.headers.get("host", "")):
+        if not self._address.answers_to(request.headers.get("host", "")):
             raise ForbiddenError(
                 "this farm does not answer to that host name. Behind a proxy, set FARM_PUBLIC_URL for it."
             )
-        if request.method not in READS and self._site.is_cross_site(request.headers):
+        if request.method not in READS and self._address.is_cross_site(request.headers):
             raise ForbiddenError("another site's page cannot change anything here.")
 
     async def _admit(self, request: Request) -> Token | None:
@@ -85,7 +85,11 @@ class Guard:
                     f"`farm token create NAME --role {role}` makes one."
                 )
             return caller
-        if role is TokenRole.USER and self._site.is_local(request.headers) and await self._is_owner(request):
+        if (
+            role is TokenRole.USER
+            and self._address.is_local(request.headers)
+            and await self._is_owner(request)
+        ):
             return None
         raise UnknownCallerError(
             f"this takes a token. Make one on the coordinator with `farm token create NAME --role {role}`, "

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from farm.records.errors import InputError
 from farm_web.auth import LOGIN_COOKIE, LOGIN_LIFE, Credentials
-from farm_web.pages.rendering import render
+from farm_web.pages.page import render
 
 router = APIRouter(include_in_schema=False)
 

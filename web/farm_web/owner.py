@@ -5,21 +5,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from cachetools import FIFOCache
 from fastapi.concurrency import run_in_threadpool
 
-from farm.coordinator.coordinator import Coordinator
 from farm.store import queue
+from farm.store.store import Store
 from farm_web.peers import Address, Peer, find_peer
-
-_MOST_REMEMBERED = 1000
 
 
 class Owner:
     """Used only from the event loop."""
 
-    def __init__(self, coordinator: Coordinator) -> None:
-        self._coordinator = coordinator
-        self._admitted: set[tuple[Address, Peer]] = set()
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._admitted = FIFOCache[tuple[Address, Peer], None](1000)
 
     async def is_at(self, client: Address, server: Address) -> bool:
         peer = find_peer(client, server)
@@ -29,9 +28,7 @@ class Owner:
             # Asked again, because a repro that ended in the meantime no longer counts as under way.
             if await run_in_threadpool(self._may_be_a_repro, peer) or find_peer(client, server) != peer:
                 return False
-            if len(self._admitted) >= _MOST_REMEMBERED:
-                self._admitted.clear()
-            self._admitted.add((client, peer))
+            self._admitted[client, peer] = None
         return True
 
     def _may_be_a_repro(self, peer: Peer) -> bool:
@@ -39,9 +36,9 @@ class Owner:
 
         That is slow, and fails for sshd, so it is asked only while a repro can reach the network.
         """
-        with self._coordinator.database.read() as connection:
+        with self._store.read() as connection:
             runs = {one.run for one in queue.under_way(connection)}
-        if not any(row.setup.network for run in runs for row in self._coordinator.run(run).matrix.rows[:1]):
+        if not any(row.setup.network for run in runs for row in self._store.run(run).matrix.rows[:1]):
             return False
         return not any(map(_is_unconfined, _holders(peer.inode)))
 

@@ -10,14 +10,15 @@ from ipaddress import ip_address
 import uvicorn
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.history import keep_history
-from farm.coordinator.nightly.scheduler import keep_schedule
+from farm.coordinator.history import catch_up
+from farm.coordinator.nightly.schedule import keep_schedule
 from farm.records.errors import InputError
 from farm_web.app import create_app
 from farm_web.owner import Owner
 
 logger = logging.getLogger("farm")
 
+_HISTORY_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 75
 """Longer than farm's clients keep a connection, so that none is closed under a request."""
 
@@ -39,7 +40,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
     address, port, *_ = listener.getsockname()
     config = uvicorn.Config(
-        create_app(coordinator, loopback=ip_address(address).is_loopback, owner=Owner(coordinator)),
+        create_app(coordinator, loopback=ip_address(address).is_loopback, owner=Owner(coordinator.store)),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -52,7 +53,7 @@ def run_server(coordinator: Coordinator, listener: socket.socket) -> None:
     gc.freeze()  # Or each full collection walks all that was imported, and some page waits for it.
     coordinator.start()
     keep_schedule(coordinator)
-    keep_history(coordinator)
+    coordinator.background.repeat(lambda: catch_up(coordinator.store), _HISTORY_SECONDS)
     logger.info("Serving on http://%s:%d", f"[{address}]" if ":" in address else address, port)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

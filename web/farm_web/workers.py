@@ -10,17 +10,18 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.routing import Route
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.lab.intake import take_claims, take_results
-from farm.coordinator.lab.members import Member
-from farm.coordinator.lab.worker_api import Desk
+from farm.coordinator.active_runs import ActiveRuns
+from farm.coordinator.fleet import Fleet
+from farm.coordinator.lab.worker_api import WorkerApi, take_claims, take_results
+from farm.coordinator.worker_state import WorkerState
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.files import File, Sha256
 from farm.records.messages import PROTOCOL_HEADER, SESSION_HEADER, AttemptResult, Checkup, Heartbeat, Hello
 from farm.records.protocol import Claim
+from farm.store.store import Store
 from farm_web import files
-from farm_web.batching import Batcher
+from farm_web.batcher import Batcher
 
 router = APIRouter(include_in_schema=False)
 
@@ -28,9 +29,9 @@ M = TypeVar("M", bound=Record)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def _desk(request: Request) -> Desk:
+def _api(request: Request) -> WorkerApi:
     session, protocol = (request.headers.get(name, "") for name in (SESSION_HEADER, PROTOCOL_HEADER))
-    return Desk(request.app.state.coordinator, request.state.caller.name, session, protocol)
+    return WorkerApi(request.app.state.coordinator.fleet, request.state.caller.name, session, protocol)
 
 
 async def _read(request: Request, kind: type[M]) -> M:
@@ -44,50 +45,52 @@ def _reply(answer: Record) -> Response:
     return Response(answer.model_dump_json(), media_type="application/json")
 
 
-def _message(kind: type[M], handle: Callable[[Desk, M], Record]) -> Endpoint:
+def _message(kind: type[M], handle: Callable[[WorkerApi, M], Record]) -> Endpoint:
     async def endpoint(request: Request) -> Response:
-        desk = _desk(request)  # First, as a message of another protocol would only be called malformed.
-        return _reply(await to_thread.run_sync(handle, desk, await _read(request, kind)))
+        api = _api(request)  # First, as a message of another protocol would only be called malformed.
+        return _reply(await to_thread.run_sync(handle, api, await _read(request, kind)))
 
     return endpoint
 
 
-def _batched(kind: type[M], handle: Callable[[Sequence[tuple[Member, M]]], Sequence[Record]]) -> Endpoint:
+def _batched(
+    kind: type[M], handle: Callable[[Sequence[tuple[WorkerState, M]]], Sequence[Record]]
+) -> Endpoint:
     batcher = Batcher(handle)
 
     async def endpoint(request: Request) -> Response:
-        member = _desk(request).member()
-        return _reply(await batcher.ask((member, await _read(request, kind))))
+        worker = _api(request).state()
+        return _reply(await batcher.ask((worker, await _read(request, kind))))
 
     return endpoint
 
 
 async def _heartbeat(request: Request) -> Response:
-    desk = _desk(request)
-    orders = desk.heartbeat(await _read(request, Heartbeat))
-    return _reply(await to_thread.run_sync(desk.confirm, orders) if orders.stop else orders)
+    api = _api(request)
+    orders = api.heartbeat(await _read(request, Heartbeat))
+    return _reply(await to_thread.run_sync(api.confirm, orders) if orders.stop else orders)
 
 
-def message_routes(coordinator: Coordinator) -> list[Route]:
+def message_routes(store: Store, active: ActiveRuns, fleet: Fleet) -> list[Route]:
     """Plain routes, to go before all others: FastAPI's matching would cost more than a heartbeat does."""
     endpoints = {
         "/heartbeat": _heartbeat,
-        "/claims": _batched(Claim, partial(take_claims, coordinator)),
-        "/results": _batched(AttemptResult, partial(take_results, coordinator)),
-        "/hello": _message(Hello, Desk.hello),
-        "/goodbye": _message(Heartbeat, Desk.goodbye),
-        "/checkups": _message(Checkup, Desk.checkup),
+        "/claims": _batched(Claim, partial(take_claims, store, active, fleet.lease)),
+        "/results": _batched(AttemptResult, partial(take_results, store, active)),
+        "/hello": _message(Hello, WorkerApi.hello),
+        "/goodbye": _message(Heartbeat, WorkerApi.goodbye),
+        "/checkups": _message(Checkup, WorkerApi.checkup),
     }
     return [Route(WORKER_API + path, one, methods=["POST"]) for path, one in endpoints.items()]
 
 
 @router.get(WORKER_API + "/attempts/{attempt}/files/{sha256}")
 def download(request: Request, attempt: int, sha256: Sha256) -> Response:
-    _desk(request).allow_download(attempt, sha256)
+    _api(request).allow_download(attempt, sha256)
     return files.download(request, sha256)
 
 
 @router.put(WORKER_API + "/attempts/{attempt}/files/{sha256}")
 def upload(request: Request, attempt: int, sha256: Sha256) -> File:
-    _desk(request).allow_upload(attempt)
+    _api(request).allow_upload(attempt)
     return files.upload(request, sha256)

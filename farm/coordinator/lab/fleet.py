@@ -4,21 +4,22 @@ import logging
 import math
 import time
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from farm.client.broker import Sender
-from farm.coordinator.coordinator import Coordinator
+from farm.coordinator.active_runs import ActiveRuns
+from farm.coordinator.attempts import Attempts
 from farm.coordinator.lab.leases import lapsed
-from farm.coordinator.lab.members import Member
 from farm.coordinator.lab.states import hosts_for_jobs
-from farm.coordinator.recording import record
-from farm.coordinator.scheduling import Station
+from farm.coordinator.worker_state import WorkerState
 from farm.records.errors import LabError
 from farm.records.hosts import Host
-from farm.records.lab import Hold, Presence, State
+from farm.records.lab import Hold
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState, UnderWay
 from farm.store import queue, workers
+from farm.store.store import Store
 from farm.store.tables import now
 
 logger = logging.getLogger("farm")
@@ -29,45 +30,36 @@ _SEEN_SECONDS = 60
 
 
 class LabFleet:
-    def __init__(self, coordinator: Coordinator, *, lease: timedelta, patience: timedelta) -> None:
+    def __init__(self, store: Store, active: ActiveRuns, *, lease: timedelta, patience: timedelta) -> None:
         self.lease, self.patience = lease, patience
-        self._coordinator = coordinator
-        self._sender = Sender(coordinator.settings.broker_url or "")
-        with coordinator.database.read() as connection:
+        self.store, self.active, self.attempts = store, active, Attempts(store, active)
+        self._sender = Sender(store.settings.broker_url or "")
+        with store.read() as connection:
             stored = workers.load_workers(connection)
-        self.members = {one.host.name: Member(one.host, one.session, one.seen) for one in stored}
-        self.closures: Sequence[Hold] = ()
+        self.by_name = {
+            one.host.name: WorkerState(one.host, one.session, one.seen, online_until=0) for one in stored
+        }
+        self.holds: Sequence[Hold] = ()
         self.under_way: frozenset[int] = frozenset()
-        """Like `closures`, as of the last `tend`."""
-        self._longest_silence = lease.total_seconds() / 3
+        """Like `holds`, as of the last `tend`."""
+        self.longest_silence = lease.total_seconds() / 3
         self._broker_trouble = ""
         self._broker_failed = self._tended = self._seen_saved = self._awake_since = -math.inf
 
-    def workers(self) -> list[Presence]:
-        with self._coordinator.database.read() as connection:
+    def workers(self) -> list[WorkerState]:
+        with self.store.read() as connection:
             admitted = workers.admitted_workers(connection)
-        found = [
-            one.presence(self._longest_silence)
-            for name, one in sorted(self.members.items())
-            if name in admitted
-        ]
-        cut_off = {"state": State.RESTING, "reason": self._broker_trouble}
-        return [
-            one.model_copy(update=cut_off) if self._broker_trouble and one.state.open else one
-            for one in found
-        ]
+        found = [one for name, one in sorted(self.by_name.items()) if name in admitted]
+        trouble = self._broker_trouble
+        return [replace(one, trouble=trouble) if trouble and one.state()[0].open else one for one in found]
 
     def hosts(self, virtual: Collection[str] | None) -> list[Host]:
-        return hosts_for_jobs(self.workers(), self.closures)
+        return hosts_for_jobs(self.workers(), self.holds)
 
-    def stations(self) -> Sequence[Station]:
+    def ready_workers(self) -> Sequence[WorkerState]:
         if self._broker_is_down():
             return []
-        return [
-            station
-            for one in list(self.members.values())
-            if (station := one.station) and one.state(self._longest_silence)[0] is State.READY
-        ]
+        return [one for one in list(self.by_name.values()) if one.state()[0].open]
 
     def send(self, worker: str, attempt: int) -> None:
         if not self._broker_is_down():
@@ -82,29 +74,24 @@ class LabFleet:
         self._requeue([attempt])
 
     def tend(self) -> None:
-        with self._coordinator.database.read() as connection:
-            # A `farm submit` on this machine may be running attempts of its own in the same database.
-            under_way = [one for one in queue.under_way(connection) if one.run in self._coordinator.driven]
-            self.closures = workers.load_closures(connection)
+        with self.store.read() as connection:
+            under_way = self.active.under_way(connection)
+            self.holds = workers.load_holds(connection)
         self.under_way = frozenset(one.attempt for one in under_way)
-        members = dict(self.members)
-        troubled = {name for name, one in members.items() if one.beat.trouble}
+        known = dict(self.by_name)
+        troubled = {name for name, one in known.items() if one.trouble}
         self._requeue(
             [one.attempt for one in under_way if one.worker in troubled and one.state is AttemptState.SENT]
         )
         if self._has_listened_for_a_lease():
-            heard = {
-                n: one.beat.holding
-                for n, one in members.items()
-                if one.silence() < self.lease.total_seconds()
-            }
+            heard = {n: one.holding for n, one in known.items() if one.silence() < self.lease.total_seconds()}
             for one in lapsed(under_way, heard, now()):
                 self._take_back(one)
         if time.monotonic() - self._seen_saved >= _SEEN_SECONDS:
             self._seen_saved = time.monotonic()
-            with self._coordinator.database.write() as connection:
+            with self.store.write() as connection:
                 workers.mark_seen(
-                    connection, [n for n, one in members.items() if one.silence() < _SEEN_SECONDS]
+                    connection, [n for n, one in known.items() if one.silence() < _SEEN_SECONDS]
                 )
 
     def close(self) -> None:
@@ -116,7 +103,7 @@ class LabFleet:
     def _has_listened_for_a_lease(self) -> bool:
         """Workers are not to blame for the time when this process or its database was away."""
         clock = time.monotonic()
-        if clock - self._tended > self._longest_silence:
+        if clock - self._tended > self.longest_silence:
             self._awake_since = clock
         self._tended = clock
         return clock - self._awake_since >= self.lease.total_seconds()
@@ -124,17 +111,17 @@ class LabFleet:
     def _take_back(self, one: UnderWay) -> None:
         if one.state is AttemptState.SENT:
             self._requeue([one.attempt])
-            if member := self.members.get(one.worker):
-                member.note("it did not pick up its work. Can it reach the broker?")
+            if worker := self.by_name.get(one.worker):
+                worker.note("it did not pick up its work. Can it reach the broker?")
             return
         silent = Observation(fault=f"{one.worker} fell silent while it ran the attempt")
         expected = [AttemptState.RUNNING]
-        if record(
-            self._coordinator, one.attempt, silent, worker=one.worker, expected=expected, to=AttemptState.LOST
+        if self.attempts.record(
+            one.attempt, silent, worker=one.worker, expected=expected, to=AttemptState.LOST
         ):
             logger.warning("Attempt %d is lost: %s.", one.attempt, silent.fault)
 
     def _requeue(self, attempts: list[int]) -> None:
         if attempts:
-            with self._coordinator.database.write() as connection:
+            with self.store.write() as connection:
                 queue.requeue(connection, attempts, [AttemptState.SENT])

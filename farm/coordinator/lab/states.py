@@ -1,11 +1,11 @@
-"""What closures mean for workers, devices and the queue. Pure."""
+"""What holds mean for workers, devices and the queue. Pure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from farm.coordinator.scheduling import Station
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Device, Host, Target
-from farm.records.lab import WHOLE_WORKER, DeviceStatus, Hold, Presence, RunningCell, State, WorkerStatus
+from farm.records.lab import WHOLE_WORKER, DeviceStatus, Hold, RunningCell, State, WorkerStatus
 
 _MOST_NAMED = 3
 
@@ -13,32 +13,33 @@ Running = Mapping[tuple[str, str], Sequence[RunningCell]]
 """By worker and device."""
 
 
-def open_stations(stations: Sequence[Station], closures: Sequence[Hold]) -> list[Station]:
+def without_held(workers: Sequence[WorkerState], holds: Sequence[Hold]) -> list[WorkerState]:
+    """Leaves out the workers that are held, and marks the held devices of the others."""
     closed: dict[str, set[str]] = {}
-    for closure in closures:
-        closed.setdefault(closure.worker, set()).add(closure.device)
+    for hold in holds:
+        closed.setdefault(hold.worker, set()).add(hold.device)
     return [
-        replace(station, closed=station.closed | ids) if (ids := closed.get(station.host.name)) else station
-        for station in stations
-        if WHOLE_WORKER not in closed.get(station.host.name, ())
+        replace(worker, held=ids) if (ids := closed.get(worker.host.name)) else worker
+        for worker in workers
+        if WHOLE_WORKER not in closed.get(worker.host.name, ())
     ]
 
 
-def worker_status(presence: Presence, closures: Sequence[Hold], running: Running) -> WorkerStatus:
-    host = presence.host
-    # Of two closures, an operator's says more than a quarantine.
+def worker_status(worker: WorkerState, holds: Sequence[Hold], running: Running) -> WorkerStatus:
+    state, reason = worker.state()
+    host = worker.host.model_copy(update={"online": state is not State.OFFLINE})
+    # Of two holds, an operator's says more than a quarantine.
     own = {
-        c.device: c for c in sorted(closures, key=lambda c: c.state is State.OFFLINE) if c.worker == host.name
+        c.device: c for c in sorted(holds, key=lambda c: c.state is State.OFFLINE) if c.worker == host.name
     }
-    state, reason = presence.state, presence.reason
     if (drain := own.get(WHOLE_WORKER)) and state is not State.OFFLINE:
         state, reason = drain.state, drain.reason
 
     def status(device: Device) -> DeviceStatus:
         cells = tuple(running.get((host.name, device.id), ()))
-        if closure := own.get(device.id):
-            return DeviceStatus(device=device, state=closure.state, reason=closure.reason, running=cells)
-        if device.id in presence.gone:
+        if hold := own.get(device.id):
+            return DeviceStatus(device=device, state=hold.state, reason=hold.reason, running=cells)
+        if device.id in worker.gone:
             return DeviceStatus(device=device, state=State.OFFLINE, reason="it has vanished", running=cells)
         return DeviceStatus(device=device, state=_busy(state, bool(cells)), reason=reason, running=cells)
 
@@ -47,15 +48,15 @@ def worker_status(presence: Presence, closures: Sequence[Hold], running: Running
         host=host,
         state=_busy(state, any(one.running for one in devices)),
         reason=reason,
-        seen=presence.seen,
+        seen=worker.seen,
         drained=drain is not None,
         devices=devices,
     )
 
 
-def hosts_for_jobs(workers: Sequence[Presence], closures: Sequence[Hold]) -> list[Host]:
+def hosts_for_jobs(workers: Sequence[WorkerState], holds: Sequence[Hold]) -> list[Host]:
     """A new row is tied to one kind of host, so it sees a closed device only if none of that name is open."""
-    found = [worker_status(one, closures, {}) for one in workers]
+    found = [worker_status(one, holds, {}) for one in workers]
 
     def usable(one: DeviceStatus) -> bool:
         # A rest is over in seconds.

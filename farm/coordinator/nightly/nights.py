@@ -1,12 +1,10 @@
-"""A night begins by starting a run on the new build, and closes by turning that run into a digest."""
+"""A night begins by starting a run on the new build, and closes by turning that run into a report."""
 
 from datetime import timedelta
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly.cron import next_time
-from farm.coordinator.nightly.turns import turn
-from farm.coordinator.reporting import read_report
-from farm.coordinator.submitting import start_run
+from farm.coordinator.reports import read_report
 from farm.plan.nightly.baseline import conclude, is_new, lay_out
 from farm.records.errors import FarmError, LabError
 from farm.records.nightly import NightReport, NightStatus
@@ -14,6 +12,7 @@ from farm.records.submission import Submission
 from farm.report.nightly import notices
 from farm.store import nightly, runs
 from farm.store.nightly import StoredWatch
+from farm.store.store import Store
 from farm.store.tables import now
 
 
@@ -22,42 +21,42 @@ def begin(coordinator: Coordinator, job: str, *, retry_after: timedelta = timede
 
     A build that the lab failed to test is not tried again until `retry_after` has passed.
     """
-    with turn(coordinator, "nights"):
-        with coordinator.database.read() as connection:
+    with coordinator.store.lock("nights"):
+        with coordinator.store.read() as connection:
             watch = nightly.load_watch(connection, job)
             last = next(iter(nightly.list_nights(connection, 1, job)), None)
         if last and last.status is NightStatus.RUNNING:
             return last
         resting = last if last and last.run and now() - last.started < retry_after else None
-        digest = _start(coordinator, watch, resting)
-        with coordinator.database.write() as connection:
+        report = _start(coordinator, watch, resting)
+        with coordinator.store.write() as connection:
             # From now, not from when it was due: any number of missed nights is caught up once.
             nightly.save_due(connection, job, next_time(watch.at, now()))
-            if last and _repeats(digest, last):
+            if last and _repeats(report, last):
                 return last
-            return nightly.add_night(connection, digest)
+            return nightly.add_night(connection, report)
 
 
-def close(coordinator: Coordinator, night: int) -> NightReport:
+def close(store: Store, night: int) -> NightReport:
     """Does nothing to a night that is closed, or whose run has not ended."""
-    with turn(coordinator, "nights"):
-        with coordinator.database.read() as connection:
+    with store.lock("nights"):
+        with store.read() as connection:
             begun = nightly.load_night(connection, night)
             if begun.status is not NightStatus.RUNNING or begun.run is None:
                 return begun
             if not runs.load_header(connection, begun.run).state.ended:
                 return begun
-            run = coordinator.run(begun.run)
-            report = read_report(connection, run)
-            standing = nightly.load_watch(connection, begun.job).standing
-        digest, standing = conclude(begun, run.matrix, report, standing)
+            run = store.run(begun.run)
+            results = read_report(connection, run)
+            baseline = nightly.load_watch(connection, begun.job).baseline
+        report, baseline = conclude(begun, run.matrix, results, baseline)
         # In one transaction, so that a crash can neither lose a notification nor make it twice.
-        with coordinator.database.write() as connection:
-            nightly.save_night(connection, digest)
-            nightly.save_standing(connection, digest.job, standing)
-            if coordinator.settings.notify:
-                nightly.add_notices(connection, digest.job, notices(digest))
-        return digest
+        with store.write() as connection:
+            nightly.save_night(connection, report)
+            nightly.save_baseline(connection, report.job, baseline)
+            if store.settings.notify:
+                nightly.add_notices(connection, report.job, notices(report))
+        return report
 
 
 def _start(coordinator: Coordinator, watch: StoredWatch, resting: NightReport | None) -> NightReport:
@@ -67,13 +66,13 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: NightReport | 
         catalogue.refresh()
         if not (builds := catalogue.nightlies()):
             raise LabError("The nightly index lists no build. FARM_NIGHTLY_INDEX sets where it is.")
-        if is_new(builds[-1], watch.standing):
+        if is_new(builds[-1], watch.baseline):
             build = builds[-1].version
             if resting and resting.version == build:
                 return resting
             # Leniently, so that one device that is gone does not stop the rows on the others.
             matrix = coordinator.freezer.matrix(Submission(job=job), lenient=True)
-            run = start_run(coordinator, job, *lay_out(matrix, builds, watch.standing))
+            run = coordinator.start_run(job, *lay_out(matrix, builds, watch.baseline))
             status = NightStatus.RUNNING
         else:
             # Behind a warning is an old listing, which cannot tell that there is no new build.
@@ -94,7 +93,7 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: NightReport | 
     )
 
 
-def _repeats(digest: NightReport, last: NightReport) -> bool:
+def _repeats(report: NightReport, last: NightReport) -> bool:
     """A job that looks for a build every few minutes has one empty night a day, not hundreds."""
-    same = digest.model_copy(update={"night": last.night, "started": last.started}) == last
-    return same and digest.started.date() == last.started.date()
+    same = report.model_copy(update={"night": last.night, "started": last.started}) == last
+    return same and report.started.date() == last.started.date()

@@ -6,10 +6,12 @@ and the API's routes are made from the same declarations.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import TYPE_CHECKING, Concatenate, Generic, Literal, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from farm.coordinator.coordinator import Coordinator
+    from farm.store.store import Store
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,3 +36,17 @@ def operation(
     verb: Verb, path: str, *, public: bool = False
 ) -> Callable[[Callable[Concatenate["Coordinator", P], R]], Operation[P, R]]:
     return lambda function: Operation(verb, path, function, public)
+
+
+def store_operation(
+    verb: Verb, path: str, *, public: bool = False
+) -> Callable[[Callable[Concatenate["Store", P], R]], Operation[P, R]]:
+    """Declares an operation that needs only the store."""
+
+    def declare(function: Callable[Concatenate["Store", P], R]) -> Operation[P, R]:
+        def on_store(coordinator: "Coordinator", /, *args: P.args, **kwargs: P.kwargs) -> R:
+            return function(coordinator.store, *args, **kwargs)
+
+        return Operation(verb, path, wraps(function)(on_store), public)
+
+    return declare

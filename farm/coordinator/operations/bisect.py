@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from farm.coordinator.bisecting import widen
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
-from farm.coordinator.submitting import start_run
+from farm.coordinator.submission import widen
 from farm.job.freeze.matrix import freeze, virtual_devices
 from farm.records.errors import FarmError, InputError
 from farm.records.matrix import Matrix
@@ -17,8 +16,8 @@ from farm.store import cells, runs
 @operation("POST", "/runs/{run}/bisect")
 def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool = False) -> Accepted:
     """Bisects the change that ends at this cell, or else the one that starts there, as a new run."""
-    old = coordinator.run(run).matrix
-    with coordinator.database.read() as connection:
+    old = coordinator.store.run(run).matrix
+    with coordinator.store.read() as connection:
         job = runs.load_job(connection, run)
         changes = cells.load_changes(connection, run)
         beside = [one for one in changes if cell in (one.before_cell, one.after_cell)]
@@ -40,7 +39,7 @@ def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool =
         )
         matrix = _cut(filled.model_copy(update={"criteria": old.criteria}), axes, *ends) or matrix
     goal = BisectGoal(nightly=nightly)
-    started = start_run(coordinator, job, widen(coordinator.catalogue, matrix, goal), goal)
+    started = coordinator.start_run(job, widen(coordinator.catalogue, matrix, goal), goal)
     return Accepted(run=started, warnings=tuple(coordinator.catalogue.warnings))
 
 

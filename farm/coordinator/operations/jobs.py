@@ -2,10 +2,8 @@
 
 from sqlalchemy import Connection
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.nightly.turns import turn
-from farm.coordinator.operations import operation
-from farm.coordinator.reporting import read_report
+from farm.coordinator.operations import store_operation
+from farm.coordinator.reports import read_report
 from farm.job.wording import quoted
 from farm.records.access import ConflictError
 from farm.records.errors import InputError, NotFoundError
@@ -16,17 +14,18 @@ from farm.report.history import news_of
 from farm.report.nightly import notices
 from farm.store import jobs, nightly, runs
 from farm.store.database import LARGEST_ID
+from farm.store.store import Store
 
 
-@operation("POST", "/jobs/rename", public=True)
-def rename(coordinator: Coordinator, old: str, new: str) -> Renamed:
+@store_operation("POST", "/jobs/rename", public=True)
+def rename(store: Store, old: str, new: str) -> Renamed:
     """Gives a job another name, with its runs, its history and its nightly watch."""
     for name in (old, new):
         try:
             check_label(name)
         except ValueError as error:
             raise InputError(f"{quoted(name)} cannot be a job's name: {error}.") from None
-    with turn(coordinator, "nights"), turn(coordinator, "names"), coordinator.database.write() as connection:
+    with store.lock("nights"), store.lock("names"), store.write() as connection:
         if not jobs.is_taken(connection, old):
             raise NotFoundError(f"there is no job named {quoted(old)}. `farm runs` shows jobs' names.")
         if jobs.is_taken(connection, new):

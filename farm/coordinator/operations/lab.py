@@ -20,7 +20,7 @@ Reason = Annotated[str, Field(max_length=500)]
 @operation("GET", "/hosts")
 def list_hosts(coordinator: Coordinator) -> list[Host]:
     """Every worker's machine, with its devices and drivers."""
-    return [one.host for one in coordinator.fleet.workers()]
+    return [worker_status(one, (), {}).host for one in coordinator.fleet.workers()]
 
 
 @operation("GET", "/lab")
@@ -28,7 +28,7 @@ def lab_status(coordinator: Coordinator) -> LabStatus:
     """Workers and their devices, what each runs, and what waits and why."""
     found = worker_statuses(coordinator)
     why = cache(partial(why_waiting, workers=found))
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         waiting = [
             Waiting(
                 run=one.run,
@@ -46,17 +46,17 @@ def lab_status(coordinator: Coordinator) -> LabStatus:
 
 def worker_statuses(coordinator: Coordinator) -> tuple[WorkerStatus, ...]:
     present = coordinator.fleet.workers()
-    with coordinator.database.read() as connection:
-        closures, running = workers.load_closures(connection), workers.running_cells(connection)
-    return tuple(worker_status(one, closures, running) for one in present)
+    with coordinator.store.read() as connection:
+        holds, running = workers.load_holds(connection), workers.running_cells(connection)
+    return tuple(worker_status(one, holds, running) for one in present)
 
 
 @operation("POST", "/workers/{worker}/drain")
 def drain(coordinator: Coordinator, worker: str, reason: Reason = "") -> WorkerStatus:
     """Lets a worker finish what it runs, and gives it no more."""
     _devices(coordinator, worker, None)
-    with coordinator.database.write() as connection:
-        workers.close(connection, Hold(worker=worker, state=State.DRAINING, reason=reason, since=now()))
+    with coordinator.store.write() as connection:
+        workers.add_hold(connection, Hold(worker=worker, state=State.DRAINING, reason=reason, since=now()))
     return _status(coordinator, worker)
 
 
@@ -64,10 +64,10 @@ def drain(coordinator: Coordinator, worker: str, reason: Reason = "") -> WorkerS
 def take_offline(coordinator: Coordinator, worker: str, device: str, reason: Reason = "") -> WorkerStatus:
     """Gives a device, known by its id or name, no more work."""
     ids = _devices(coordinator, worker, device)
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         for id in ids:
-            closure = Hold(worker=worker, device=id, state=State.OFFLINE, reason=reason, since=now())
-            workers.close(connection, closure)
+            hold = Hold(worker=worker, device=id, state=State.OFFLINE, reason=reason, since=now())
+            workers.add_hold(connection, hold)
     return _status(coordinator, worker)
 
 
@@ -75,10 +75,10 @@ def take_offline(coordinator: Coordinator, worker: str, device: str, reason: Rea
 def bring_online(coordinator: Coordinator, worker: str, device: str | None = None) -> WorkerStatus:
     """Ends a worker's drain or, given a device, puts that back in service, even from quarantine."""
     ids = _devices(coordinator, worker, device)
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         for id in ids:
-            workers.lift(connection, worker, id)
-    coordinator.dispatcher.wake()
+            workers.lift_hold(connection, worker, id)
+    coordinator.active.dispatcher_due.set()
     return _status(coordinator, worker)
 
 

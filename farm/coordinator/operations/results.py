@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.hiding import shown_details
-from farm.coordinator.operations import operation
-from farm.coordinator.reporting import no_such_cell, read_report
+from farm.coordinator.operations import store_operation
+from farm.coordinator.redaction import shown_details
+from farm.coordinator.reports import load_report, no_such_cell
 from farm.records.formats import Format
 from farm.records.report import CellDetail, RunList, RunReport
 from farm.store import runs
 from farm.store.database import LARGEST_ID
+from farm.store.store import Store
 
 _MOST_DETAILS = 600
 """Cells whose log and environment a static page holds. `farm log` has the rest."""
@@ -19,49 +19,47 @@ _LOG_BYTES = 30_000
 _ALL_LOG_BYTES = 4_000_000
 
 
-@operation("GET", "/runs", public=True)
+@store_operation("GET", "/runs", public=True)
 def list_runs(
-    coordinator: Coordinator,
+    store: Store,
     limit: Annotated[int, Field(ge=1, le=1000)] = 20,
     job: Annotated[str | None, Field(pattern=r"^[^\x00]*$")] = None,
     before: Annotated[int | None, Field(ge=1, le=LARGEST_ID)] = None,
 ) -> RunList:
     """The latest runs, newest first."""
-    with coordinator.database.read() as connection:
+    with store.read() as connection:
         return RunList(runs=tuple(runs.list_runs(connection, limit, job=job, before=before)))
 
 
-@operation("GET", "/runs/{run}", public=True)
-def report(coordinator: Coordinator, run: int) -> RunReport:
+@store_operation("GET", "/runs/{run}", public=True)
+def report(store: Store, run: int) -> RunReport:
     """A run's matrix and changes, as far as they are known."""
-    frozen = coordinator.run(run)
-    with coordinator.database.read() as connection:
-        return read_report(connection, frozen)
+    return load_report(store, run)
 
 
-@operation("GET", "/runs/{run}/cells/{cell}")
-def detail(coordinator: Coordinator, run: int, cell: int) -> CellDetail:
+@store_operation("GET", "/runs/{run}/cells/{cell}")
+def detail(store: Store, run: int, cell: int) -> CellDetail:
     """A cell's setup, and all that was observed of its attempts, without the job's secrets."""
-    for found in shown_details(coordinator, run, [cell]):
+    for found in shown_details(store, run, [cell]):
         return found
     raise no_such_cell(run, cell)
 
 
-@operation("GET", "/runs/{run}/rendered")
-def rendered(coordinator: Coordinator, run: int, format: Format) -> str:
+@store_operation("GET", "/runs/{run}/rendered")
+def rendered(store: Store, run: int, format: Format) -> str:
     """A run as a document. The terminal's form is drawn by the client, and is JSON here."""
-    found = report(coordinator, run)
+    found = load_report(store, run)
     match format:
         case Format.HTML:
             from farm.report.html import render_page
 
-            details = _details(coordinator, found)
-            logs = _excerpts(coordinator, details)
-            return render_page(found, details, logs, cache=coordinator.settings.cache / "templates")
+            details = _details(store, found)
+            logs = _excerpts(store, details)
+            return render_page(found, details, logs, cache=store.settings.cache / "templates")
         case Format.MARKDOWN:
             from farm.report.markdown import render_markdown
 
-            return render_markdown(found, _details(coordinator, found), _workarounds(coordinator, found))
+            return render_markdown(found, _details(store, found), _workarounds(store, found))
         case Format.JUNIT:
             from farm.report.junit import render_junit
 
@@ -74,16 +72,16 @@ def rendered(coordinator: Coordinator, run: int, format: Format) -> str:
             return found.model_dump_json()
 
 
-def _details(coordinator: Coordinator, found: RunReport) -> dict[int, CellDetail]:
-    return {one.cell.id: one for one in shown_details(coordinator, found.run, _most_telling(found))}
+def _details(store: Store, found: RunReport) -> dict[int, CellDetail]:
+    return {one.cell.id: one for one in shown_details(store, found.run, _most_telling(found))}
 
 
-def _workarounds(coordinator: Coordinator, found: RunReport) -> list[str]:
+def _workarounds(store: Store, found: RunReport) -> list[str]:
     """Those that other runs confirmed. A run's own are part of its answer."""
-    from farm.coordinator.matching import workarounds_for
+    from farm.coordinator.matches import workarounds_for
     from farm.report.answer.triage import tell_workaround
 
-    with coordinator.database.read() as connection:
+    with store.read() as connection:
         known = [] if found.workarounds else workarounds_for(connection, found.job, found.run)
     return [tell_workaround(one) for one in known]
 
@@ -95,12 +93,11 @@ def _most_telling(found: RunReport) -> list[int]:
     return [cell.id for cell in cells[:_MOST_DETAILS]]
 
 
-def _excerpts(coordinator: Coordinator, details: dict[int, CellDetail]) -> dict[int, str]:
+def _excerpts(store: Store, details: dict[int, CellDetail]) -> dict[int, str]:
     from farm.report.logs import excerpt
 
-    logs = {id: one.log for id, one in details.items() if one.log and coordinator.files.has(one.log.sha256)}
+    logs = {id: one.log for id, one in details.items() if one.log and store.files.has(one.log.sha256)}
     limit = min(_LOG_BYTES, _ALL_LOG_BYTES // max(len(logs), 1))
     return {
-        id: excerpt(coordinator.files.path(log.sha256), details[id].cell.message, limit)
-        for id, log in logs.items()
+        id: excerpt(store.files.path(log.sha256), details[id].cell.message, limit) for id, log in logs.items()
     }

@@ -1,10 +1,9 @@
 """Starting, following and stopping runs."""
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.naming import settle_name
+from farm.coordinator.job_names import settle_name
 from farm.coordinator.operations import operation
-from farm.coordinator.reporting import read_detail
-from farm.coordinator.submitting import require_files, start_run
+from farm.coordinator.reports import read_detail
 from farm.plan.speed import is_timed
 from farm.records.errors import InputError
 from farm.records.report import Progress, RunHeader
@@ -26,17 +25,17 @@ def preview(coordinator: Coordinator, submission: Submission) -> Preview:
 def submit(coordinator: Coordinator, submission: Submission) -> Accepted:
     """Starts a run of a job whose files have been sent."""
     matrix = coordinator.freezer.matrix(submission)
-    require_files(coordinator, submission.job)
-    job, remarks = settle_name(coordinator, submission.job)
-    run = start_run(coordinator, job, matrix, submission.goal, fresh=submission.fresh)
+    coordinator.store.require_files(submission.job)
+    job, remarks = settle_name(coordinator.store, submission.job)
+    run = coordinator.start_run(job, matrix, submission.goal, fresh=submission.fresh)
     return Accepted(run=run, warnings=(*coordinator.catalogue.warnings, *remarks))
 
 
 @operation("POST", "/runs/{run}/cells/{cell}/rerun", public=True)
 def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
     """Runs one cell again, as a new run. The old run stays as it was."""
-    old = coordinator.run(run)
-    with coordinator.database.read() as connection:
+    old = coordinator.store.run(run)
+    with coordinator.store.read() as connection:
         read_detail(connection, old, cell)
         point = cells.load_cells(connection, run, [cell])[0].point
         job = runs.load_job(connection, run)
@@ -52,16 +51,16 @@ def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
         else old.matrix.columns[first : first + 1]
     )
     matrix = old.matrix.model_copy(update={"rows": (row,), "columns": columns})
-    return Accepted(run=start_run(coordinator, job, matrix, MatrixGoal(), fresh=True))
+    return Accepted(run=coordinator.start_run(job, matrix, MatrixGoal(), fresh=True))
 
 
 @operation("GET", "/runs/{run}/progress")
 def progress(coordinator: Coordinator, run: int, wait: float = 0) -> Progress:
     """How far a run is. Waits up to `wait` seconds for it to end."""
     if wait > 0:
-        coordinator.wait_for_end(run, min(wait, _LONGEST_WAIT))
-    matrix = coordinator.run(run).matrix
-    with coordinator.database.read() as connection:
+        coordinator.active.wait_for_end(run, min(wait, _LONGEST_WAIT))
+    matrix = coordinator.store.run(run).matrix
+    with coordinator.store.read() as connection:
         state = runs.load_header(connection, run).state
         counts = queue.count_attempts(connection, run)
         busy = [one.cell for one in queue.under_way(connection) if one.run == run]
@@ -86,12 +85,12 @@ def progress(coordinator: Coordinator, run: int, wait: float = 0) -> Progress:
 @operation("POST", "/runs/{run}/cancel", public=True)
 def cancel(coordinator: Coordinator, run: int) -> RunHeader:
     """Ends a run's processes and keeps what has finished. A run that has ended stays as it is."""
-    coordinator.run(run)
-    with coordinator.database.write() as connection:
+    coordinator.store.run(run)
+    with coordinator.store.write() as connection:
         if runs.move_run(connection, run, RunState.CANCELLED, expected=runs.UNFINISHED):
             queue.cancel_attempts(connection, queue.open_attempts(connection, run))
         header = runs.load_header(connection, run)
-    if coordinator.reserve(run):
+    if coordinator.active.ownership.take(run):
         coordinator.planner.advance(run)
     return header
 
@@ -99,12 +98,12 @@ def cancel(coordinator: Coordinator, run: int) -> RunHeader:
 @operation("POST", "/runs/{run}/resume", public=True)
 def resume(coordinator: Coordinator, run: int) -> Accepted:
     """Goes on with a run that was interrupted or cancelled, or that lab faults left incomplete."""
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         if runs.load_header(connection, run).state is RunState.CANCELLED:
-            require_files(coordinator, runs.load_job(connection, run))
-    coordinator.reserve(run)
-    with coordinator.database.write() as connection:
+            coordinator.store.require_files(runs.load_job(connection, run))
+    coordinator.active.ownership.take(run)
+    with coordinator.store.write() as connection:
         if runs.move_run(connection, run, RunState.RUNNING, expected=(RunState.DONE, RunState.CANCELLED)):
             attempts.forget_faults(connection, run)
-    coordinator.planner.wake(run)
+    coordinator.active.replan(run)
     return Accepted(run=run)

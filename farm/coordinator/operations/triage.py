@@ -6,10 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.matching import find_matches
-from farm.coordinator.operations import operation
-from farm.coordinator.reporting import read_detail, read_report
-from farm.coordinator.submitting import start_run
+from farm.coordinator.matches import find_matches
+from farm.coordinator.operations import operation, store_operation
+from farm.coordinator.reports import read_detail, read_report
 from farm.job.freeze.targets import TargetFinder
 from farm.plan.speed import untimed
 from farm.plan.triage.origins import choose_cell, nearest_good
@@ -24,6 +23,7 @@ from farm.records.submission import Accepted
 from farm.records.triage import REDUCE_SECONDS, Folder, Origin, ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
 from farm.store import cells, runs
+from farm.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,21 +39,21 @@ class _Start:
     precision: str | None
 
 
-@operation("POST", "/matches")
-def match(coordinator: Coordinator, pasted: Pasted) -> Matches:
+@store_operation("POST", "/matches")
+def match(store: Store, pasted: Pasted) -> Matches:
     """The stored jobs that have the failure of a log or a bug report, best first."""
-    with coordinator.database.read() as connection:
+    with store.read() as connection:
         return find_matches(connection, pasted.text)
 
 
 @operation("POST", "/runs/{run}/workarounds")
 def workarounds(coordinator: Coordinator, run: int, cell: int | None = None) -> Accepted:
     """Starts a search for changes that avoid a cell's failure. The default cell is the newest that fails."""
-    start = _start(coordinator, run, cell)
+    start = _start(coordinator.store, run, cell)
     row = Row(axes=start.row.axes, setup=start.setup)
     matrix, column = matrix_around(start.matrix, row, start.column.label, _other_targets(coordinator, start))
     goal = WorkaroundsGoal(origin=start.origin, column=column, precision=start.precision)
-    return Accepted(run=start_run(coordinator, start.job, matrix, goal))
+    return Accepted(run=coordinator.start_run(start.job, matrix, goal))
 
 
 @operation("POST", "/runs/{run}/reduce")
@@ -64,7 +64,7 @@ def reduce(
     seconds: Annotated[float, Field(gt=0, le=MOST_SECONDS)] = REDUCE_SECONDS,
 ) -> Accepted:
     """Starts to cut a failing cell's model down. The default cell is the newest that fails."""
-    start = _start(coordinator, run, cell)
+    start = _start(coordinator.store, run, cell)
     if not isinstance(start.setup.repro, ModelRepro):
         raise InputError(
             f"cell {start.origin.cell} runs a {start.setup.repro.kind} repro, and only a model can be cut. "
@@ -73,27 +73,27 @@ def reduce(
     row = start.row.model_copy(update={"setup": untimed(start.row.setup)})
     matrix = start.matrix.model_copy(update={"rows": (row,), "columns": (start.column,)})
     goal = ReduceGoal(origin=start.origin, seconds=seconds, contrast=start.contrast)
-    return Accepted(run=start_run(coordinator, start.job, matrix, goal))
+    return Accepted(run=coordinator.start_run(start.job, matrix, goal))
 
 
-@operation("GET", "/runs/{run}/reduced")
-def reduced(coordinator: Coordinator, run: int) -> Folder | None:
+@store_operation("GET", "/runs/{run}/reduced")
+def reduced(store: Store, run: int) -> Folder | None:
     """A reduction's best model so far, with what runs it. None if it has none yet."""
     from farm.report.reduced import folder_for
 
-    frozen = coordinator.run(run)
-    with coordinator.database.read() as connection:
+    frozen = store.run(run)
+    with store.read() as connection:
         reduction = runs.load_summary(connection, run).reduction
         if reduction is None:
             return None
         detail, job = read_detail(connection, frozen, reduction.cell), runs.load_job(connection, run)
     assert isinstance(frozen.goal, ReduceGoal)
-    return folder_for(detail, job, coordinator.run(frozen.goal.origin.run).matrix)
+    return folder_for(detail, job, store.run(frozen.goal.origin.run).matrix)
 
 
-def _start(coordinator: Coordinator, run: int, wanted: int | None) -> _Start:
-    old = coordinator.run(run)
-    with coordinator.database.read() as connection:
+def _start(store: Store, run: int, wanted: int | None) -> _Start:
+    old = store.run(run)
+    with store.read() as connection:
         shown, cell = choose_cell(read_report(connection, old), wanted)
         stored = {one.id: one for one in cells.load_cells(connection, run) if one.point}
         telling = read_detail(connection, old, cell.id).telling

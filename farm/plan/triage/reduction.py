@@ -6,7 +6,7 @@ from farm.judge.changes import CONFIRMATIONS
 from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.requests import CellAnswer
 from farm.plan.triage.origins import cutting, failure_again
-from farm.plan.triage.shrinking import Shrinker, whole
+from farm.plan.triage.shrinker import Shrinker, whole
 from farm.records.graph import Cut, Graph
 from farm.records.matrix import Column
 from farm.records.reasons import Code, Reason

@@ -37,7 +37,7 @@ def contents(coordinator):
     """What the farm shows its users."""
     reports = [results.report(coordinator, one.run) for one in results.list_runs(coordinator).runs]
     last_cells = [(report.run, report.rows[0].cells[-1].id) for report in reports]
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         tokens = list_tokens(connection)
     records = {
         "reports": reports,
@@ -68,18 +68,18 @@ def add_runs(coordinator, jobs):
     for coordinator.catalogue.published in (2, 3):
         night = nightly.begin_night(coordinator, "script")
         finish(coordinator, night.run)
-        nights.close(coordinator, night.night)  # The operation would also send the notices.
+        nights.close(coordinator.store, night.night)  # The operation would also send the notices.
     runs.cancel(coordinator, submit("torch", fresh=True))
     coordinator.drive(submit("script", fresh=True))
     fleet = coordinator.fleet
     attempt = fleet.next()
     fleet.link.finish(attempt, fleet.observe(fleet.link.claim(attempt)))
     fleet.link.claim(fleet.next())
-    assert catch_up(coordinator, seconds=600)
+    assert catch_up(coordinator.store, seconds=600)
 
 
 def add_lab(coordinator):
-    with coordinator.database.write() as connection:
+    with coordinator.store.write() as connection:
         add_token(connection, MACHINE.name, TokenRole.WORKER)
         add_login(connection, add_token(connection, "ada", TokenRole.USER), timedelta(days=1))
         revoke_token(connection, "ada")

@@ -40,9 +40,9 @@ def client(farm):
 @pytest.fixture
 def store(farm):
     def store(*arguments, **options):
-        with farm.database.write() as connection:
+        with farm.store.write() as connection:
             run = store_run(connection, *arguments, **options)
-        catch_up(farm, math.inf)  # A page gives it only a second, which a busy machine may not honour.
+        catch_up(farm.store, math.inf)  # A page gives it only a second, which a busy machine may not honour.
         return run
 
     return store

@@ -52,7 +52,7 @@ def fill(farm):
         drivers=[Driver(name=NASTY, version="1")],
     )
     host = HOST.model_copy(update={"name": NASTY, "devices": (card,)})
-    with farm.files.receive() as log, farm.files.receive() as large:
+    with farm.store.files.receive() as log, farm.store.files.receive() as large:
         log.write(f"{NASTY}\nerror: {NASTY} went wrong\n".encode())
         large.write(b"noise\n" * 500_000 + b"Kernel does not compile\n" + b"noise\n" * 500_000)
     axes = {"device": "cpu", "variant": NASTY}
@@ -62,7 +62,7 @@ def fill(farm):
         "host": host,
         "log": log.file,
     }
-    with farm.database.write() as connection:
+    with farm.store.write() as connection:
         store_run(connection, NASTY, (axes, "pxfodpue"), ({"device": "npu"}, "cccccccc"), **nasty)
         store_run(connection, NASTY, (axes, "p px   x"), goal=BisectGoal(), **nasty)
         store_run(connection, "chatty", "x", log=large.file)

@@ -94,7 +94,7 @@ def test_an_old_run_that_ends_again_does_not_hide_a_newer_one(farm, client, stor
     store("relu", " p")
     client.get("/")
     resume(farm, old)
-    with farm.database.write() as connection:
+    with farm.store.write() as connection:
         runs.move_run(connection, old, RunState.DONE, expected=runs.UNFINISHED)
     assert tiles(client.get("/history?job=relu")) == ["2024.0.0: fail", "2024.1.0: pass"]
 

@@ -57,7 +57,7 @@ def test_a_cell_shows_what_differs_across_each_change_beside_it(client, store):
 
 def test_a_large_log_is_left_out_of_the_page_then_cut_around_its_cause(farm, client, store):
     noise = b"noise\n" * 500_000
-    with farm.files.receive() as log:
+    with farm.store.files.receive() as log:
         log.write(noise + b"error: Kernel does not compile\n" + noise)
     store("relu", "x", log=log.file)
     assert "noise" not in client.get("/runs/1/cells/1").text
@@ -66,7 +66,7 @@ def test_a_large_log_is_left_out_of_the_page_then_cut_around_its_cause(farm, cli
     assert len(excerpt) < 200_000
     whole = client.get("/runs/1/cells/1/log")
     assert (len(whole.content), whole.headers["content-type"]) == (log.size, "text/plain; charset=utf-8")
-    farm.files.path(log.file.sha256).unlink()
+    farm.store.files.path(log.file.sha256).unlink()
     assert "has been pruned" in words(client.get("/runs/1/cells/1"))
 
 
@@ -103,12 +103,12 @@ def test_a_run_can_be_rerun_cancelled_and_resumed(farm, client, store):
     store("relu", "px", goal=BisectGoal())
     again = client.post("/runs/1/rerun")
     assert "Bisect run 2 queued" in words(again)
-    assert (farm.run(2).fresh, farm.run(2).matrix) == (True, farm.run(1).matrix)
+    assert (farm.store.run(2).fresh, farm.store.run(2).matrix) == (True, farm.store.run(1).matrix)
     assert "relu bisect #2" in words(client.get("/"))
     assert "This run was cancelled" in words(client.post("/runs/2/cancel"))
     assert "run 2 running" in words(client.post("/runs/2/resume"))
     assert "run 3 queued" in words(client.post("/runs/1/cells/2/rerun"))
-    assert [column.label for column in farm.run(3).matrix.columns] == ["2024.1.0"]
+    assert [column.label for column in farm.store.run(3).matrix.columns] == ["2024.1.0"]
 
 
 def test_a_failing_cell_starts_a_search_for_workarounds_but_a_script_is_not_reduced(client, store):
@@ -154,12 +154,12 @@ def test_empty_and_error_pages_say_what_to_do_next(client):
 
 
 def test_a_reductions_answer_is_told_and_its_folder_can_be_downloaded(farm, client, store):
-    with farm.files.receive() as model:
+    with farm.store.files.receive() as model:
         model.write(b"<net/>")
     goal = ReduceGoal(origin=Origin(run=store("relu", "x"), cell=1, setup="", signature=None))
     run = store("relu", "x", goal=goal, files={CUT_MODEL: model.file})
     assert client.get(f"/runs/{run}/reduced.zip").status_code == 404
-    with farm.database.write() as connection:
+    with farm.store.write() as connection:
         save_summary(
             connection, run, Summary(reduction=Reduction(cell=2, original_operations=9, operations=2))
         )

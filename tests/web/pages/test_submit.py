@@ -20,9 +20,9 @@ def send(client, files, **fields):
 )
 def test_a_job_may_be_a_folder_typed_text_or_a_bare_script(farm, client, files, fields):
     assert words(send(client, files, **fields)).startswith("hello Matrix run 1")
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         [file] = runs.load_job(connection, 1).files.values()
-    assert farm.files.text(file) == "pass"
+    assert farm.store.files.text(file) == "pass"
 
 
 def test_a_model_may_be_larger_than_any_other_request(client):

@@ -6,9 +6,8 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
 from farm.coordinator.operations import bisect, lab, nightly, runs, triage
-from farm.coordinator.submitting import start_run
 from farm.store.runs import load_job
-from farm_web.pages.rendering import ServedFarm
+from farm_web.pages.page import ServedFarm
 
 router = APIRouter()
 
@@ -29,10 +28,10 @@ def resume(farm: ServedFarm, run: int) -> Response:
 @router.post("/runs/{run}/rerun")
 def rerun(farm: ServedFarm, run: int) -> Response:
     """The same rows and columns, whatever `latest` means by now, with nothing reused."""
-    old = farm.run(run)
-    with farm.database.read() as connection:
+    old = farm.store.run(run)
+    with farm.store.read() as connection:
         job = load_job(connection, run)
-    return _to_run(start_run(farm, job, old.matrix, old.goal, fresh=True))
+    return _to_run(farm.start_run(job, old.matrix, old.goal, fresh=True))
 
 
 @router.post("/runs/{run}/cells/{cell}/rerun")

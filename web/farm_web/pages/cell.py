@@ -14,8 +14,8 @@ from farm.report.logs import excerpt
 from farm.store import overview
 from farm_web.files import Download
 from farm_web.pages.differences import differences
-from farm_web.pages.readings import read_run
-from farm_web.pages.rendering import ServedFarm, render
+from farm_web.pages.page import ServedFarm, render
+from farm_web.pages.report_cache import read_run
 
 router = APIRouter()
 
@@ -26,7 +26,7 @@ LARGE_LOG = 4_000_000
 
 @router.get("/cells/{cell}")
 def find_cell(farm: ServedFarm, cell: int) -> Response:
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         return RedirectResponse(f"/runs/{overview.run_of_cell(connection, cell)}/cells/{cell}")
 
 
@@ -35,15 +35,17 @@ def cell_page(
     request: Request, farm: ServedFarm, run: int, cell: int, attempt: int | None = None, log: bool = False
 ) -> Response:
     found = detail(farm, run, cell)
-    report = read_run(farm, run).report
+    report = read_run(farm.store, run).report
     rows = tuple(row for row in report.rows if any(one.id == cell for one in row.cells))
     changes = [one for row in rows for one in row.changes if cell in (one.before_cell, one.after_cell)]
     chosen = _chosen(found, attempt)
     file = chosen.log if chosen else None
-    stored = file is not None and farm.files.has(file.sha256)
+    stored = file is not None and farm.store.files.has(file.sha256)
     text = None
     if chosen and file and stored and (log or file.size <= LARGE_LOG):
-        text = _excerpt(farm.files.path(file.sha256), chosen.finding.message if chosen.finding else None)
+        text = _excerpt(
+            farm.store.files.path(file.sha256), chosen.finding.message if chosen.finding else None
+        )
     return render(
         request,
         "cell.html",
@@ -66,10 +68,10 @@ def cell_page(
 def whole_log(farm: ServedFarm, run: int, cell: int, attempt: int | None = None) -> Response:
     chosen = _chosen(detail(farm, run, cell), attempt)
     file = chosen.log if chosen else None
-    if file is None or not farm.files.has(file.sha256):
+    if file is None or not farm.store.files.has(file.sha256):
         raise NotFoundError("this attempt left no log, or it has been pruned. Rerun the cell for a new one.")
     shown = "inline" if file.size <= LARGE_LOG else "attachment"
-    path, name = farm.files.path(file.sha256), f"cell-{cell}.log"
+    path, name = farm.store.files.path(file.sha256), f"cell-{cell}.log"
     return Download(path, media_type="text/plain", filename=name, content_disposition_type=shown)
 
 

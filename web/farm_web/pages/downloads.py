@@ -11,7 +11,7 @@ from farm.coordinator.operations.triage import reduced
 from farm.records.errors import NotFoundError
 from farm.records.formats import Format
 from farm_web.files import Download
-from farm_web.pages.rendering import ServedFarm
+from farm_web.pages.page import ServedFarm
 
 router = APIRouter()
 
@@ -27,12 +27,12 @@ def export(farm: ServedFarm, run: int, format: Format) -> Response:
 @router.get("/runs/{run}/reduced.zip")
 def reduced_folder(farm: ServedFarm, run: int) -> Response:
     folder = reduced(farm, run)
-    if folder is None or not all(farm.files.has(file.sha256) for file in folder.files.values()):
+    if folder is None or not all(farm.store.files.has(file.sha256) for file in folder.files.values()):
         raise NotFoundError(f"run {run} has no reduced model, or it has been pruned. Reduce the cell again.")
     stream = tempfile.NamedTemporaryFile()  # noqa: SIM115 (it lives until it has been sent)
     with ZipFile(stream, "w", strict_timestamps=False) as archive:
         for name, file in folder.files.items():
-            archive.write(farm.files.path(file.sha256), name)
+            archive.write(farm.store.files.path(file.sha256), name)
         for name, text in folder.texts.items():
             archive.writestr(name, text)
     stream.flush()

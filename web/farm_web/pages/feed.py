@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from farm.report.text import one_line
 from farm.store import history
 from farm.store.tables import now
-from farm_web.pages.rendering import FarmWithHistory, Words
+from farm_web.pages.page import FarmWithHistory, Words
 
 router = APIRouter()
 
@@ -16,7 +16,7 @@ _ENTRIES = 100
 
 @router.get("/feed.atom")
 def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         news = history.latest_news(connection, _ENTRIES, job or None)
     site = (farm.settings.public_url or str(request.base_url)).rstrip("/")
     own = f"{site}/feed.atom?{request.url.query}".removesuffix("?")

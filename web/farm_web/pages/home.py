@@ -11,7 +11,7 @@ from farm.records.nightly import NightStatus, WatchedJob
 from farm.store import history, runs
 from farm.store.database import LARGEST_ID
 from farm_web.pages.lab import troubles
-from farm_web.pages.rendering import FarmWithHistory, PageNumber, ServedFarm, paged, render
+from farm_web.pages.page import FarmWithHistory, PageNumber, ServedFarm, paged, render
 
 router = APIRouter()
 
@@ -35,7 +35,7 @@ Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 
 @router.get("/")
 def home(request: Request, farm: FarmWithHistory) -> Response:
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         news = history.latest_news(connection, _NEWS)
         unfinished = runs.unfinished_runs(connection)
         headers = [runs.load_header(connection, run) for run in unfinished[:_IN_A_PANEL]]

@@ -18,7 +18,7 @@ from farm.report.reasons import worded
 from farm.store import history, overview
 from farm.store.runs import load_job
 from farm_web.pages.home import RUNS_PER_PAGE, Before
-from farm_web.pages.rendering import FarmWithHistory, PageNumber, Words, paged, render
+from farm_web.pages.page import FarmWithHistory, PageNumber, Words, paged, render
 from farm_web.pages.versions import in_order
 
 router = APIRouter()
@@ -48,7 +48,7 @@ class Tile:
 def all_jobs(
     request: Request, farm: FarmWithHistory, name: Words = "", nightlies: bool = False, page: PageNumber = 1
 ) -> Response:
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         names = [job for job in overview.job_names(connection) if name.casefold() in job.casefold()]
         jobs = paged(names, page, _JOBS_PER_PAGE)
         known = in_order(history.known_versions(connection))
@@ -81,7 +81,7 @@ def job_history(
     nights = list_nights(farm, _NIGHTS, job)
     if not latest:
         raise NotFoundError(f'no job named "{job}" has run here yet. The page of jobs lists those that have.')
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         known = in_order(history.known_versions(connection, job))
         versions = [*known.releases[-_COLUMNS:], *known.nightlies[-_NIGHTS:]]
         rows = paged(history.rows_of_job(connection, job, versions), page, _ROWS_PER_PAGE)

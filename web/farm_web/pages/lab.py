@@ -8,7 +8,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.lab import lab_status, worker_statuses
 from farm.records.lab import State, WorkerStatus
 from farm.store import workers
-from farm_web.pages.rendering import PageNumber, ServedFarm, paged, render
+from farm_web.pages.page import PageNumber, ServedFarm, paged, render
 
 router = APIRouter()
 
@@ -31,9 +31,9 @@ def lab_page(request: Request, farm: ServedFarm, page: PageNumber = 1) -> Respon
 
 def troubles(farm: Coordinator) -> list[Trouble]:
     """The workers and devices that take no work."""
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         # Describing this machine tries each virtual GPU, which the home page should not have to wait for.
-        if not farm.settings.broker_url and not workers.load_closures(connection):
+        if not farm.settings.broker_url and not workers.load_holds(connection):
             return []
     return [trouble for worker in worker_statuses(farm) for trouble in _troubles(worker)]
 

@@ -17,7 +17,7 @@ from farm.records.nightly import NightStatus
 from farm.records.runs import RunState
 from farm.records.verdicts import ChangeType
 from farm.store import overview
-from farm_web.pages.rendering import FarmWithHistory
+from farm_web.pages.page import FarmWithHistory
 
 router = APIRouter()
 
@@ -34,7 +34,7 @@ class _Gauges(Collector):
     farm: Coordinator
 
     def collect(self) -> Iterator[Metric]:
-        with self.farm.database.read() as connection:
+        with self.farm.store.read() as connection:
             runs, changes = overview.count_runs(connection), overview.count_news(connection)
         lab = lab_status(self.farm)
         devices = [one for worker in lab.workers for one in worker.devices]

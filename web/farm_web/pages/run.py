@@ -13,9 +13,9 @@ from farm.records.triage import ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
 from farm.report.job_text import job_text
 from farm.store import nightly, runs
+from farm_web.pages.page import PageNumber, ServedFarm, paged, render
 from farm_web.pages.probes import searches
-from farm_web.pages.readings import read_run
-from farm_web.pages.rendering import PageNumber, ServedFarm, paged, render
+from farm_web.pages.report_cache import read_run
 
 router = APIRouter()
 
@@ -42,12 +42,12 @@ class Filters:
 def run_page(
     request: Request, farm: ServedFarm, run: int, filters: Annotated[Filters, Depends()], page: PageNumber = 1
 ) -> Response:
-    reading = read_run(farm, run)
-    report, matrix, goal = reading.report, farm.run(run).matrix, farm.run(run).goal
+    reading = read_run(farm.store, run)
+    report, matrix, goal = reading.report, farm.store.run(run).matrix, farm.store.run(run).goal
     size = max(1, CELLS_PER_PAGE // max(1, len(report.columns)))
     rows = paged([row for row in report.rows if filters.admit(row)], page, size)
     shown = report.model_copy(update={"rows": tuple(rows.items)})
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         job = runs.load_job(connection, run)
         watched = nightly.find_watch(connection, report.job) is not None
     verdicts = {cell.verdict for row in report.rows for cell in row.cells}

@@ -6,7 +6,7 @@ from farm.coordinator.operations.triage import match
 from farm.records.matches import Pasted
 from farm.report.text import one_line
 from farm.store import history, overview
-from farm_web.pages.rendering import FarmWithHistory, Words, render
+from farm_web.pages.page import FarmWithHistory, Words, render
 from farm_web.pages.versions import in_order
 
 router = APIRouter()
@@ -18,7 +18,7 @@ _FEW = 5
 @router.get("/signatures/{signature}")
 def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> Response:
     signature = one_line(signature, 100)
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         trails = history.trails_of(connection, signature, _MOST)
         first = history.first_sighting(connection, signature)
         versions = in_order(history.versions_with(connection, signature))
@@ -29,7 +29,7 @@ def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> R
 @router.get("/search")
 def search_page(request: Request, farm: FarmWithHistory, q: Words = "") -> Response:
     words = one_line(q)
-    with farm.database.read() as connection:
+    with farm.store.read() as connection:
         trails = history.search_trails(connection, words, _MOST) if words else []
         jobs = [job for job in overview.job_names(connection) if words and words.casefold() in job.casefold()]
     # Words that many different failures hold name none of them, and matching them all would be slow.

@@ -21,7 +21,7 @@ from farm.records.naming import Unnamed
 from farm.records.runs import BisectGoal, MatrixGoal
 from farm.records.submission import Submission
 from farm.report.text import one_line, plain
-from farm_web.pages.rendering import ServedFarm, render
+from farm_web.pages.page import ServedFarm, render
 
 router = APIRouter()
 
@@ -70,7 +70,7 @@ def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
     overrides = Overrides(**{key: value.strip() or None for key, value in typed.items()})
     loaded = load_job(job_file, overrides, confined=True)
     for sha256, path in loaded.paths.items():
-        farm.files.add(path, sha256)
+        farm.store.files.add(path, sha256)
     job = loaded.job
     if draft.text.strip() and job.unnamed and "default_name" not in job.places:
         # A typed job has no file to lend it a name.

@@ -3,34 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Device, Host
 from farm.records.runs import Queued, UnderWay
 
 Pool = tuple[str, str]
 """A worker's name, and an exclusive device's id or _SHARED for the host's slots."""
 _SHARED = ""
-
-
-@dataclass(frozen=True)
-class Station:
-    """A worker that can take work now."""
-
-    host: Host
-    closed: frozenset[str] = frozenset()
-    """Ids of its devices that are quarantined or offline."""
-    environments: frozenset[str] = frozenset()
-    """Digests of those it has built."""
-
-    @cached_property
-    def lanes(self) -> Mapping[str, list[Device]]:
-        lanes = defaultdict(list)
-        for device in self.host.devices:
-            if device.id not in self.closed:
-                for target in self.host.targets(device):
-                    lanes[target.lane].append(device)
-        return dict(lanes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,21 +21,21 @@ class Assignment:
 
 
 class FreeSlots:
-    """The places that are free at each station."""
+    """The places that are free on each worker."""
 
-    def __init__(self, stations: Sequence[Station], under_way: Iterable[UnderWay]) -> None:
+    def __init__(self, workers: Sequence[WorkerState], under_way: Iterable[UnderWay]) -> None:
         self._free = {
-            _pool(s.host, d): 1 if d.exclusive else s.host.slots for s in stations for d in s.host.devices
+            _pool(s.host, d): 1 if d.exclusive else s.host.slots for s in workers for d in s.host.devices
         }
         for one in under_way:
             pool = (one.worker, one.device if (one.worker, one.device) in self._free else _SHARED)
             self._free[pool] = max(0, self._free.get(pool, 0) - 1)
         self._workers: dict[str, set[str]] = defaultdict(set)
-        self._open: dict[str, list[tuple[Station, Device, Pool]]] = defaultdict(list)
-        for station in stations:
-            for lane, devices in station.lanes.items():
-                self._workers[lane].add(station.host.name)
-                pools = [(station, device, _pool(station.host, device)) for device in devices]
+        self._open: dict[str, list[tuple[WorkerState, Device, Pool]]] = defaultdict(list)
+        for worker in workers:
+            for lane, devices in worker.lanes.items():
+                self._workers[lane].add(worker.host.name)
+                pools = [(worker, device, _pool(worker.host, device)) for device in devices]
                 self._open[lane] += [one for one in pools if self._free[one[2]]]
 
     def offers(self, lane: str) -> bool:
@@ -71,11 +51,11 @@ class FreeSlots:
         places = [one for one in self._open[attempt.lane] if self._free[one[2]] and one[2][0] != avoid]
         if not places:
             return None
-        station, device, pool = max(
+        worker, device, pool = max(
             places, key=lambda one: (attempt.environment in one[0].environments, self._free[one[2]])
         )
         self._free[pool] -= 1
-        return Assignment(attempt, station.host, device.id)
+        return Assignment(attempt, worker.host, device.id)
 
 
 def _pool(host: Host, device: Device) -> Pool:
@@ -83,7 +63,7 @@ def _pool(host: Host, device: Device) -> Pool:
 
 
 def assign(
-    room: FreeSlots, heads: Mapping[str, Sequence[Queued]], served: Mapping[str, int]
+    slots: FreeSlots, heads: Mapping[str, Sequence[Queued]], served: Mapping[str, int]
 ) -> list[Assignment]:
     """Takes the head of each lane in order, and a number that is higher the later a lane was last served.
 
@@ -94,4 +74,4 @@ def assign(
         for lane, head in heads.items()
         for place, one in enumerate(head)
     ]
-    return [assignment for *_, one in sorted(queue) if (assignment := room.place(one))]
+    return [assignment for *_, one in sorted(queue) if (assignment := slots.place(one))]

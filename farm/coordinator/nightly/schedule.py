@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.nightly import nights
-from farm.coordinator.nightly.notifying import deliver
+from farm.coordinator.nightly.notifications import deliver
 from farm.store import nightly
 from farm.store.tables import now
 
@@ -25,21 +25,21 @@ def keep_schedule(coordinator: Coordinator) -> None:
     def notify() -> None:
         nonlocal retry_at
         if time.monotonic() >= retry_at:
-            for problem in deliver(coordinator):
+            for problem in deliver(coordinator.store):
                 logger.warning("%s", problem)
                 retry_at = time.monotonic() + _RETRY_SECONDS
 
-    coordinator.repeat(lambda: _tend(coordinator), lambda: coordinator.pause(_TICK_SECONDS))
-    coordinator.repeat(notify, lambda: coordinator.pause(_TICK_SECONDS))
+    coordinator.background.repeat(lambda: _tend(coordinator), _TICK_SECONDS)
+    coordinator.background.repeat(notify, _TICK_SECONDS)
 
 
 def _tend(coordinator: Coordinator) -> None:
-    with coordinator.database.read() as connection:
+    with coordinator.store.read() as connection:
         under_way = nightly.open_nights(connection)
         due = nightly.due_watches(connection, now())
-    for digest in under_way:
-        with coordinator.guarded():
-            nights.close(coordinator, digest.night)
+    for report in under_way:
+        with coordinator.background.guarded():
+            nights.close(coordinator.store, report.night)
     for job in due:
-        with coordinator.guarded():
+        with coordinator.background.guarded():
             nights.begin(coordinator, job, retry_after=_RETRY_BUILD)

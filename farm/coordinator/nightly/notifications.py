@@ -2,21 +2,20 @@
 
 import logging
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.nightly.turns import turn
 from farm.records.base import digest_of
 from farm.records.nightly import Notice
 from farm.store import nightly
+from farm.store.store import Store
 
 
-def deliver(coordinator: Coordinator) -> list[str]:
+def deliver(store: Store) -> list[str]:
     """A sentence for each receiver that could not be told. What it missed is kept for the next call."""
-    receivers = {digest_of(url): url for url in coordinator.settings.notify}
+    receivers = {digest_of(url): url for url in store.settings.notify}
     problems: dict[str, str] = {}
     if not receivers:
         return []
-    with turn(coordinator, "notices"):
-        with coordinator.database.read() as connection:
+    with store.lock("notices"):
+        with store.read() as connection:
             owed = nightly.owed_notices(connection)
         for one in owed:
             told = one.told
@@ -27,7 +26,7 @@ def deliver(coordinator: Coordinator) -> list[str]:
                         problems[key] = f"URL {number} of FARM_NOTIFY {problem}. Its notifications are kept."
                         continue
                     told |= {key}
-                with coordinator.database.write() as connection:
+                with store.write() as connection:
                     nightly.save_told(connection, one.id, told, owed=not told.issuperset(receivers))
     return list(problems.values())
 

@@ -32,7 +32,7 @@ ServedFarm = Annotated[Coordinator, Depends(_coordinator)]
 
 
 def _with_history(request: Request, farm: ServedFarm) -> Coordinator:
-    request.state.behind = not catch_up(farm)
+    request.state.behind = not catch_up(farm.store)
     return farm
 
 

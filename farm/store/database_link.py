@@ -33,7 +33,7 @@ class Mark(Record):
     """An older file that this database does not name may be another's, and is never pruned."""
 
 
-class Pairing:
+class DatabaseLink:
     """Raises InputError if the files belong to another database, unless told to `adopt` them."""
 
     def __init__(self, database: Database, files: Files, *, adopt: bool = False) -> None:

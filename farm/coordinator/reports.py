@@ -17,9 +17,16 @@ from farm.records.verdicts import ChangeType, Step, Verdict
 from farm.report.reasons import worded, worded_summary
 from farm.store import attempts, cells, runs
 from farm.store.cells import StoredCell
+from farm.store.store import Store
 
 _CELL_FIELDS = set(Cell.model_fields)
 """Shared by all cells. A set for each would be half the memory of a large report."""
+
+
+def load_report(store: Store, run: int) -> RunReport:
+    frozen = store.run(run)
+    with store.read() as connection:
+        return read_report(connection, frozen)
 
 
 def read_report(connection: Connection, run: Run) -> RunReport:
@@ -66,7 +73,7 @@ def no_such_cell(run: int, cell: int) -> NotFoundError:
 
 
 def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:
-    """With the job's secrets. `hiding.shown_details` gives what a user may see."""
+    """With the job's secrets. `redaction.shown_details` gives what a user may see."""
     state = runs.load_header(connection, run.id).state
     tries = attempts.load_tries(connection, run.id, ids)
     ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])

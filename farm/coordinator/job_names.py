@@ -5,22 +5,21 @@ from itertools import count
 
 from sqlalchemy import Connection
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.nightly.turns import turn
 from farm.job.files.likeness import is_edit, likeness_of, scripts_of
 from farm.records.base import digest_of
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.naming import Likeness, Unnamed
 from farm.store import jobs, nightly, runs
+from farm.store.store import Store
 
 
-def settle_name(coordinator: Coordinator, job: Job) -> tuple[Job, tuple[str, ...]]:
+def settle_name(store: Store, job: Job) -> tuple[Job, tuple[str, ...]]:
     """The job under its real name, and a remark if that is a new one in place of its default."""
     if (unnamed := job.unnamed) is None:
         return job, ()
-    likeness = _likeness(coordinator, job)
-    with turn(coordinator, "names"), coordinator.database.write() as connection:
-        known = _known_as(coordinator, connection, job.name, unnamed, likeness)
+    likeness = _likeness(store, job)
+    with store.lock("names"), store.write() as connection:
+        known = _known_as(store, connection, job.name, unnamed, likeness)
         name = known or _free_name(connection, job.name, likeness)
         jobs.add_repro(connection, name, unnamed, likeness)
     remark = (
@@ -33,12 +32,12 @@ def settle_name(coordinator: Coordinator, job: Job) -> tuple[Job, tuple[str, ...
 
 
 def _known_as(
-    coordinator: Coordinator, connection: Connection, default: str, unnamed: Unnamed, likeness: Likeness
+    store: Store, connection: Connection, default: str, unnamed: Unnamed, likeness: Likeness
 ) -> str | None:
     if name := jobs.job_with(connection, unnamed, likeness):
         return name
     # The job that has the name may be this repro, with its name written out or stored by an older farm.
-    if (holder := _holder(connection, default)) and _likeness(coordinator, holder).whole == likeness.whole:
+    if (holder := _holder(connection, default)) and _likeness(store, holder).whole == likeness.whole:
         return default
     return next((name for name, old in jobs.sent_from(connection, unnamed) if is_edit(old, likeness)), None)
 
@@ -58,10 +57,10 @@ def _free_name(connection: Connection, default: str, likeness: Likeness) -> str:
     return name
 
 
-def _likeness(coordinator: Coordinator, job: Job) -> Likeness:
+def _likeness(store: Store, job: Job) -> Likeness:
     scripts = {}
     for name in scripts_of(job):
         # An old run's files may have been pruned. Such a script counts by its hash.
-        with suppress(FileNotFoundError), coordinator.files.path(job.files[name].sha256).open("rb") as stream:
+        with suppress(FileNotFoundError), store.files.path(job.files[name].sha256).open("rb") as stream:
             scripts[name] = stream.read(job.files[name].size).decode("utf-8-sig", errors="backslashreplace")
     return likeness_of(job, scripts)

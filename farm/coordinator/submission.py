@@ -1,13 +1,19 @@
 """What a submission means today, on this farm. It needs no database, so a dry run opens none."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
+from farm.job.freeze.catalogue import Catalogue
 from farm.job.freeze.matrix import freeze, virtual_devices
 from farm.judge.log_patterns import KNOWN_LINES, parse_known_lines
 from farm.packages.catalogue import IndexCatalogue
-from farm.records.errors import InputError
+from farm.plan.bisect.branches import line_of, with_next_releases, with_nightlies
+from farm.records.builds import Build
+from farm.records.errors import InputError, LabError
 from farm.records.hosts import Host
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal, MatrixGoal
@@ -28,8 +34,6 @@ class Freezer:
         hosts = self.hosts(virtual_devices(job))
         matrix = freeze(job, self.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
         if isinstance(goal, BisectGoal):
-            from farm.coordinator.bisecting import widen
-
             matrix = widen(self.catalogue, matrix, goal)
         path = self.home / KNOWN_LINES
         if not path.exists():
@@ -48,3 +52,33 @@ class Freezer:
             files={name: file.size for name, file in submission.job.files.items()},
             warnings=(*self.catalogue.warnings, *(f"This farm has no {name}." for name in sorted(absent))),
         )
+
+
+def widen(catalogue: Catalogue, matrix: Matrix, goal: BisectGoal) -> Matrix:
+    """Adds the builds that a bisect may choose from, beyond those that its job names."""
+    if goal.nightly and matrix.across != "openvino":
+        raise InputError(
+            f"--nightly narrows along OpenVINO's versions, but this job's columns are {matrix.across}. "
+            "Leave it out, or write `across: openvino` in the job."
+        )
+    if not line_of(matrix, nightly=False):
+        return with_next_releases(matrix)
+    if line_of(matrix, nightly=True):
+        # The job's own nightlies may have come from the package index, and need no other.
+        with suppress(LabError):
+            return with_nightlies(matrix, _nightlies(catalogue), to_newest=goal.nightly)
+        return matrix
+    return with_nightlies(matrix, _nightlies(catalogue), to_newest=True) if goal.nightly else matrix
+
+
+def _nightlies(catalogue: Catalogue) -> list[Build]:
+    """The nightly index keeps only recent ones. For older releases the package index has a few dev builds."""
+    builds = list(catalogue.nightlies())
+    covered = {Version(build.version).release for build in builds}
+    with suppress(LabError):
+        builds += [
+            build
+            for build in catalogue.previews()
+            if (version := Version(build.version)).is_devrelease and version.release not in covered
+        ]
+    return sorted(builds, key=lambda build: Version(build.version))

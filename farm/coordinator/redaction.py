@@ -7,22 +7,22 @@ and judged again, so whatever shows one must get it from here.
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.reporting import read_details
+from farm.coordinator.reports import read_details
 from farm.records.files import File
 from farm.records.report import AttemptDetail, CellDetail
 from farm.records.secrets import HIDDEN, Secrets, is_readable_variable
 from farm.store.files import Files
+from farm.store.store import Store
 
 
-def shown_details(coordinator: Coordinator, run: int, cells: Sequence[int]) -> Iterator[CellDetail]:
-    frozen = coordinator.run(run)
-    with coordinator.database.read() as connection:
+def shown_details(store: Store, run: int, cells: Sequence[int]) -> Iterator[CellDetail]:
+    frozen = store.run(run)
+    with store.read() as connection:
         details = list(read_details(connection, frozen, cells))
     # Variants share files and commands, so one's secret can turn up in another's cell.
-    secrets = _secrets_of(coordinator, run)
+    secrets = _secrets_of(store, run)
     for detail in details:
-        attempts = tuple(_with_clean_log(coordinator.files, one, secrets) for one in detail.attempts)
+        attempts = tuple(_with_clean_log(store.files, one, secrets) for one in detail.attempts)
         if setup := detail.setup:
             env = {
                 name: one if is_readable_variable(name, one) else HIDDEN for name, one in setup.env.items()
@@ -32,8 +32,8 @@ def shown_details(coordinator: Coordinator, run: int, cells: Sequence[int]) -> I
 
 
 @lru_cache(maxsize=32)
-def _secrets_of(coordinator: Coordinator, run: int) -> Secrets:
-    return Secrets.joined(Secrets.of(row.setup) for row in coordinator.run(run).matrix.rows)
+def _secrets_of(store: Store, run: int) -> Secrets:
+    return Secrets.joined(Secrets.of(row.setup) for row in store.run(run).matrix.rows)
 
 
 def _with_clean_log(files: Files, attempt: AttemptDetail, secrets: Secrets) -> AttemptDetail:

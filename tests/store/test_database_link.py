@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import text
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations.pruning import prune
+from farm.coordinator.operations.storage import prune
 from farm.records.errors import InputError
 from farm.records.nightly import NightBaseline
 from farm.store import nightly, tables
@@ -27,7 +27,7 @@ def opened(settings, database=None):
 
 def watch(archive, model):
     job = archive.job(model).model_copy(update={"name": model})
-    with archive.coordinator.database.write() as connection:
+    with archive.coordinator.store.write() as connection:
         nightly.save_watch(connection, nightly.StoredWatch(job, "0 3 * * *", NightBaseline()), tables.now())
 
 
@@ -38,7 +38,7 @@ def fill(settings, database=None, *, marked=True):
         archive.run("old")
         archive.age()
         if not marked:
-            with archive.coordinator.database.write() as connection:
+            with archive.coordinator.store.write() as connection:
                 connection.execute(text("DELETE FROM stores"))
             (archive.files.root / "database.json").unlink()
 

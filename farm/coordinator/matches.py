@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from farm.coordinator.reporting import read_report
+from farm.coordinator.reports import read_report
 from farm.judge.matching import matching
 from farm.records.matches import Match, MatchedChange, Matches
 from farm.records.triage import Workaround

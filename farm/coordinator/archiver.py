@@ -8,25 +8,24 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from farm.coordinator.active_runs import ActiveRuns
+from farm.coordinator.background import Background
 from farm.records.builds import Build, Channel, KeptBuild, Wheel
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.runs import NightlyGoal, Run
 from farm.store.builds import Used, builds_of_run, builds_rested_on, builds_under_way
-
-if TYPE_CHECKING:
-    from farm.coordinator.coordinator import Coordinator
+from farm.store.store import Store
 
 logger = logging.getLogger("farm")
 
 
-class Keeper:
-    def __init__(self, coordinator: "Coordinator") -> None:
-        self._coordinator = coordinator
-        self._kept = coordinator.files.kept
+class Archiver:
+    def __init__(self, store: Store, active: ActiveRuns, background: Background) -> None:
+        self._store, self._active, self._background = store, active, background
+        self._archive = store.files.archive
         self._copied: dict[int, threading.Event] = {}
 
     def lets_end(self, connection: Connection, run: Run) -> bool:
@@ -41,42 +40,42 @@ class Keeper:
         if not (used := builds_of_run(connection, run.id, night=isinstance(run.goal, NightlyGoal))):
             return True
         self._copied[run.id] = threading.Event()
-        threading.Thread(target=self._keep_for, args=(run, used), name="keep", daemon=True).start()
+        threading.Thread(target=self._add_for, args=(run, used), name="keep", daemon=True).start()
         return False
 
     def catch_up(self) -> None:
-        """Keeps what is still lacking: for cancelled runs, an earlier release's, and copies that failed."""
-        with self._coordinator.database.read() as connection:
+        """Archives the builds of cancelled runs and of older releases of farm, and retries failed copies."""
+        with self._store.read() as connection:
             used = builds_rested_on(connection)
-        self._keep(used)
-        self._kept.root.mkdir(exist_ok=True)
+        self._add(used)
+        self._archive.root.mkdir(exist_ok=True)
 
     def release(self) -> int:
         """Removes the builds that nothing rests on any more. Gives the bytes freed."""
         try:
-            since = self._coordinator.pairing.require().since
+            since = self._store.link.require().since
         except InputError:
             return 0
-        if not (kept := self._kept.builds(since)):
+        if not (archived := self._archive.builds(since)):
             return 0
-        with self._coordinator.database.read() as connection:
+        with self._store.read() as connection:
             needed = {*builds_under_way(connection), *builds_rested_on(connection)}
-        return sum(self._kept.remove(build) for build in kept if build not in needed)
+        return sum(self._archive.remove(build) for build in archived if build not in needed)
 
-    def _keep_for(self, run: Run, used: Used) -> None:
+    def _add_for(self, run: Run, used: Used) -> None:
         try:
-            with self._coordinator.guarded():
-                self._keep(used)
+            with self._background.guarded():
+                self._add(used)
                 if isinstance(run.goal, NightlyGoal):
                     self.release()
         finally:
             self._copied[run.id].set()
-            self._coordinator.planner.wake(run.id)
+            self._active.replan(run.id)
 
-    def _keep(self, used: Used) -> None:
+    def _add(self, used: Used) -> None:
         for build, pythons in used.items():
             for wheel in _wheels_for(build, pythons):
-                if self._kept.find(wheel.address) is None:
+                if self._archive.find(wheel.address) is None:
                     try:
                         self._copy(build, wheel)
                     except (FarmError, OSError) as error:
@@ -86,14 +85,14 @@ class Keeper:
         from farm.packages.catalogue import IndexCatalogue
         from farm.packages.wheels import copy_wheel
 
-        settings, files = self._coordinator.settings, self._coordinator.files
+        settings, files = self._store.settings, self._store.files
         preview = False
         with suppress(LabError):
             preview = build in IndexCatalogue(settings).previews()
         with TemporaryDirectory(dir=files.root, prefix=files.INCOMING) as folder:
             draft = Path(folder, "wheel.whl")
             copy_wheel(wheel, draft, settings, files.copy)
-            self._kept.add(KeptBuild(build=build, preview=preview), wheel, draft)
+            self._archive.add(KeptBuild(build=build, preview=preview), wheel, draft)
 
 
 def _wheels_for(build: Build, pythons: set[str]) -> set[Wheel]:

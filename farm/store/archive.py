@@ -9,7 +9,7 @@ from farm.records.builds import KEPT_RECORD, Build, KeptBuild, Wheel, read_kept
 from farm.records.files import describe_file
 
 
-class KeptBuilds:
+class BuildArchive:
     """A folder for each build holds its record, and each wheel as `ADDRESS.SHA256`."""
 
     def __init__(self, root: Path) -> None:
@@ -27,13 +27,13 @@ class KeptBuilds:
                     return path
         return None
 
-    def add(self, kept: KeptBuild, wheel: Wheel, draft: Path) -> None:
+    def add(self, archived: KeptBuild, wheel: Wheel, draft: Path) -> None:
         """Moves in the draft, which lies in a folder of its own on the same disk."""
-        folder = self.root / kept.build.digest()
+        folder = self.root / archived.build.digest()
         folder.mkdir(parents=True, exist_ok=True)
         record = draft.with_name(KEPT_RECORD)
-        record.write_text(kept.model_dump_json(), encoding="utf-8")
-        # The record goes first: a wheel without one would count as kept, and never be listed.
+        record.write_text(archived.model_dump_json(), encoding="utf-8")
+        # The record goes first: a wheel without one would count as archived, and never be listed.
         for path, name in ((record, KEPT_RECORD), (draft, f"{wheel.address}.{describe_file(draft).sha256}")):
             with path.open("rb") as stream:
                 os.fsync(stream.fileno())
@@ -41,7 +41,7 @@ class KeptBuilds:
 
     def builds(self, since: float) -> list[Build]:
         """Those that were added after a time."""
-        return [kept.build for kept in read_kept(self.root, since)]
+        return [archived.build for archived in read_kept(self.root, since)]
 
     def remove(self, build: Build) -> int:
         """Gives the bytes freed."""

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
-from farm.coordinator.scheduling import FreeSlots, Station, assign
+from farm.coordinator.scheduler import FreeSlots, assign
+from farm.coordinator.worker_state import WorkerState
 from farm.records.hosts import Device, DeviceKind, Driver, Host
 from farm.records.runs import AttemptState, Queued, UnderWay
 from tests.support.jobs import CPU
@@ -18,54 +19,59 @@ def waiting(attempt, device=CPU, driver=0, rank=0, avoid=None):
     return Queued(attempt, 1, host().targets(device)[driver].lane, "setup", "environment", rank, avoid)
 
 
-def placed(stations, queue, busy=(), served=None):
+def placed(workers, queue, busy=(), served=None):
     under_way = [UnderWay(0, 1, 1, AttemptState.RUNNING, name, id, datetime.now(UTC)) for name, id in busy]
     heads = {}
     for one in queue:
         heads.setdefault(one.lane, []).append(one)
-    found = assign(FreeSlots(stations, under_way), heads, served or {})
+    found = assign(FreeSlots(workers, under_way), heads, served or {})
     return [(one.attempt.attempt, one.host.name) for one in found]
 
 
 def test_a_physical_gpu_takes_one_cell_whatever_the_driver():
-    assert placed([Station(host(slots=4))], [waiting(1, ARC), waiting(2, ARC, driver=1)]) == [(1, "a")]
-    assert placed([Station(host(slots=4))], [waiting(1, ARC)], busy=[("a", ARC.id)]) == []
+    assert placed([WorkerState(host(slots=4))], [waiting(1, ARC), waiting(2, ARC, driver=1)]) == [(1, "a")]
+    assert placed([WorkerState(host(slots=4))], [waiting(1, ARC)], busy=[("a", ARC.id)]) == []
 
 
 def test_the_cpu_and_virtual_gpus_share_the_slots_and_a_physical_gpu_needs_none():
     queue = [waiting(1), waiting(2, VIRTUAL), waiting(3, ARC)]
-    assert placed([Station(host(slots=2))], queue, busy=[("a", "cpu")]) == [(1, "a"), (3, "a")]
+    assert placed([WorkerState(host(slots=2))], queue, busy=[("a", "cpu")]) == [(1, "a"), (3, "a")]
 
 
 def test_priority_goes_first():
-    assert placed([Station(host())], [waiting(1), waiting(2, VIRTUAL, rank=-5)]) == [(2, "a")]
+    assert placed([WorkerState(host())], [waiting(1), waiting(2, VIRTUAL, rank=-5)]) == [(2, "a")]
 
 
 def test_lanes_that_share_slots_take_turns():
     first, second = waiting(1), waiting(2, VIRTUAL)
-    assert placed([Station(host())], [first, second], served={first.lane: 9, second.lane: 8}) == [(2, "a")]
+    assert placed([WorkerState(host())], [first, second], served={first.lane: 9, second.lane: 8}) == [
+        (2, "a")
+    ]
 
 
 def test_a_worker_that_has_the_environment_is_preferred():
-    stations = [Station(host("a", slots=8)), Station(host("b"), environments=frozenset({"environment"}))]
-    assert placed(stations, [waiting(1), waiting(2)]) == [(1, "b"), (2, "a")]
+    workers = [
+        WorkerState(host("a", slots=8)),
+        WorkerState(host("b"), environments=frozenset({"environment"})),
+    ]
+    assert placed(workers, [waiting(1), waiting(2)]) == [(1, "b"), (2, "a")]
 
 
 def test_a_row_stays_on_its_kind_of_host():
-    assert placed([Station(host(kernel="7"))], [waiting(1)]) == []
+    assert placed([WorkerState(host(kernel="7"))], [waiting(1)]) == []
 
 
 def test_a_row_stays_on_one_of_the_chips_that_share_a_name():
-    assert placed([Station(host())], [waiting(1, ARC.model_copy(update={"chip": "5690"}))]) == []
+    assert placed([WorkerState(host())], [waiting(1, ARC.model_copy(update={"chip": "5690"}))]) == []
 
 
 def test_a_closed_device_gets_nothing():
-    assert placed([Station(host(), closed=frozenset({ARC.id}))], [waiting(1, ARC)]) == []
+    assert placed([WorkerState(host(), held=frozenset({ARC.id}))], [waiting(1, ARC)]) == []
 
 
 def test_a_retry_waits_for_another_worker_if_there_is_one():
     retry = waiting(1, avoid="a")
-    assert placed([Station(host("a")), Station(host("b"))], [retry, waiting(2)], busy=[("b", "cpu")]) == [
-        (2, "a")
-    ]
-    assert placed([Station(host("a"))], [retry]) == [(1, "a")]
+    assert placed(
+        [WorkerState(host("a")), WorkerState(host("b"))], [retry, waiting(2)], busy=[("b", "cpu")]
+    ) == [(2, "a")]
+    assert placed([WorkerState(host("a"))], [retry]) == [(1, "a")]

@@ -4,16 +4,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations.results import report
+from farm.coordinator.reports import load_report
 from farm.records.report import RunReport
 from farm.report.answer.sentences import statements
 from farm.report.answer.statements import Statement
 from farm.store import overview
+from farm.store.store import Store
 
 
 @dataclass(frozen=True)
-class Reading:
+class CachedReport:
     report: RunReport
 
     @cached_property
@@ -21,14 +21,14 @@ class Reading:
         return statements(self.report)
 
 
-def read_run(farm: Coordinator, run: int) -> Reading:
-    farm.run(run)
-    with farm.database.read() as connection:
+def read_run(store: Store, run: int) -> CachedReport:
+    store.run(run)
+    with store.read() as connection:
         fingerprint = overview.fingerprint(connection, run)
-    return _read(farm, run, fingerprint)
+    return _read(store, run, fingerprint)
 
 
 # Few, because the report of a run of 10,000 cells takes 15 MB.
 @lru_cache(maxsize=8)
-def _read(farm: Coordinator, run: int, fingerprint: Hashable) -> Reading:
-    return Reading(report(farm, run))
+def _read(store: Store, run: int, fingerprint: Hashable) -> CachedReport:
+    return CachedReport(load_report(store, run))
