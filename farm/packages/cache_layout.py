@@ -1,15 +1,19 @@
-"""Where things lie in the cache, and the receipt that makes an environment ready."""
+"""The folders of the cache, and the manifest that marks an environment as ready."""
 
 import os
 import secrets
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
 from farm.records.base import Record, digest_of
 from farm.records.builds import Environment, Wheel
+
+Fetch = Callable[[str, Path], None]
+"""Gets the file with this SHA-256 from the coordinator, and writes it to the path."""
 
 OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -42,7 +46,7 @@ class Manifest(Record):
     installed: Installed
     parts: tuple[Part, ...]
     wheels: tuple[str, ...]
-    """The folders under `Shelf.wheels` that it was made from."""
+    """The folders under `CacheLayout.wheels` that it was made from."""
 
 
 class CacheLayout:
@@ -55,7 +59,7 @@ class CacheLayout:
         self.listings = cache / "listings"
         self.locks = cache / "environment-locks"
         self.builds_lock = self.locks / "builds"
-        """Shared by all builds; whoever removes what builds draw on holds it alone."""
+        """Every build holds it shared. Removing files that builds use needs it exclusively."""
 
     def key(self, environment: Environment) -> str:
         # The default Python is the worker's own, and workers on different Pythons may share a cache.
@@ -70,23 +74,23 @@ class CacheLayout:
     def build_lock(self, key: str) -> Path:
         return self.locks / f"{key}.build"
 
-    def receipt_path(self, key: str) -> Path:
+    def manifest_path(self, key: str) -> Path:
         # Beside the environment: a wheel may put a file anywhere inside it.
         return self.environments / f"{key}.json"
 
-    def receipt(self, key: str) -> Manifest | None:
+    def manifest(self, key: str) -> Manifest | None:
         """None unless the environment is ready. A moved cache or a removed Python makes it unready."""
         try:
-            receipt = Manifest.model_validate_json(self.receipt_path(key).read_bytes())
+            manifest = Manifest.model_validate_json(self.manifest_path(key).read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
-        installed = receipt.installed
+        installed = manifest.installed
         if "build" not in installed.model_fields_set:  # An older farm built it.
-            receipt = receipt.model_copy(update={"installed": installed.model_copy(update={"build": ""})})
-        return receipt if installed.root == self.environments / key and installed.python.exists() else None
+            manifest = manifest.model_copy(update={"installed": installed.model_copy(update={"build": ""})})
+        return manifest if installed.root == self.environments / key and installed.python.exists() else None
 
     def wheel_path(self, wheel: Wheel) -> Path:
-        """Alone in its folder, which can so be offered to uv without offering any other job's wheels."""
+        """Each wheel has its own folder, so that uv can be shown it without seeing another job's wheels."""
         return self.wheels / digest_of(f"{wheel.sha256 or wheel.url} {wheel.filename}") / wheel.filename
 
 

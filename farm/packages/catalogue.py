@@ -30,7 +30,7 @@ class IndexCatalogue:
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each index that is down, and was answered for by an earlier listing."""
+        """A sentence for each index that is down, and whose earlier listing was used."""
         return list(dict.fromkeys(self._stale.copy().values()))
 
     def releases(self) -> Sequence[Build]:

@@ -27,7 +27,7 @@ _INCOMPLETE_WHEEL = re.compile(r"\.dist-info/(WHEEL|RECORD)`: No such file")
 
 
 def installer_error(output: str) -> FarmError:
-    """What a failure of uv means. One that we don't know is the lab's: it is retried, and excuses nothing."""
+    """What a failure of uv means. An unknown one counts as a lab fault, so the attempt is retried."""
     start = re.search(r"^\s*(error:|×)", output, re.MULTILINE)
     said = " ".join(redact(output[start.end() if start else 0 :]).split())
     # Warnings count here: a solution may be lacking only because an index was skipped.

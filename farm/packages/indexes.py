@@ -55,10 +55,10 @@ def locations(sources: Sources) -> list[Location]:
     return [Location(url=url, flat=True) for url in sources.find_links] + [Location(url=u) for u in indexes]
 
 
-def read_offers(location: Location, package: str, sources: Sources) -> list[ListedBuild]:
+def read_listed(location: Location, package: str, sources: Sources) -> list[ListedBuild]:
     """Raises LabError when the location is down. Wheels that lie in a folder have no hash yet."""
     found = read_files(location, package, sources)
-    return [offer for wheel, yanked in found if (offer := offer_of(wheel, package, yanked=yanked))]
+    return [offer for wheel, yanked in found if (offer := listed_build(wheel, package, yanked=yanked))]
 
 
 def read_files(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
@@ -66,7 +66,7 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
     folder = location.folder
     try:
         if folder is None:
-            # A `file:` link would have us copy from this machine's disk, at a stranger's word.
+            # With a `file:` link, a server could make us copy a file from this machine's disk.
             listed = _read_server(location, package, sources)
             return [file for file in listed if is_on_the_web(file[0].url or "")]
         if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
@@ -79,7 +79,7 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
         raise LabError(f"Cannot read {location}: {redact(str(error))[:200]}.") from None
 
 
-def offer_of(wheel: Wheel, package: str, *, yanked: bool = False) -> ListedBuild | None:
+def listed_build(wheel: Wheel, package: str, *, yanked: bool = False) -> ListedBuild | None:
     """None for anything but a wheel of this package that runs on Linux."""
     try:
         name, version, build, tags = parse_wheel_filename(wheel.filename)

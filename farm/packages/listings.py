@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from farm.packages.cache_layout import CacheLayout, write_whole
-from farm.packages.indexes import ListedBuild, Location, local_path, read_offers
+from farm.packages.indexes import ListedBuild, Location, local_path, read_listed
 from farm.packages.sources import Sources
 from farm.records.base import Record, digest_of
 from farm.records.errors import LabError
@@ -29,21 +29,21 @@ class Listing(Record):
 
 class Listings:
     def __init__(self, cache: Path) -> None:
-        self._shelf = CacheLayout(cache)
+        self._layout = CacheLayout(cache)
 
     def read(self, location: Location, package: str, sources: Sources, *, required: bool = False) -> Listing:
         """From disk while fresh, or while the index is down. If `required`, an empty index is down."""
-        path = self._shelf.listings / f"index-{digest_of(f'{location.digest()} {package}')}.json"
+        path = self._layout.listings / f"index-{digest_of(f'{location.digest()} {package}')}.json"
         known, age = _load(path)
         # A folder costs nothing to read, and a team expects to see its new build at once.
         if known and not location.folder and 0 <= age < (RETRY_SECONDS if known.problem else FRESH_SECONDS):
             return known
         try:
-            offers = read_offers(location, package, sources)
+            offers = read_listed(location, package, sources)
             if required and not offers and not (location.folder and location.folder.is_dir()):
                 raise LabError(f"There is no Linux wheel of {package} at {location}.")
             if package == "openvino":
-                offers = self._with_kept([self._with_hash(offer) for offer in offers], known)
+                offers = self._with_dropped([self._with_hash(offer) for offer in offers], known)
             listing = Listing(read_at=time.time(), offers=tuple(offers))
         except LabError as error:
             if known is None:
@@ -54,16 +54,16 @@ class Listings:
         return listing
 
     def expire(self) -> None:
-        """They stay on disk, for the day that the index is down."""
-        for path in self._shelf.listings.glob("index-*.json"):
+        """Makes every listing stale. The files stay, to be used if an index is down."""
+        for path in self._layout.listings.glob("index-*.json"):
             with suppress(OSError):
                 os.utime(path, (0, 0))
 
-    def _with_kept(self, offers: list[ListedBuild], known: Listing | None) -> list[ListedBuild]:
-        """With each dropped build that we hold a wheel of. It stays whole, and so keeps its digest."""
+    def _with_dropped(self, offers: list[ListedBuild], known: Listing | None) -> list[ListedBuild]:
+        """Adds each build that the index has dropped, with all its wheels, if one of them is cached."""
         listed = {offer.version for offer in offers}
         dropped = [offer for offer in (known.offers if known else ()) if offer.version not in listed]
-        held = {offer.version for offer in dropped if os.path.exists(self._shelf.wheel_path(offer.wheel))}
+        held = {offer.version for offer in dropped if os.path.exists(self._layout.wheel_path(offer.wheel))}
         return offers + [offer for offer in dropped if offer.version in held]
 
     def _with_hash(self, offer: ListedBuild) -> ListedBuild:
@@ -73,7 +73,7 @@ class Listings:
         try:
             status = path.stat()
             name = digest_of(f"{path} {status.st_size} {status.st_ctime_ns}")
-            sha256 = _remembered(self._shelf.listings / f"hash-{name}", lambda: describe_file(path).sha256)
+            sha256 = _remembered(self._layout.listings / f"hash-{name}", lambda: describe_file(path).sha256)
         except OSError as error:
             raise LabError(f"Cannot read {path}: {error.strerror}.") from None
         return offer.model_copy(update={"wheel": offer.wheel.model_copy(update={"sha256": sha256})})

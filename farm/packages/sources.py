@@ -9,15 +9,18 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from farm.packages.errors import Unavailable, redact
 from farm.records.base import Record
 from farm.records.errors import LabError
 
+_Layer = dict[str, Any]
+"""Settings from one place, by their names in uv.toml and pip.conf."""
+
 
 class Sources(Record):
-    """Its URLs may hold credentials: they go to the network and to uv's variables, and nowhere else."""
+    """Its URLs may hold credentials: they may go only to the network and to uv's variables."""
 
     index: str | None = None
     """None for the public one."""
@@ -49,90 +52,80 @@ class Sources(Record):
 def read_sources(variables: Mapping[str, str] = os.environ) -> Sources:
     """Lists are joined. Where both tools set one value, uv's wins."""
     try:
-        return _join(_pip_settings(variables), _uv_settings(variables), variables)
+        return _join(_uv_layers(variables), _pip_settings(variables), variables)
     except (OSError, ValueError, KeyError, TypeError, AttributeError, configparser.Error) as error:
         raise LabError(f"Cannot read your pip or uv settings: {redact(str(error))}") from None
 
 
-def _join(pip: Mapping[str, str], uv: Mapping[str, Any], variables: Mapping[str, str]) -> Sources:
-    def listed(name: str) -> list[str]:
-        return [*uv.get(name, ()), *pip.get(name, "").split()]
+def _join(uv: Sequence[_Layer], pip: _Layer, variables: Mapping[str, str]) -> Sources:
+    def first(name: str) -> Any:
+        return next((layer[name] for layer in (*uv, pip) if layer.get(name)), None)
 
-    tables = [table for table in uv.get("index", ()) if not table.get("explicit")]
-    flat = [_signed(table, variables) for table in tables if table.get("format") == "flat"]
-    tables = [table for table in tables if table.get("format") != "flat"]
-    default = next((_signed(table, variables) for table in tables if table.get("default")), None)
-    extra = [_signed(table, variables) for table in tables if not table.get("default")]
-    # Who names a private index to uv counts on it to hide public packages of the same name.
-    strategy = "first-index" if extra or uv.get("extra-index-url") else "unsafe-best-match"
-    system = any(_is_on(uv.get(name)) for name in ("native-tls", "system-certs"))
+    def listed(name: str, layers: Sequence[_Layer] = (*uv, pip)) -> list[Any]:
+        values = [layer.get(name, ()) for layer in layers]
+        return [item for value in values for item in (value.split() if isinstance(value, str) else value)]
+
+    named: dict[str, list[str]] = {"flat": [], "default": [], "extra": []}
+    for table in listed("index", uv):
+        kind = "flat" if table.get("format") == "flat" else "default" if table.get("default") else "extra"
+        if not table.get("explicit"):
+            named[kind].append(_with_login(table, variables))
+    # A user who gives uv a private index counts on it to hide public packages of the same name.
+    private = named["extra"] or listed("extra-index-url", uv)
+    system = _is_on(first("native-tls")) or _is_on(first("system-certs"))
     return Sources(
-        index=default or uv.get("index-url") or pip.get("index-url"),
-        extra_indexes=tuple(dict.fromkeys(extra + listed("extra-index-url"))),
-        find_links=tuple(dict.fromkeys(map(_anchored, flat + listed("find-links")))),
-        no_index=_is_on(uv.get("no-index")) or _is_on(pip.get("no-index")),
-        strategy=uv.get("index-strategy", strategy),
+        index=next(iter(named["default"]), first("index-url")),
+        extra_indexes=tuple(dict.fromkeys(named["extra"] + listed("extra-index-url"))),
+        find_links=tuple(dict.fromkeys(map(_as_url, named["flat"] + listed("find-links")))),
+        no_index=_is_on(first("no-index")),
+        strategy=first("index-strategy") or ("first-index" if private else "unsafe-best-match"),
         certificates=pip.get("cert")
         or variables.get("SSL_CERT_FILE")
         or variables.get("REQUESTS_CA_BUNDLE")
         or (ssl.get_default_verify_paths().cafile if system else None),
         client_certificate=variables.get("SSL_CLIENT_CERT") or pip.get("client-cert"),
-        trusted_hosts=(*uv.get("allow-insecure-host", ()), *listed("trusted-host")),
+        trusted_hosts=(*listed("insecure-host"), *listed("allow-insecure-host"), *listed("trusted-host")),
         proxy=pip.get("proxy"),
     )
 
 
-def _pip_settings(variables: Mapping[str, str]) -> dict[str, str]:
+def _pip_settings(variables: Mapping[str, str]) -> _Layer:
     system, user = _config_folders(variables)
     named = variables.get("PIP_CONFIG_FILE")
     files = [*(folder / "pip/pip.conf" for folder in system), Path("/etc/pip.conf")]
     if not (named and os.path.exists(named)):
         files += [Path.home() / ".pip/pip.conf", user / "pip/pip.conf"]
     files += [Path(sys.prefix, "pip.conf"), *([Path(named)] if named else [])]
-    parser = configparser.RawConfigParser()
+    parser = configparser.RawConfigParser(default_section="global")
     parser.read([] if named == os.devnull else files, encoding="utf-8")
-    found = [
-        item for name in ("global", "install") if parser.has_section(name) for item in parser.items(name)
-    ]
-    found += [(name[4:], value) for name, value in variables.items() if name.startswith("PIP_")]
-    return {name.lower().replace("_", "-"): value for name, value in found if value}
+    return _layer(parser["install" if "install" in parser else "global"]) | _layer(variables, "PIP_")
 
 
-def _uv_settings(variables: Mapping[str, str]) -> dict[str, Any]:
+def _uv_layers(variables: Mapping[str, str]) -> list[_Layer]:
+    """The variables, and then each file. An earlier layer overrides a later one."""
+    own = _layer(variables, "UV_")
     system, user = _config_folders(variables)
-    files = [folder / "uv/uv.toml" for folder in (Path("/etc"), *system, user)]
-    if named := variables.get("UV_CONFIG_FILE"):
-        files = [Path(named)]
-    elif _is_on(variables.get("UV_NO_CONFIG")):
-        files = []
-    layers = []
+    usual = [] if _is_on(own.get("no-config")) else [user, *reversed(system), Path("/etc")]
+    files = [own["config-file"]] if "config-file" in own else [folder / "uv/uv.toml" for folder in usual]
+    tables = [_index_table(entry) for entry in own.get("index", "").split()]
+    if default := own.get("default-index") or own.get("index-url"):
+        tables.append(_index_table(default) | {"default": True})
+    layers = [own | {"index": tables, "find-links": re.findall("[^,]+", own.get("find-links", ""))}]
     for path in filter(os.path.isfile, files):
-        document = tomllib.loads(path.read_text(encoding="utf-8"))
-        layers += [document, document.get("pip", {})]
-    settings: dict[str, Any] = {}
-    for layer in (*layers, _uv_variables(variables)):
-        for name, value in layer.items():
-            settings[name] = value + settings.get(name, []) if isinstance(value, list) else value
-    return settings
+        document = tomllib.loads(Path(path).read_text(encoding="utf-8"))
+        layers += [document.get("pip", {}), document]
+    return layers
 
 
-def _uv_variables(variables: Mapping[str, str]) -> dict[str, Any]:
-    def table(entry: str, *, default: bool) -> dict[str, Any]:
-        named = re.fullmatch(r"([\w.-]+)=(.+)", entry)
-        return {"name": named[1] if named else "", "url": named[2] if named else entry, "default": default}
+def _layer(settings: Mapping[str, str], prefix: str = "") -> _Layer:
+    found = {name[len(prefix) :]: value for name, value in settings.items() if name.startswith(prefix)}
+    return {name.lower().replace("_", "-"): value for name, value in found.items() if value}
 
-    default = variables.get("UV_DEFAULT_INDEX") or variables.get("UV_INDEX_URL", "")
-    layer = {
-        "index": [table(entry, default=False) for entry in variables.get("UV_INDEX", "").split()]
-        + [table(entry, default=True) for entry in default.split()],
-        "extra-index-url": variables.get("UV_EXTRA_INDEX_URL", "").split(),
-        "find-links": [link for link in variables.get("UV_FIND_LINKS", "").split(",") if link],
-        "allow-insecure-host": variables.get("UV_INSECURE_HOST", "").split(),
-        "index-strategy": variables.get("UV_INDEX_STRATEGY"),
-        "native-tls": variables.get("UV_NATIVE_TLS"),
-        "system-certs": variables.get("UV_SYSTEM_CERTS"),
-    }
-    return {name: value for name, value in layer.items() if value}
+
+def _index_table(entry: str) -> _Layer:
+    """`URL` or `NAME=URL`, as a table of uv.toml would give it."""
+    named = re.fullmatch(r"([\w.-]+)=(.+)", entry)
+    return {"name": named[1], "url": named[2]} if named else {"url": entry}
 
 
 def _config_folders(variables: Mapping[str, str]) -> tuple[list[Path], Path]:
@@ -140,19 +133,15 @@ def _config_folders(variables: Mapping[str, str]) -> tuple[list[Path], Path]:
     return system, Path(variables.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
-def _signed(table: Mapping[str, Any], variables: Mapping[str, str]) -> str:
+def _with_login(table: Mapping[str, Any], variables: Mapping[str, str]) -> str:
     """The URL of one of uv's named indexes, with the credentials that its variables give."""
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", table.get("name", "")).upper()
-    user, password = (
-        quote(variables.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")
-    )
-    url = urlsplit(str(table["url"]))
-    return (
-        url._replace(netloc=f"{user}:{password}@{url.netloc}").geturl() if user or password else table["url"]
-    )
+    login = ":".join(quote(variables.get(prefix + part, ""), safe="") for part in ("_USERNAME", "_PASSWORD"))
+    url: str = table["url"]
+    return url if login == ":" else url.replace("://", f"://{login}@", 1)
 
 
-def _anchored(location: str) -> str:
+def _as_url(location: str) -> str:
     return location if "://" in location else Path(os.path.expanduser(location)).absolute().as_uri()
 
 

@@ -5,12 +5,11 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
-from farm.packages.cache_layout import CacheLayout
+from farm.packages.cache_layout import CacheLayout, Fetch
 from farm.packages.errors import Unavailable, redact
 from farm.packages.indexes import local_path
 from farm.packages.sources import Sources, read_sources
@@ -28,18 +27,16 @@ CHECKSUM = "sha256"
 """Beside each copy, as an index need not list a hash. farm 0.1.0 wrote none."""
 
 
-def keep_wheel(
-    wheel: Wheel, shelf: CacheLayout, sources: Sources, fetch: Callable[[str, Path], None], waiter: Waiter
-) -> Path:
+def cached_wheel(wheel: Wheel, layout: CacheLayout, sources: Sources, fetch: Fetch, waiter: Waiter) -> Path:
     """The path of our copy, which is made first if there is none or it is damaged."""
     if "/" in wheel.filename or "\0" in wheel.filename:
         raise Unavailable(f"{wheel.filename!r} is not the name of a wheel.")
-    path = shelf.wheel_path(wheel)
-    with waiter.lock(shelf.locks / f"{path.parent.name}.wheel"):
+    path = layout.wheel_path(wheel)
+    with waiter.lock(layout.locks / f"{path.parent.name}.wheel"):
         if not _is_intact(path, wheel):
-            private_folder(shelf.wheels)
+            private_folder(layout.wheels)
             with tempfile.TemporaryDirectory(
-                prefix=".", dir=shelf.wheels, ignore_cleanup_errors=True
+                prefix=".", dir=layout.wheels, ignore_cleanup_errors=True
             ) as folder:
                 draft = Path(folder, wheel.filename)
                 try:
@@ -57,7 +54,7 @@ def keep_wheel(
     return path
 
 
-def copy_wheel(wheel: Wheel, to: Path, settings: Settings, fetch: Callable[[str, Path], None]) -> None:
+def copy_wheel(wheel: Wheel, to: Path, settings: Settings, fetch: Fetch) -> None:
     """From the cache if it is there, and otherwise from where it was listed."""
     with suppress(FileNotFoundError):
         cached = CacheLayout(settings.cache).wheel_path(wheel)
@@ -99,9 +96,7 @@ def read_dependencies(path: Path) -> list[str]:
     return [str(line) for line in headers.get_all("Requires-Dist", [])]
 
 
-def obtain(
-    wheel: Wheel, to: Path, sources: Sources, fetch: Callable[[str, Path], None], waiter: Waiter
-) -> None:
+def obtain(wheel: Wheel, to: Path, sources: Sources, fetch: Fetch, waiter: Waiter) -> None:
     """Writes a listed file to this path, with its hash checked."""
     try:
         _take_from_source(wheel, to, sources, waiter)
@@ -143,7 +138,7 @@ def _gone(wheel: Wheel) -> Unavailable:
     return Unavailable(f"{wheel.filename} is no longer where it was listed, and no copy of it was kept.")
 
 
-def _ask_coordinator(wheel: Wheel, to: Path, fetch: Callable[[str, Path], None]) -> None:
+def _ask_coordinator(wheel: Wheel, to: Path, fetch: Fetch) -> None:
     try:
         fetch(wheel.address, to)
     except (NotFoundError, ForbiddenError):

@@ -10,17 +10,7 @@ from farm.records.files import describe_file
 from farm.records.settings import read_settings
 from farm_worker.environments import Environments
 from tests.support.environments import built
-from tests.support.indexes import make_wheel, serve_index, use_only
-
-
-@pytest.fixture
-def index(settings, tmp_path, monkeypatch):
-    """Both the package index and the nightly index, with an empty cache."""
-    with serve_index(tmp_path / "index") as index:
-        use_only(monkeypatch, index.url)
-        monkeypatch.setenv("FARM_NIGHTLY_INDEX", index.url)
-        monkeypatch.setenv("FARM_CACHE", str(tmp_path / "cache"))
-        yield index
+from tests.support.indexes import make_wheel, serve_index
 
 
 def catalogue():

@@ -26,7 +26,7 @@ from farm.packages.cache_layout import OWN_PYTHON, CacheLayout
 from farm.packages.catalogue import IndexCatalogue
 from farm.packages.sources import read_sources
 from farm.packages.waiting import Waiter
-from farm.packages.wheels import keep_wheel
+from farm.packages.wheels import cached_wheel
 from farm.records.builds import Build, Wheel
 from farm.records.files import describe_file
 from farm_worker.environments.choices import best_wheel, numpy_constraints
@@ -78,15 +78,15 @@ def make_nightly(folder, real, version, settings, *, build=1):
 
 
 def _renamed(build, settings):
-    shelf, waiter = CacheLayout(settings.cache), Waiter()
+    layout, waiter = CacheLayout(settings.cache), Waiter()
     wheel = best_wheel(build.wheels, OWN_PYTHON)
     path = settings.cache / "test-wheels" / wheel.filename.replace("openvino", "openvino_files", 1)
-    for folder in (shelf.locks, path.parent):
+    for folder in (layout.locks, path.parent):
         folder.mkdir(parents=True, exist_ok=True)
     with waiter.lock(path.with_suffix(".lock")):
         if not path.exists():
-            with waiter.lock(shelf.builds_lock, shared=True):
-                original = keep_wheel(wheel, shelf, read_sources(), None, waiter)
+            with waiter.lock(layout.builds_lock, shared=True):
+                original = cached_wheel(wheel, layout, read_sources(), None, waiter)
                 _rename(original, path.with_suffix(".draft"), build.version)
             path.with_suffix(".draft").replace(path)
     return path

@@ -3,7 +3,7 @@
 import csv
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,12 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Installed, Manifest, Part, write_whole
+from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Fetch, Installed, Manifest, Part, write_whole
 from farm.packages.errors import Unavailable
-from farm.packages.indexes import locations, read_offers
+from farm.packages.indexes import locations, read_listed
 from farm.packages.sources import Sources, read_sources
 from farm.packages.waiting import Waiter
-from farm.packages.wheels import keep_wheel, read_dependencies, with_nightly_login
+from farm.packages.wheels import cached_wheel, read_dependencies, with_nightly_login
 from farm.records.builds import Channel, Environment, Wheel
 from farm.records.errors import LabError
 from farm.records.private import private_folder
@@ -35,16 +35,14 @@ print("%d.%d.%d" % sys.version_info[:3], sys.base_prefix, sep="\\n")
 """
 
 
-def build(
-    environment: Environment, settings: Settings, fetch: Callable[[str, Path], None], waiter: Waiter
-) -> Manifest:
+def build(environment: Environment, settings: Settings, fetch: Fetch, waiter: Waiter) -> Manifest:
     """The caller holds the locks. It is built in place, since scripts name their interpreter by its path."""
-    shelf = CacheLayout(settings.cache)
-    key = shelf.key(environment)
-    root = shelf.environments / key
-    for folder in (shelf.environments, shelf.bytecode, shelf.uv):
+    layout = CacheLayout(settings.cache)
+    key = layout.key(environment)
+    root = layout.environments / key
+    for folder in (layout.environments, layout.bytecode, layout.uv):
         private_folder(folder)
-    shelf.receipt_path(key).unlink(missing_ok=True)
+    layout.manifest_path(key).unlink(missing_ok=True)
     if root.exists():
         shutil.rmtree(root)
     try:
@@ -52,7 +50,7 @@ def build(
         version, reads = _create(base, root, waiter)
         wheels = _install(environment, python, base, root, settings, fetch, waiter)
         site_packages = root / f"lib/python{python}/site-packages"
-        _run_base(base, [Path(__file__).with_name("bytecode.py"), site_packages, shelf.bytecode], waiter)
+        _run_base(base, [Path(__file__).with_name("bytecode.py"), site_packages, layout.bytecode], waiter)
         found = [_describe(folder, python) for folder in sorted(site_packages.glob("*.dist-info/"))]
         installed = Installed(
             key=key,
@@ -62,17 +60,17 @@ def build(
             packages={part.name: version for part, version in found},
             reads=reads,
         )
-        receipt = Manifest(
+        manifest = Manifest(
             installed=installed,
             parts=tuple(part for part, _ in found),
             wheels=tuple(path.parent.name for path in wheels),
         )
-        write_whole(shelf.receipt_path(key), receipt.model_dump_json().encode())
+        write_whole(layout.manifest_path(key), manifest.model_dump_json().encode())
     except (Unavailable, OSError):
         # After any other failure a later build or trim clears up, so that stopping takes no time.
         shutil.rmtree(root, ignore_errors=True)
         raise
-    return receipt
+    return manifest
 
 
 def _pick_python(environment: Environment, settings: Settings, waiter: Waiter) -> tuple[str, Path]:
@@ -103,28 +101,28 @@ def _install(
     base: Path,
     root: Path,
     settings: Settings,
-    fetch: Callable[[str, Path], None],
+    fetch: Fetch,
     waiter: Waiter,
 ) -> list[Path]:
-    """Gives the kept wheels that uv was offered."""
-    shelf = CacheLayout(settings.cache)
+    """Returns the cached wheels that uv was offered."""
+    layout = CacheLayout(settings.cache)
     requirements = choices.read_requirements(environment.packages)
     wanted = [str(requirement) for requirement in requirements]
     sources = read_sources().with_indexes(environment.indexes)
-    signed = with_nightly_login(sources, settings)
-    keep = partial(keep_wheel, shelf=shelf, sources=signed, fetch=fetch, waiter=waiter)
+    with_login = with_nightly_login(sources, settings)
+    cache = partial(cached_wheel, layout=layout, sources=with_login, fetch=fetch, waiter=waiter)
 
     brought = [wheel for wheel in environment.wheels if choices.best_wheel([wheel], python)]
-    kept = [keep(wheel) for wheel in brought]
+    cached = [cache(wheel) for wheel in brought]
     built = root / "built"
     built.mkdir()
-    links = (*(path.parent.as_uri() for path in kept), built.as_uri(), *sources.find_links)
+    links = (*(path.parent.as_uri() for path in cached), built.as_uri(), *sources.find_links)
     sources = sources.model_copy(update={"find_links": links})
     openvino = environment.openvino
     wheel = choices.best_wheel(openvino.wheels, python) if openvino else None
     if openvino and wheel:
         if (url := choices.lasting_url(openvino, wheel)) is None:
-            kept.append(path := keep(wheel))
+            cached.append(path := cache(wheel))
             url = path.as_uri()
             if openvino.channel is Channel.WHEEL and any("@" in one for one in read_dependencies(path)):
                 raise Unavailable(
@@ -132,7 +130,7 @@ def _install(
                 )
         wanted.append(f"{wheel.filename.partition('-')[0]} @ {url}")
 
-    installer = Installer(root, sources, shelf, waiter)
+    installer = Installer(root, sources, layout, waiter)
     constraints = choices.numpy_constraints(openvino, requirements)
     try:
         if requirements:
@@ -145,9 +143,9 @@ def _install(
             installer.install(wanted, constraints)
     except Unavailable as error:
         if wheel and wheel.filename in error.cause and "No solution found" not in error.cause:
-            keep(wheel)  # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
+            cache(wheel)  # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
         raise
-    return kept
+    return cached
 
 
 def _resolve(
@@ -184,7 +182,7 @@ def _avoid_cuda(
             # The public index takes no local versions, and so has no `+cpu`.
             if location.url is not None:
                 wheels += [
-                    offer.wheel for offer in read_offers(location, package, sources) if not offer.yanked
+                    offer.wheel for offer in read_listed(location, package, sources) if not offer.yanked
                 ]
         return wheels
 

@@ -6,19 +6,15 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
-from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Installed, Manifest
+from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Fetch, Installed, Manifest
 from farm.packages.errors import Unavailable
 from farm.packages.waiting import Waiter
 from farm.records.builds import Environment
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-
-Fetch = Callable[[str, Path], None]
-"""Gets the file with this SHA-256 from the coordinator, and writes it to the path."""
 
 PREFETCHERS = 3
 PREFETCH_AGAIN_SECONDS = 300
@@ -32,7 +28,7 @@ class Environments:
     def __init__(self, settings: Settings, *, sandboxed: bool = True) -> None:
         """`sandboxed` is False for a host known to have no sandbox, which builds source packages bare."""
         self._settings = settings if sandboxed else settings.model_copy(update={"sandbox": False})
-        self._shelf = CacheLayout(settings.cache)
+        self._layout = CacheLayout(settings.cache)
         self._closed = threading.Event()
         self._guard = threading.Lock()
         self._waiters: set[Waiter] = set()
@@ -45,17 +41,17 @@ class Environments:
         self, environment: Environment, fetch: Fetch, stop: threading.Event | None = None
     ) -> Iterator[Installed]:
         """The environment, safe from eviction until the block ends. Raises Unavailable or LabError."""
-        key = self._shelf.key(environment)
+        key = self._layout.key(environment)
         with ExitStack() as held:
             with self._waiter(stop) as waiter:
-                held.enter_context(waiter.lock(self._shelf.use_lock(key), shared=True))
-                receipt = self._shelf.receipt(key)
-                if receipt is None:
-                    receipt = self._build(environment, fetch, waiter)
+                held.enter_context(waiter.lock(self._layout.use_lock(key), shared=True))
+                manifest = self._layout.manifest(key)
+                if manifest is None:
+                    manifest = self._build(environment, fetch, waiter)
                     self.trim()
                 with suppress(FileNotFoundError):  # It is being mended.
-                    os.utime(self._shelf.receipt_path(key))
-            yield receipt.installed
+                    os.utime(self._layout.manifest_path(key))
+            yield manifest.installed
 
     def mend(
         self, environment: Environment, used: Installed, fetch: Fetch, stop: threading.Event | None = None
@@ -66,9 +62,9 @@ class Environments:
         """
         from farm_worker.environments.seal import find_damage
 
-        with self._waiter(stop) as waiter, waiter.lock(self._shelf.build_lock(used.key)):
-            receipt = self._shelf.receipt(used.key)
-            if receipt is None or receipt.installed != used:
+        with self._waiter(stop) as waiter, waiter.lock(self._layout.build_lock(used.key)):
+            manifest = self._layout.manifest(used.key)
+            if manifest is None or manifest.installed != used:
                 return True
             if damage := find_damage(used):
                 self._rebuild(environment, set(damage.values()), fetch, waiter)
@@ -76,7 +72,7 @@ class Environments:
 
     def prefetch(self, environments: Iterable[Environment], fetch: Fetch) -> None:
         """Builds in the background, in order. An error is left for `use` to meet."""
-        keyed = {self._shelf.key(environment): environment for environment in environments}
+        keyed = {self._layout.key(environment): environment for environment in environments}
         now = time.monotonic()
         with self._guard:
             # Every claim names the same upcoming environments, also those that cannot be built.
@@ -84,7 +80,7 @@ class Environments:
                 key: at for key, at in self._queued_at.items() if now - at < PREFETCH_AGAIN_SECONDS
             }
             for key, environment in keyed.items():
-                if key not in self._queued_at and not os.path.exists(self._shelf.receipt_path(key)):
+                if key not in self._queued_at and not os.path.exists(self._layout.manifest_path(key)):
                     self._queued_at[key] = now
                     self._queue.append((environment, fetch))
             for _ in range(min(len(self._queue), PREFETCHERS - self._prefetchers)):
@@ -95,7 +91,7 @@ class Environments:
 
     def ready(self) -> frozenset[str]:
         """The `Environment.digest()` of each one that is built."""
-        keys = (key.partition("-") for key in self._shelf.built())
+        keys = (key.partition("-") for key in self._layout.built())
         return frozenset(digest for digest, _, python in keys if python == OWN_PYTHON)
 
     def trim(self) -> None:
@@ -107,7 +103,7 @@ class Environments:
         from farm_worker.environments.eviction import clean
 
         with self._waiter() as waiter:
-            return clean(self._shelf, self._settings.cache_size, waiter, everything=everything)
+            return clean(self._layout, self._settings.cache_size, waiter, everything=everything)
 
     def close(self) -> None:
         """Ends every build at once."""
@@ -123,7 +119,7 @@ class Environments:
         with self._guard:
             self._waiters.add(waiter)
         try:
-            self._shelf.locks.mkdir(parents=True, exist_ok=True)
+            self._layout.locks.mkdir(parents=True, exist_ok=True)
             yield waiter
         except OSError as error:
             raise LabError(
@@ -135,10 +131,10 @@ class Environments:
                 self._waiters.remove(waiter)
 
     def _build(self, environment: Environment, fetch: Fetch, waiter: Waiter) -> Manifest:
-        key = self._shelf.key(environment)
-        with waiter.lock(self._shelf.build_lock(key)):
+        key = self._layout.key(environment)
+        with waiter.lock(self._layout.build_lock(key)):
             try:
-                return self._shelf.receipt(key) or self._build_sealed(environment, fetch, waiter)
+                return self._layout.manifest(key) or self._build_sealed(environment, fetch, waiter)
             except (Unavailable, LabError) as error:
                 if not (broken := _BROKEN_PACKAGE.search(str(error))):
                     raise
@@ -149,17 +145,17 @@ class Environments:
     def _forget(self, packages: list[str], waiter: Waiter) -> None:
         from farm_worker.environments.uv import run_cache_command
 
-        with waiter.lock(self._shelf.builds_lock):
-            run_cache_command(["clean", "--", *packages], self._shelf, waiter)
+        with waiter.lock(self._layout.builds_lock):
+            run_cache_command(["clean", "--", *packages], self._layout, waiter)
 
     def _build_sealed(self, environment: Environment, fetch: Fetch, waiter: Waiter) -> Manifest:
         from farm_worker.environments.installation import build
         from farm_worker.environments.seal import seal
 
-        with waiter.lock(self._shelf.builds_lock, shared=True):
-            receipt = build(environment, self._settings, fetch, waiter)
-            seal(receipt.installed)
-            return receipt
+        with waiter.lock(self._layout.builds_lock, shared=True):
+            manifest = build(environment, self._settings, fetch, waiter)
+            seal(manifest.installed)
+            return manifest
 
     def _rebuild(self, environment: Environment, suspects: set[str], fetch: Fetch, waiter: Waiter) -> None:
         """uv's cache is tried first, which needs no network. But it may hold the same damaged files."""
@@ -180,7 +176,7 @@ class Environments:
         from farm_worker.environments.eviction import trim
 
         with self._waiter() as waiter:
-            trim(self._shelf, self._settings.cache_size, waiter, wait=wait)
+            trim(self._layout, self._settings.cache_size, waiter, wait=wait)
 
     def _work_off_queue(self) -> None:
         while True:

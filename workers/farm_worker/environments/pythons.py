@@ -39,8 +39,8 @@ def find_executables(settings: Settings, waiter: Waiter) -> dict[str, Path]:
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     managed = os.environ.get("UV_PYTHON_INSTALL_DIR") or str(data / "uv/python")
     fingerprint = digest_of(str([os.stat(f).st_mtime_ns for f in (*folders, managed) if os.path.isdir(f)]))
-    shelf = CacheLayout(settings.cache)
-    path = shelf.listings / f"pythons-{digest_of(str([*folders, managed]))}.json"
+    layout = CacheLayout(settings.cache)
+    path = layout.listings / f"pythons-{digest_of(str([*folders, managed]))}.json"
     try:
         survey = _Survey.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

@@ -9,7 +9,7 @@ from uv import find_uv_bin
 
 from farm.packages.cache_layout import CacheLayout
 from farm.packages.errors import installer_error
-from farm.packages.indexes import local_path, locations, read_offers
+from farm.packages.indexes import local_path, locations, read_listed
 from farm.packages.sources import Sources
 from farm.packages.waiting import Waiter
 from farm.records.errors import LabError
@@ -33,24 +33,24 @@ def uv_variables() -> dict[str, str]:
     return kept | {"NO_COLOR": "1", "UV_NO_WRAP": "1", "UV_NO_PROGRESS": "1", "UV_PYTHON_DOWNLOADS": "never"}
 
 
-def run_cache_command(arguments: Sequence[str], shelf: CacheLayout, waiter: Waiter) -> None:
-    command = [uv_program(), "--no-config", f"--cache-dir={shelf.uv}", "cache", *arguments]
+def run_cache_command(arguments: Sequence[str], layout: CacheLayout, waiter: Waiter) -> None:
+    command = [uv_program(), "--no-config", f"--cache-dir={layout.uv}", "cache", *arguments]
     done = waiter.run(command, uv_variables())
     if done.returncode:
-        raise LabError(f"Cannot clean {shelf.uv}: {done.stderr.strip()[-500:]}")
+        raise LabError(f"Cannot clean {layout.uv}: {done.stderr.strip()[-500:]}")
 
 
 class Installer:
     """Installs into one empty environment, once: uv starts its interpreter, which runs any .pth file."""
 
-    def __init__(self, root: Path, sources: Sources, shelf: CacheLayout, waiter: Waiter) -> None:
+    def __init__(self, root: Path, sources: Sources, layout: CacheLayout, waiter: Waiter) -> None:
         self._root = root
         self._sources = sources
         self._waiter = waiter
         self._variables = uv_variables() | _source_variables(sources)
         self._options = [
             "--no-config",
-            f"--cache-dir={shelf.uv}",
+            f"--cache-dir={layout.uv}",
             f"--python={root / 'bin/python'}",
             "--only-binary=:all:",
             f"--index-strategy={sources.strategy}",
@@ -119,7 +119,7 @@ class Installer:
     def _check_access(self) -> None:
         """uv takes an index that refuses our credentials for an empty one. Our own client raises LabError."""
         for location in locations(self._sources):
-            read_offers(location, "openvino", self._sources)
+            read_listed(location, "openvino", self._sources)
 
     def _contents(self) -> set[Path]:
         return set(self._root.glob("lib/*/site-packages/*"))

@@ -79,3 +79,26 @@ def test_any_settings_give_sources_or_an_error_without_their_passwords(tmp_path,
         assert "pip or uv settings" in str(error) and "s3cret" not in str(error)
     else:
         assert all("://" in link for link in sources.find_links)
+
+
+def test_uvs_variables_beat_its_files_and_both_beat_pip(tmp_path):
+    (tmp_path / "uv").mkdir()
+    (tmp_path / "uv/uv.toml").write_text(
+        'index-url = "https://file.test/"\nallow-insecure-host = ["a.test"]\n[pip]\nno-index = true\n'
+    )
+    variables = {
+        "XDG_CONFIG_HOME": str(tmp_path),
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_INDEX_URL": "https://pip.test/",
+        "PIP_EXTRA_INDEX_URL": "https://extra.test/",
+        "PIP_TRUSTED_HOST": "b.test",
+        "UV_INSECURE_HOST": "c.test",
+        "UV_FIND_LINKS": "/my wheels,/more",
+    }
+    sources = read_sources(variables)
+    assert (sources.index, sources.no_index) == ("https://file.test/", True)
+    assert (sources.extra_indexes, sources.strategy) == (("https://extra.test/",), "unsafe-best-match")
+    assert set(sources.trusted_hosts) == {"a.test", "b.test", "c.test"}
+    assert sources.find_links == ("file:///my%20wheels", "file:///more")
+    assert read_sources(variables | {"UV_INDEX_URL": "https://own.test/"}).index == "https://own.test/"
+    assert read_sources(variables | {"UV_NO_CONFIG": "1"}).index == "https://pip.test/"
