@@ -49,7 +49,8 @@ def is_readable_variable(name: str, value: str) -> bool:
     """Fit for the farm's own pages, which also show folders and the system's settings."""
     if is_secret_name(name) or _URL_PASSWORD.search(value):
         return False
-    return is_public_variable(name, value) or bool(_SYSTEM_NAME.fullmatch(name) and "://" not in value)
+    of_the_system = bool(_SYSTEM_NAME.fullmatch(name)) and "://" not in value
+    return of_the_system or len(value) < _SHORTEST or is_public_variable(name, value)
 
 
 def is_secret_variable(name: str, value: str) -> bool:

@@ -30,7 +30,9 @@ def index(settings, tmp_path, monkeypatch):
 
 
 def publish(index, version, source=""):
-    return make_wheel(index.folder, "openvino", version, None, files={"fake.py": source})
+    # No control can work on a stand-in. These crash, unlike the repro, so its failure still counts.
+    files = {"fake.py": source, "numpy.py": "import os; os.abort()"}
+    return make_wheel(index.folder, "openvino", version, None, files=files)
 
 
 @pytest.fixture(params=["one machine", "lab"])
@@ -98,13 +100,13 @@ def test_the_nightlies_of_a_change_outlast_the_index_and_every_clean(
         )
     wheels = [publish(index, day, "raise ValueError('broken')" * (day >= DAYS[2])) for day in DAYS]
     job = write_job(tmp_path, JOB.format(DAYS))
-    assert verdicts(farm_json("submit", job, code=1)) == [["pass", "pass", "fail", "fail"]]
+    assert verdicts(farm_json("submit", job)) == [["pass", "pass", "fail", "fail"]]
     for wheel in wheels:
         wheel.unlink()
     clean(anywhere)
     assert listed(anywhere[0]) == DAYS[1:3]
     job = write_job(tmp_path, JOB.format(DAYS[1:3]))
-    assert verdicts(farm_json("submit", job, "--fresh", code=1)) == [["pass", "fail"]]
+    assert verdicts(farm_json("submit", job, "--fresh")) == [["pass", "fail"]]
 
 
 def test_a_watched_job_keeps_only_its_last_tested_nightly(index, tmp_path):
@@ -118,19 +120,19 @@ def test_a_watched_job_keeps_only_its_last_tested_nightly(index, tmp_path):
     assert listed(machine) == [DAYS[1]]
     shutil.rmtree(tmp_path / "cache")
     publish(index, DAYS[2], "raise ValueError('broken')")
-    assert "egress" in farm("nightly", "run", code=1).stdout
+    assert f"Regressed in {DAYS[2]}" in farm("nightly", "run").stdout
     assert listed(machine) == DAYS[1:3]
 
 
 def test_another_farms_clean_spares_the_nightlies_that_0_1_0_left_in_the_cache(index, tmp_path):
     wheels = [publish(index, DAYS[0]), publish(index, DAYS[1], "raise ValueError('broken')")]
     job = write_job(tmp_path, JOB.format(DAYS[:2]))
-    farm("submit", job, code=1)
+    farm("submit", job)
     shutil.rmtree(tmp_path / "home/files/builds")
     for path in (*wheels, *tmp_path.glob("cache/wheels/*/sha256")):
         path.unlink()
     clean([{"FARM_HOME": str(tmp_path / "other")}])
-    assert verdicts(farm_json("submit", job, "--fresh", code=1)) == [["pass", "fail"]]
+    assert verdicts(farm_json("submit", job, "--fresh")) == [["pass", "fail"]]
 
 
 def test_a_damaged_wheel_gives_no_verdict_and_submitting_again_mends_it(index, tmp_path):
