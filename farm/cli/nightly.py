@@ -104,7 +104,7 @@ def run(
     from farm.cli.session import open_farm
     from farm.coordinator.operations import nightly
     from farm.records.errors import InputError
-    from farm.report.nightly import night_exit_code, render_digest, render_nights_junit
+    from farm.report.nightly import night_exit_code, render_night, render_nights_junit
 
     with open_farm() as farm:
         names = [one.job for one in farm.ask(nightly.list_watches)] if name is None else [plain(name)]
@@ -120,11 +120,11 @@ def run(
             closed.append(farm.ask(nightly.close_night, night.night))
     for warning in closed[-1].warnings:
         say(warning)
-    digests = [one.night for one in closed]
+    nights = [one.night for one in closed]
     if junit:
-        junit.write_text(render_nights_junit(digests), encoding="utf-8")
+        junit.write_text(render_nights_junit(nights), encoding="utf-8")
     if json:
-        print_json({"nights": digests})
+        print_json({"nights": nights})
     else:
-        print("\n\n".join(map(render_digest, digests)))
-    raise typer.Exit(night_exit_code(digests, fail_on))
+        print("\n\n".join(map(render_night, nights)))
+    raise typer.Exit(night_exit_code(nights, fail_on))

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from farm.coordinator.reports import read_report
 from farm.judge.matching import matching
-from farm.records.matches import Match, MatchedChange, Matches
+from farm.records.matches import Match, Matches
 from farm.records.triage import Workaround
 from farm.report.text import plain
 from farm.store import runs, triage
@@ -49,9 +49,9 @@ def _match(connection: Connection, sighting: RunWithSignature) -> Match:
         version=cell.version,
         across=report.across,
         changes=tuple(
-            MatchedChange(**dict(change), axes=row.axes)
+            change
             for row in report.rows
-            for change in row.changes
+            for change in row.changes_with_axes()
             if signature in (change.before_signature, change.after_signature)
         ),
         workarounds=next((found for origin, found in known.items() if origin.signature == signature), ()),

@@ -16,8 +16,8 @@ _FEWEST_TYPED = 2
 _MOST_WRAPS = 8
 _MOST_PLACES = 40
 _WORD = re.compile(r"\w+")
-# What a terminal draws beside a line: another pane, or the clock of a status bar.
-_BESIDE = re.compile(r"(?<=\S)(?:\s{4}|\s*[│┃]).*|\s*\d\d:\d\d \d\d-[A-Z][a-z]{2}-\d\d")
+# What a terminal draws beside a line, such as another pane.
+_BESIDE = re.compile(r"(?<=\S)(?:\s{4}|\s*[│┃]).*")
 
 
 class TextSimilarity(IntEnum):

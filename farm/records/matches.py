@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from farm.records.base import Record
-from farm.records.report import Change
+from farm.records.report import RowChange
 from farm.records.triage import Workaround
 
 MOST_PASTED = 4 << 20
@@ -12,10 +12,6 @@ MOST_PASTED = 4 << 20
 class Pasted(Record):
     text: str = Field(max_length=MOST_PASTED)
     """A log, a whole bug report, or a few words of an error."""
-
-
-class MatchedChange(Change):
-    axes: dict[str, str]
 
 
 class Match(Record):
@@ -28,7 +24,7 @@ class Match(Record):
     """The newest that has the failure."""
     version: str
     across: str
-    changes: tuple[MatchedChange, ...] = ()
+    changes: tuple[RowChange, ...] = ()
     """Those in which this failure came or went."""
     workarounds: tuple[Workaround, ...] = ()
 

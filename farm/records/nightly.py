@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from farm.records.base import Record
 from farm.records.builds import Build
-from farm.records.report import Cell, Change
+from farm.records.report import Cell, RowChange
 from farm.records.verdicts import Verdict
 
 DEFAULT_SCHEDULE = "0 3 * * *"
@@ -26,10 +26,6 @@ class NightStatus(StrEnum):
     @property
     def words(self) -> str:
         return self.replace("_", " ")
-
-
-class RowChange(Change):
-    axes: dict[str, str]
 
 
 class RowResult(Record):

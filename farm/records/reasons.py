@@ -77,6 +77,13 @@ class Code(StrEnum):
     CONTRAST_LOST = auto()
     ALSO_FAILS = auto()
     WORKS = auto()
+    FIRST_RELEASE = auto()
+    UNRELEASED = auto()
+    NIGHTLIES_AGREE = auto()
+    NO_NIGHTLIES = auto()
+    ENDS_AGREE = auto()
+    TRY_THE_MATRIX = auto()
+    ON_ROWS = auto()
 
 
 # 0.1.0 stored sentences. Reports treat these three differently from the rest.

@@ -62,10 +62,17 @@ class Change(Record):
         )
 
 
+class RowChange(Change):
+    axes: dict[str, str]
+
+
 class RowReport(Record):
     axes: dict[str, str]
     cells: tuple[Cell, ...]
     changes: tuple[Change, ...] = ()
+
+    def changes_with_axes(self) -> list[RowChange]:
+        return [RowChange(**dict(change), axes=self.axes) for change in self.changes]
 
 
 class RunHeader(Record):

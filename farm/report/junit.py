@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from farm.records.report import Cell, RunReport
+from farm.records.report import RunReport
 from farm.records.verdicts import Verdict
 from farm.report.answer.phrases import column_name, row_label
 from farm.report.answer.sentences import answer
 from farm.report.text import one_line, plain
 
-TAGS = {
+_TAGS = {
     Verdict.FAIL: "failure",
     Verdict.FLAKY: "failure",
     Verdict.ERROR: "error",
@@ -37,29 +37,29 @@ def document(name: str, suites: Sequence[Element]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def empty_suite(job: str, started: datetime) -> Element:
+def new_suite(job: str, started: datetime) -> Element:
     return Element("testsuite", name=one_line(job), timestamp=f"{started:%Y-%m-%dT%H:%M:%S}")
 
 
+def add_case(suite: Element, group: str, name: str, verdict: Verdict, message: str | None) -> Element:
+    case = SubElement(suite, "testcase", classname=one_line(group), name=one_line(name))
+    if tag := _TAGS.get(verdict):
+        SubElement(case, tag, message=one_line(message or verdict, 500))
+    return case
+
+
 def _suite(report: RunReport) -> Element:
-    suite = empty_suite(report.job, report.created)
+    suite = new_suite(report.job, report.created)
     SubElement(SubElement(suite, "properties"), "property", name="run", value=str(report.run))
     for row in report.rows:
-        group = one_line(f"{report.job}.{row_label(row.axes)}")
+        group = f"{report.job}.{row_label(row.axes)}"
         for cell in row.cells:
-            name = one_line(column_name(report.across, cell.version))
-            _outcome(SubElement(suite, "testcase", classname=group, name=name), cell, report.run)
+            cause = cell.message or cell.reason or cell.verdict
+            case = add_case(suite, group, column_name(report.across, cell.version), cell.verdict, cause)
+            if cell.verdict is Verdict.COMPILES:
+                SubElement(case, "system-out").text = "It compiles. No inference was run."
+            elif cell.verdict.bad or cell.verdict is Verdict.ERROR:
+                case[0].set("type", cell.kind if cell.verdict is Verdict.FAIL and cell.kind else cell.verdict)
+                case[0].text = plain("\n".join([cause, *cell.notes, f"Log: farm log {report.run} {cell.id}"]))
     SubElement(suite, "system-out").text = "\n".join(answer(report))
     return suite
-
-
-def _outcome(case: Element, cell: Cell, run: int) -> None:
-    if cell.verdict is Verdict.COMPILES:
-        SubElement(case, "system-out").text = "It compiles. No inference was run."
-    if not (tag := TAGS.get(cell.verdict)):
-        return
-    cause = cell.message or cell.reason or cell.verdict
-    outcome = SubElement(case, tag, message=one_line(cause, 500))
-    if tag != "skipped":
-        outcome.set("type", cell.kind if cell.verdict is Verdict.FAIL and cell.kind else cell.verdict)
-        outcome.text = plain("\n".join([cause, *cell.notes, f"Log: farm log {run} {cell.id}"]))

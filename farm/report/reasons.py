@@ -5,6 +5,9 @@ from farm.records.runs import Summary
 from farm.records.verdicts import Finding
 
 _UNSEEN = "was never applied, as farm saw no model being compiled from Python. Leave it out"
+_NOT_NARROWED = "the {change} between {before} and {after} could not be narrowed to nightlies"
+_NOUNS = {"fixed": "fix", "regressed": "regression", "changed": "change"}
+"""For data that is named `change`."""
 
 SENTENCES = {
     Code.QUOTED: "{text}",
@@ -81,6 +84,15 @@ SENTENCES = {
     Code.CONTRAST_LOST: "The original works with {column}, but the reduced model was not seen to: {cause}",
     Code.ALSO_FAILS: "it fails with {column} too",
     Code.WORKS: "it works",
+    Code.FIRST_RELEASE: "the first release that has the {change} in {build} is {release}.",
+    Code.UNRELEASED: "no release has the {change} in {build} yet.",
+    Code.NIGHTLIES_AGREE: f"{_NOT_NARROWED}: those that were tried do not show it.",
+    Code.NO_NIGHTLIES: f"{_NOT_NARROWED}: there is none from that time.",
+    Code.ENDS_AGREE: "the ends agree ({first} and {last}), so there is nothing to narrow.",
+    Code.TRY_THE_MATRIX: (
+        "{note} A change that was undone in between would not show: `farm submit` runs the full matrix."
+    ),
+    Code.ON_ROWS: "on {rows}, {note}",
 }
 
 
@@ -88,7 +100,8 @@ def tell(reason: Reason | str | None) -> str:
     """Also takes a failure's message, which is words already."""
     if not isinstance(reason, Reason):
         return reason or ""
-    return SENTENCES[reason.code].format_map({name: tell(one) for name, one in reason.data.items()})
+    data = {name: _NOUNS[tell(one)] if name == "change" else tell(one) for name, one in reason.data.items()}
+    return SENTENCES[reason.code].format_map(data)
 
 
 def worded(finding: Finding) -> Finding:
@@ -101,5 +114,5 @@ def worded(finding: Finding) -> Finding:
 
 def worded_summary(summary: Summary) -> Summary:
     tried = [one.model_copy(update={"message": tell(one.why)}) if one.why else one for one in summary.tried]
-    notes = (*summary.notes, *map(tell, summary.remarks))
+    notes = (*summary.notes, *(note[0].upper() + note[1:] for note in map(tell, summary.remarks)))
     return summary.model_copy(update={"tried": tuple(tried), "notes": notes})

@@ -40,12 +40,11 @@ def found(text):
         json.dumps({"error": LOG}),
         textwrap.indent(f"{OUTER}{POOL}", "> "),
         f"I keep getting '{POOL}' on my laptop.\nIt worked last week.",
-        f"{OUTER}{POOL[:30]}09:12 03-Feb-25\n{POOL[30:]}",
         f"{OUTER}{POOL[:33]}          CPU 12%  MEM 3G\n{POOL[33:]}      load 0.4",
         OUTER + POOL[:55],
         "blocked layout",
     ],
-    ids=["log", "report", "json", "quoted", "prose", "clock", "two panes", "cut short", "typed"],
+    ids=["log", "report", "json", "quoted", "prose", "two panes", "cut short", "typed"],
 )
 def test_a_failure_is_found_however_it_was_pasted(text):
     assert found(text) == [POOL]

@@ -16,6 +16,7 @@ from farm.records.hosts import Driver
 from farm.records.matrix import Bug, Column, Criteria, Row
 from farm.records.observation import Observation
 from farm.records.runs import BisectGoal
+from farm.report.reasons import worded_summary
 from tests.support.records import GPU, PASS, a_matrix, a_setup, failing, raising, seen
 from tests.support.simulation import column_of, play, steps_of
 
@@ -63,9 +64,9 @@ def narrowed(matrix, release, nightly, goal=NIGHTLY):
 
     decision, _ = play(matrix, world_of(letter), goal)
     labels = [column.label for column in matrix.columns]
-    return [
-        (labels[before], labels[after]) for _, before, after in steps_of(decision)
-    ], decision.summary.notes
+    return [(labels[before], labels[after]) for _, before, after in steps_of(decision)], worded_summary(
+        decision.summary
+    ).notes
 
 
 def test_a_good_probe_runs_twice_a_bad_one_once_and_both_sides_of_the_change_three_times():
@@ -91,7 +92,7 @@ def test_a_gap_that_cannot_be_closed_stays_a_range():
 def test_ends_that_agree_are_told_with_the_way_to_look_between_them():
     decision, attempts = bisect("..aaa..")
     assert set(attempts) == {0, 6}
-    (note,) = decision.summary.notes
+    (note,) = worded_summary(decision.summary).notes
     assert "ends agree (0.0 and 6.0)" in note and "`farm submit`" in note
 
 

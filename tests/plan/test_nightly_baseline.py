@@ -14,7 +14,7 @@ from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.runs import RunState
 from farm.records.setup import Check
 from farm.report.gates import FailOn
-from farm.report.nightly import night_exit_code, notices, render_digest, render_nights_junit
+from farm.report.nightly import night_exit_code, notices, render_night, render_nights_junit
 from tests.support.records import a_matrix, a_setup, raising, seen
 from tests.support.simulation import play, steps_of
 
@@ -146,7 +146,7 @@ def test_an_old_build_that_can_no_longer_run_is_stood_in_for_by_its_stored_resul
 def test_the_new_build_is_not_blamed_when_the_old_one_now_fails_too():
     digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "aa"))
     assert not digest.changes
-    assert "no longer behaves as it did" in render_digest(digest)
+    assert "no longer behaves as it did" in render_night(digest)
 
 
 @pytest.mark.parametrize("letters", ["aa", "?a"])
@@ -183,4 +183,4 @@ def test_junit_has_a_case_for_each_row_on_the_new_build_alone():
         "offline": ["error"],
     }
     assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
-    assert "Known failures (https://example.org/7)\n    known: bad <stride>" in render_digest(digest)
+    assert "Known failures (https://example.org/7)\n    known: bad <stride>" in render_night(digest)

@@ -8,11 +8,10 @@ from farm.plan.bisect import branches
 from farm.plan.bisect.row import RowSearch
 from farm.plan.bisect.search import Line
 from farm.plan.cell_queries import CellQueries, Decision
+from farm.records.reasons import Code, Reason
 from farm.records.runs import BisectGoal
-from farm.records.verdicts import ChangeType, Step, Verdict
+from farm.records.verdicts import Step, Verdict
 
-_NOUNS = {ChangeType.FIXED: "fix", ChangeType.REGRESSED: "regression", ChangeType.CHANGED: "change"}
-_TRY_THE_MATRIX = "A change that was undone in between would not show: `farm submit` runs the full matrix."
 _MOST_ROWS_NAMED = 3
 
 
@@ -26,7 +25,7 @@ def plan_bisect(queries: CellQueries, goal: BisectGoal) -> Decision:
         for note in dict.fromkeys(bisect.notes() if finished else ()):
             rows_by_note[note].append(row)
     notes = tuple(_about(queries, rows, note) for note, rows in rows_by_note.items())
-    queries.summary = queries.summary.model_copy(update={"notes": notes})
+    queries.summary = queries.summary.model_copy(update={"remarks": notes})
     return queries.decide(steps)
 
 
@@ -66,27 +65,27 @@ class _RowBisect:
         left += [step for step in self._crossings() if not self._shown_by(step, self._reach(step))]
         return sorted(left + self._search.steps(self._nightlies), key=lambda step: step.before)
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Reason]:
         labels = [column.label for column in self._matrix.columns]
         found = self._search.findings(range(len(labels)))
         for step in self._search.steps(self._nightlies):
-            what = f"the {_NOUNS[step.type]} in {labels[step.after]}"
             if release := branches.first_release(self._matrix, found, step):
-                yield f"the first release that has {what} is {release}."
+                yield Reason.of(
+                    Code.FIRST_RELEASE, change=step.type, build=labels[step.after], release=release
+                )
             elif branches.is_unreleased(self._matrix, step.after):
-                yield f"no release has {what} yet."
+                yield Reason.of(Code.UNRELEASED, change=step.type, build=labels[step.after])
         gaps = self._gaps()
         for gap in gaps:
             if not self._shown_by(gap, reach := self._reach(gap)):
-                what = f"the {_NOUNS[gap.type]} between {labels[gap.before]} and {labels[gap.after]}"
                 tried = any(column not in _ends(gap) for column in reach)
-                why = "those that were tried do not show it" if tried else "there is none from that time"
-                yield f"{what} could not be narrowed to nightlies: {why}."
+                code = Code.NIGHTLIES_AGREE if tried else Code.NO_NIGHTLIES
+                yield Reason.of(code, change=gap.type, before=labels[gap.before], after=labels[gap.after])
         tested = [labels[column] for column, finding in found.items() if finding.verdict.tested]
         if len(tested) > 1 and not gaps and not self.steps():
-            note = f"the ends agree ({tested[0]} and {tested[-1]}), so there is nothing to narrow."
+            note = Reason.of(Code.ENDS_AGREE, first=tested[0], last=tested[-1])
             skipped = any(column not in found for column in _span(range(len(labels)), self._listed))
-            yield f"{note} {_TRY_THE_MATRIX}" if skipped else note
+            yield Reason.of(Code.TRY_THE_MATRIX, note=note) if skipped else note
 
     def _narrow(self, line: Line) -> bool:
         return self._search.narrow(line, also=[column for column in self._listed if column in line])
@@ -144,9 +143,9 @@ def _ends(step: Step) -> tuple[int, int]:
     return step.before, step.after
 
 
-def _about(queries: CellQueries, rows: list[int], note: str) -> str:
+def _about(queries: CellQueries, rows: list[int], note: Reason) -> Reason:
     if len(rows) == len(queries.matrix.rows):
-        return note[0].upper() + note[1:]
+        return note
     names = [" ".join(queries.matrix.rows[row].axes.values()) for row in rows[:_MOST_ROWS_NAMED]]
     more = f" and {len(rows) - len(names)} more" if len(rows) > len(names) else ""
-    return f"On {', '.join(names)}{more}, {note}"
+    return Reason.of(Code.ON_ROWS, rows=", ".join(names) + more, note=note)

@@ -9,8 +9,8 @@ from farm.judge.changes import CONFIRMATIONS, change_between
 from farm.plan.speed import is_timed
 from farm.records.builds import Build
 from farm.records.matrix import Column, Matrix, Row
-from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowChange, RowResult
-from farm.records.report import Cell, RowReport, RunReport
+from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowResult
+from farm.records.report import Cell, RowChange, RowReport, RunReport
 from farm.records.runs import NightlyGoal, RunState
 from farm.records.verdicts import ChangeType, Kind, Verdict
 
@@ -94,7 +94,7 @@ def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Itera
                 gap=tuple(labels[labels.index(old.cell.version) + 1 : labels.index(first.version)]),
                 confirmed=first.attempts >= CONFIRMATIONS,
             )
-    yield from (RowChange(**dict(change), axes=row.axes) for change in row.changes)
+    yield from row.changes_with_axes()
 
 
 def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:

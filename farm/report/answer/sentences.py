@@ -34,19 +34,24 @@ def statements(report: RunReport) -> list[Statement]:
         *incompleteness(report),
         *findings(report),
         *_changes(report, namer),
-        *_standings(report, namer),
+        *_endings(report, namer),
         *caveats(report, namer),
     ]
 
 
 def tell_change(axes: Axes, change: Change, across: str = "openvino") -> str:
-    return str(_change(change, row_label(axes), across))
+    return str(change_statement(change, row_label(axes), across))
 
 
-def _change(change: Change, where: str, across: str) -> Statement:
-    when, asides = at_column(across, change.after), []
+def when(change: Change, across: str) -> str:
     if change.gap:
-        when = f"between {column_name(across, change.before)} and {column_name(across, change.after)}"
+        return f"between {column_name(across, change.before)} and {column_name(across, change.after)}"
+    return at_column(across, change.after)
+
+
+def change_statement(change: Change, where: str, across: str) -> Statement:
+    asides = []
+    if change.gap:
         gap = listing(change.gap) if len(change.gap) < 3 else counted(len(change.gap), column_noun(across))
         asides.append(f"with {gap} untested in between")
     if not change.confirmed:
@@ -61,7 +66,7 @@ def _change(change: Change, where: str, across: str) -> Statement:
     fails_before = change.type is ChangeType.FIXED or change.after_signature is None
     return Statement(
         Topic(change.type),
-        f"{verb} {when}",
+        f"{verb} {when(change, across)}",
         ", ".join([f" on {where}" if where else "", *asides]),
         cause=change.message,
         cell=change.before_cell if fails_before else change.after_cell,
@@ -86,16 +91,16 @@ def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
     others = {cell.id for row in report.rows for cell in row.cells if cell.matches_bug is False}
     for story in sorted(stories.values(), key=lambda story: places[story[0][1].after]):
         change = story[0][1]
-        told = _change(change, namer.rows([axes for axes, _ in story]), report.across)
+        told = change_statement(change, namer.rows([axes for axes, _ in story]), report.across)
         yield (
             replace(told, rest=f"{told.rest}, but this is not the job's bug") if told.cell in others else told
         )
         if report.kind == "bisect":
-            yield from _builds(change, report.across)
+            yield from build_statements(change, report.across)
 
 
-def _builds(change: Change, across: str) -> Iterator[Statement]:
-    """A bisect's exact answer."""
+def build_statements(change: Change, across: str) -> Iterator[Statement]:
+    """The builds on both sides of a change, and the commits between them."""
     last, first = SIDES[change.type]
     for title, label, build, cell in (
         (last, change.before, change.before_build, change.before_cell),
@@ -108,18 +113,18 @@ def _builds(change: Change, across: str) -> Iterator[Statement]:
         yield Statement(Topic.BUILDS, "Commits", link=link)
 
 
-def _standings(report: RunReport, namer: Namer) -> Iterator[Statement]:
+def _endings(report: RunReport, namer: Namer) -> Iterator[Statement]:
     """How each row ends, unless its last change has said it all."""
     stories: dict[Statement, list[tuple[Axes, int | None]]] = defaultdict(list)
     for row in report.rows:
-        if told := _standing(row, report, namer):
+        if told := _ending(row, report, namer):
             stories[replace(told, cell=None)].append((row.axes, told.cell))
     for told, rows in sorted(stories.items(), key=lambda story: story[0].topic is Topic.WORKING):
         where = namer.rows([axes for axes, _ in rows])
         yield replace(told, rest=f" on {where}{told.rest}", cell=rows[0][1])
 
 
-def _standing(row: RowReport, report: RunReport, namer: Namer) -> Statement | None:
+def _ending(row: RowReport, report: RunReport, namer: Namer) -> Statement | None:
     tested = [cell for cell in row.cells if cell.verdict.tested]
     if not tested:
         return None
