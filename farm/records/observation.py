@@ -40,9 +40,24 @@ class Stage(StrEnum):
     EXIT = "exit"
     """The repro has returned and the interpreter is shutting down."""
 
+    @property
+    def loads_model(self) -> bool:
+        """A failure here counts even after an inference was skipped."""
+        return self in (Stage.READ, Stage.CONVERT, Stage.COMPILE)
+
+
+class Origin(StrEnum):
+    """Whose an exception is."""
+
+    OPENVINO = "openvino"
+    ASSERTION = "assertion"
+    """A check that the repro makes."""
+    REPRO = "repro"
+    """Any other error of the repro, or of a library that it uses."""
+
 
 class Raised(Record):
-    """The exception that ended the repro."""
+    """An exception."""
 
     type: str
     message: str
@@ -53,6 +68,31 @@ class Raised(Record):
     """The source line of the innermost frame, which is all that a bare `assert` has to say."""
     owner: str = ""
     """For ImportError and AttributeError, the module (or the object's module) that lacked the name."""
+    origin: Origin | None = None
+    last_step: bool = False
+    """All that the repro's source had left to do was to show results, wait for a key and clean up."""
+
+
+class Place(StrEnum):
+    THREAD = "thread"
+    """Also a task, or a pool's job, whose result nobody asked for."""
+    CHILD = "child"
+    TEST = "test"
+    CAUGHT = "caught"
+    """An error of OpenVINO that the repro caught, with no success after it."""
+
+
+class SideFailure(Record):
+    """An exception or a crash that did not, by itself, end the repro."""
+
+    place: Place
+    raised: Raised | None = None
+    signal: str | None = None
+    crash_library: str | None = None
+    stage: Stage = Stage.RUN
+    """Of a crash."""
+    test: str = ""
+    """The name that the test runner gives it."""
 
 
 class Fallback(Record):
@@ -68,6 +108,19 @@ class Witness(Record):
     version: str | None = None
     """Of the installed openvino distribution; None if the repro never imported it."""
     build: str | None = None
+    called: bool = False
+    """The repro asked OpenVINO to read, convert or compile a model, for any device."""
+    loaded: bool = False
+    """One such call succeeded."""
+    holds_model_call: bool = False
+    """The repro's source holds such a call. farm looks only if none succeeded."""
+    hidden_work: bool = False
+    """The repro may use OpenVINO where farm cannot see, as through GenAI or a C++ program."""
+    test_runner: bool = False
+    """pytest or unittest was started."""
+    test_ran: bool = False
+    uncalled_tests: bool = False
+    """A script defines tests, and nothing in it runs them."""
     touched: bool = False
     """The repro asked the cell's device to compile or import a model."""
     compiles: int = 0
@@ -76,7 +129,11 @@ class Witness(Record):
     nan_inferences: int = 0
     """Those that turned finite inputs into NaN."""
     stopped: bool = False
-    """The harness ended the repro at its first inference, as `Setup.compile_only` asks."""
+    """The harness ended the repro at an inference, or skipped one, as `Setup.compile_only` asks."""
+    skip_notice: str = ""
+    """If the repro went on after that, the line that the harness printed. Later results are made up."""
+    compiles_left: bool = False
+    """The repro ended where its source may still have compiled a model."""
     devices: tuple[str, ...] = ()
     """EXECUTION_DEVICES of the models compiled for the cell's device."""
     device_name: str | None = None
@@ -126,6 +183,8 @@ class Observation(Record):
     layer: Layer | None = None
     """The control layer last begun."""
     raised: Raised | None = None
+    side_failures: tuple[SideFailure, ...] = ()
+    """Crashes first, then in the order in which they came."""
     compiler_log: str = ""
     """What the GPU kernel compiler said of the last build that failed."""
     witness: Witness = Witness()

@@ -39,7 +39,7 @@ def test_an_attempt_that_left_nothing_never_got_past_the_start(tmp_path):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
 @given(st.lists(st.binary(max_size=40) | st.sampled_from(PIECES)))
 def test_what_was_recorded_survives_any_scribbling_after_it(tmp_path, journal, scribbles):
-    journal.write_bytes(HEADER.pack(b"infer", 1, 5, 0) + b'\n{"build": "b"}\n' + b"".join(scribbles))
+    journal.write_bytes(HEADER.pack(b"infer", 1, 5, 0, 0) + b'\n{"build": "b"}\n' + b"".join(scribbles))
     seen = debrief(a_setup(), tmp_path).observation
     assert (seen.stage, seen.witness.inferences, seen.witness.build) == (Stage.INFER, 5, "b")
     assert Observation.model_validate_json(seen.model_dump_json()) == seen

@@ -5,14 +5,16 @@ The repro can write to those files too, so reading is bounded and whatever makes
 
 import contextlib
 import itertools
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from signal import Signals
 from typing import Any
 
 from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
-from farm.records.observation import Fallback, Observation, Output, Raised, Stage, Witness
+from farm.records.observation import Fallback, Observation, Output, Place, Raised, SideFailure, Stage, Witness
 from farm.records.setup import Check, CommandRepro, Layer, Setup
 from farm.records.timing import Timing
 from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
@@ -21,6 +23,7 @@ from farm_worker.harness.memory import FEWEST_SAMPLES
 _MOST_JOURNALS = 2000
 _MOST_BYTES = 8 << 20
 _MOST_LINES = 20_000
+_MOST_FAILURES = 1000
 
 # These carry out a crash, or the copy that causes it, on another library's behalf.
 _RUNTIME = re.compile(r"(libc|libm|libpthread|libstdc\+\+|libgcc_s|ld-linux.*|linux-vdso)\.so|(lib)?python.*")
@@ -29,11 +32,20 @@ _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _CPU_PLUGIN = "libopenvino_intel_cpu_plugin.so"
 
 
+class RecordedFailure(SideFailure):
+    at: int = 0
+    """When it came, on the clock that all processes share. 0 for a crash, which records no time."""
+    pid: int | None = None
+    """Of the process that failed, if that is not the one that recorded it."""
+
+
 class ProcessJournal(Witness):
     """What one process recorded: its share of the attempt's witness, and how it ended."""
 
     main: bool = False
+    pid: int = 0
     stage: Stage = Stage.START
+    signal: str | None = None
     frames: tuple[str, ...] = ()
     """If it crashed, the library of each frame, innermost first; empty text for code that is in none."""
     fault: str | None = None
@@ -49,6 +61,12 @@ class ProcessJournal(Witness):
     """The error that torch swallowed; empty text if it ran something eagerly without one."""
     torch_ran: bool = False
     """OpenVINO ran a graph for torch.compile, on any device."""
+    failures: dict[str, RecordedFailure | None] = {}
+    """None for one that was taken back."""
+    killed: dict[int, int] = {}
+    """When it told each of these processes to end."""
+    succeeded_at: int = 0
+    stopped_at: int | None = None
     command_status: int | None = None
 
 
@@ -63,7 +81,7 @@ def read_journals(folder: Path) -> list[ProcessJournal]:
                 with path.open("rb") as stream:
                     content = stream.read(allowance)
                 allowance -= len(content)
-                journals.append(_parse_journal(content, main=path.name == MAIN))
+                journals.append(_parse_journal(path.name, content))
     return journals
 
 
@@ -78,14 +96,17 @@ def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Obser
     leak_unseen = Check.LEAK in setup.checks and not setup.compile_only and len(samples) < FEWEST_SAMPLES
     if leak_unseen and main.command_status == 0:
         obstacle = obstacle or "`check: leak` needs a command that infers or compiles more often, from Python"
-    in_cpu_inference = deciding.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
+    raised = deciding.raised
+    if raised and witness.stopped and not raised.stage.loads_model:
+        raised = None
     return Observation(
         fault=_merged(processes, "fault"),
         obstacle=obstacle,
         stage=deciding.stage,
         layer=main.layer,
-        raised=None if witness.stopped else deciding.raised,
-        crash_library=faulting_library(deciding.frames, in_cpu_inference=in_cpu_inference),
+        raised=raised,
+        side_failures=_side_failures(setup, processes, raised) if setup.traits.own_program else (),
+        crash_library=_faulting_library(setup, deciding),
         compiler_log=_merged(processes, "compiler_log"),
         witness=witness,
         outputs=main.outputs,
@@ -95,12 +116,14 @@ def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Obser
     )
 
 
-def faulting_library(frames: Sequence[str], *, in_cpu_inference: bool) -> str | None:
+def _faulting_library(setup: Setup, process: ProcessJournal) -> str | None:
+    frames = process.frames
     if not frames:
         return None
     library = next((name for name in frames if not _RUNTIME.fullmatch(name)), frames[0])
     # The plugin's generated kernels are in no library. When one writes out of bounds, it is a race
     # whether the kernel faults first or the thread pool that it tramples.
+    in_cpu_inference = process.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
     if in_cpu_inference and (not library or library.startswith("libtbb")):
         return _CPU_PLUGIN
     return library or None
@@ -114,20 +137,26 @@ def library_name(path: str) -> str:
     return re.sub(r"(-[0-9a-f]{8})?(-[\d.]+)?(\.cpython-[^.]+|\.abi3)?\.so[.\d]*$", ".so", name)
 
 
-def _parse_journal(content: bytes, *, main: bool) -> ProcessJournal:
+def _parse_journal(name: str, content: bytes) -> ProcessJournal:
     written, _, backtrace = content[HEADER.size :].partition(CRASH_MARK)
-    facts: dict[str, Any] = {}
+    facts: dict[str, Any] = {"failures": {}, "killed": {}}
     for line in written.split(b"\n", _MOST_LINES)[:_MOST_LINES]:
         with contextlib.suppress(ValueError, RecursionError):
             fact = ProcessJournal.model_validate_json(line)
-            facts |= {name: getattr(fact, name) for name in fact.model_fields_set}
+            facts["failures"] |= fact.failures
+            facts["killed"] = fact.killed | facts["killed"]
+            facts |= {field: getattr(fact, field) for field in fact.model_fields_set - {"failures", "killed"}}
     stage, *counts = HEADER.unpack_from(content.ljust(HEADER.size, b"\0"))
     # Some process wrote this journal, so the repro did begin, whatever became of the header.
     facts["stage"] = Stage.RUN
     with contextlib.suppress(ValueError):
         facts["stage"] = Stage(stage.rstrip(b"\0").decode())
-        facts |= zip(("compiles", "inferences", "nan_inferences"), counts, strict=True)
-    return ProcessJournal(**{**facts, "main": main, "frames": _frames(backtrace)})
+        facts |= zip(("compiles", "inferences", "nan_inferences", "succeeded_at"), counts, strict=True)
+    with contextlib.suppress(ValueError):
+        facts["pid"] = int(name.rpartition("-")[2])
+    with contextlib.suppress(ValueError):
+        facts["signal"] = Signals(int(backtrace[:2])).name
+    return ProcessJournal(**{**facts, "main": name == MAIN, "frames": _frames(backtrace)})
 
 
 def _frames(backtrace: bytes) -> tuple[str, ...]:
@@ -159,6 +188,54 @@ def _deciding_process(
     if last.raised and shell.command_status is not None:
         return last
     return shell if last.stage is Stage.EXIT or last.raised else last
+
+
+def _side_failures(
+    setup: Setup, processes: Sequence[ProcessJournal], raised: Raised | None
+) -> tuple[SideFailure, ...]:
+    """Leaves out what the repro got over, and what followed a kill or a skipped inference."""
+    killed = {pid: at for process in processes for pid, at in process.killed.items()}
+    stopped_at = min((process.stopped_at for process in processes if process.stopped_at), default=None)
+    succeeded_at = max((process.succeeded_at for process in processes), default=0)
+    # `python a.py || python b.py` says that the first may fail.
+    has_a_fallback = isinstance(setup.repro, CommandRepro) and "||" in setup.repro.command
+
+    def counts(failure: RecordedFailure, pid: int) -> bool:
+        at = failure.at if failure.raised else math.inf
+        stage = failure.raised.stage if failure.raised else failure.stage
+        may_recover = failure.place is Place.CAUGHT or (has_a_fallback and failure.place is Place.CHILD)
+        return not (
+            (pid in killed and killed[pid] < at)
+            or (stopped_at and stopped_at < at and not stage.loads_model)
+            or (may_recover and at < succeeded_at)
+        )
+
+    found = [
+        failure
+        for process in processes
+        for failure in _failures_of(setup, process)
+        if counts(failure, process.pid if failure.pid is None else failure.pid)
+    ]
+    found.sort(key=lambda failure: (failure.signal is None, failure.at))
+    uncaught = [raised, *(failure.raised for failure in found if failure.place is not Place.CAUGHT)]
+    told = "\n".join(text for one in uncaught if one for text in (one.message, *one.causes))
+
+    def is_a_repeat(failure: SideFailure) -> bool:
+        if failure.place is Place.CAUGHT and failure.raised:
+            return failure.raised.message in told
+        return failure.place is Place.CHILD and raised is not None and failure.raised == raised
+
+    distinct = (SideFailure(**dict(failure)) for failure in found if not is_a_repeat(failure))
+    return tuple(dict.fromkeys(distinct))[:_MOST_FAILURES]
+
+
+def _failures_of(setup: Setup, process: ProcessJournal) -> Iterator[RecordedFailure]:
+    if process.signal and not process.main:
+        library = _faulting_library(setup, process)
+        yield RecordedFailure(
+            place=Place.CHILD, signal=process.signal, crash_library=library, stage=process.stage
+        )
+    yield from filter(None, process.failures.values())
 
 
 def _witness(processes: Sequence[ProcessJournal]) -> Witness:

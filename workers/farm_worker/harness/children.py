@@ -13,7 +13,9 @@ from .exceptions import record_exception
 from .hooks import install_hooks
 from .journal import Journal
 from .observer import Observer
+from .own_code import note_program_at_exit
 from .request import Request
+from .side_failures import record_uncaught
 
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 _INVITATION = "FARM_HARNESS"
@@ -27,6 +29,13 @@ def invite(request: Request) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH"))))
 
 
+def record_ending(request: Request, journal: Journal, error: BaseException) -> None:
+    """For the exception that ends a process, which may be a child whose parent goes on."""
+    record_exception(journal, error)
+    if request.own_program and not journal.is_main:
+        record_uncaught(journal, "child", error)
+
+
 def join() -> None:
     """In a child, before its own code."""
     if _INVITATION not in os.environ:
@@ -38,10 +47,12 @@ def join() -> None:
     with journal.own_work():
         record_crashes(journal.descriptor)
         install_hooks(Observer(request, journal), sample_memory=request.leak)
+    if request.own_program:
+        note_program_at_exit(journal, sys.argv[0] if getattr(sys, "argv", None) else "")
     show = sys.excepthook
 
     def on_exception(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
-        record_exception(journal, error)
+        record_ending(request, journal, error)
         show(kind, error, error.__traceback__)
 
     sys.excepthook = on_exception

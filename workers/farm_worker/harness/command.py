@@ -8,31 +8,24 @@ import re
 import signal
 import subprocess
 
-from .crashes import FATAL_SIGNALS
+from .crashes import FATAL_SIGNALS, signal_behind
 from .journal import CRASH_MARK
 from .observer import Observer
 
-_SHELL_SIGNAL_BASE = 128
 _TAIL_BYTES = 1 << 16
 
 
 def run_command(observer: Observer) -> None:
     request, journal = observer.request, observer.journal
     status = subprocess.call(request.repro["command"], shell=True)
-    number = _first_crash(request.journals) or _signal_behind(status)
+    ended_by = -status if status < 0 else signal_behind(status, signal.SIGKILL, signal.SIGTERM)
+    number = _first_crash(request.journals) or ended_by
     journal.note(command_status=-number if number else status)
     if number:
         if number != signal.SIGKILL:
             signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
     raise SystemExit(status)
-
-
-def _signal_behind(status: int) -> int | None:
-    if status < 0:
-        return -status
-    number = status - _SHELL_SIGNAL_BASE
-    return number if number in (*FATAL_SIGNALS, signal.SIGKILL, signal.SIGTERM) else None
 
 
 def _first_crash(journals: str) -> int | None:

@@ -75,12 +75,18 @@ def hook_core(observer: Observer, api: ModuleType) -> None:
     core_class, journal = api.Core, observer.journal
     router = _Router(observer, core_class.get_property)
 
+    def unobserved(original: Method, *args: Any, **kwargs: Any) -> Any:
+        """For a call that compiles nothing for the cell's device."""
+        with journal.during("compile"):
+            result = original(*args, **kwargs)
+        journal.loaded()
+        return result
+
     def build(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.own_work():
             aimed = router.aim(core, args, kwargs)
         if aimed is None:
-            with journal.during("compile"):
-                return original(core, *args, **kwargs)
+            return unobserved(original, core, *args, **kwargs)
         journal.note(touched=True)
         cached_before = observer.cached_models()
         began = time.perf_counter()
@@ -99,8 +105,7 @@ def hook_core(observer: Observer, api: ModuleType) -> None:
     def query(original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
         with journal.own_work():
             args, kwargs = router.aim(core, args, kwargs) or (args, kwargs)
-        with journal.during("compile"):
-            return original(core, *args, **kwargs)
+        return unobserved(original, core, *args, **kwargs)
 
     around(core_class, "compile_model")(build)
     around(core_class, "import_model")(build)

@@ -16,6 +16,7 @@ import struct
 from .journal import CRASH_MARK
 
 FATAL_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
+_SHELL_SIGNAL_BASE = 128
 _FRAMES = 48
 _PATIENCE_SECONDS = 5
 _CODE_BYTES = 1 << 14
@@ -59,6 +60,12 @@ class _Routines:
         """The push aligns the stack. The last call is a jump, so it finds no frame of ours above it."""
         body = b"".join(call + _CALL_RAX for call in calls[:-1])
         return self.store(_PUSH_RAX + body + _POP_RAX + calls[-1] + _JUMP_RAX)
+
+
+def signal_behind(status: int, *others: int) -> int | None:
+    """The fatal signal, or one of the others, that ended a process or the last program of a shell."""
+    number = -status if status < 0 else status - _SHELL_SIGNAL_BASE
+    return number if number in (*FATAL_SIGNALS, *others) else None
 
 
 def record_crashes(descriptor: int) -> None:

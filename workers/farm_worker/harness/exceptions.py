@@ -1,39 +1,77 @@
-"""Records the exception that ends a repro, and shows it as it would look without the harness."""
+"""Describes an exception for the journal, and shows it as it would look without the harness."""
 
 from __future__ import annotations
 
 import contextlib
 import linecache
-import os
 import re
 import sys
 from types import ModuleType, TracebackType
 
+from . import own_code
 from .journal import STAGE_TAG, Journal, shortened
 
-_HARNESS = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _LONGEST_CHAIN = 20
+_OPENVINOS_WORDS = re.compile(r"Exception from \S+:\d|Check '.*' failed at |\bopenvino\.\w|\bov::")
+_RAISE = re.compile(r"(?:^|[:;])\s*raise\b")
+_RAISE_IN_A_BLOCK = re.compile(r"(?:^\s|:)\s*raise\b")
 
 
 def record_exception(journal: Journal, error: BaseException) -> None:
-    """Also takes the harness's frames out of its traceback."""
-    source = ""
-    for link in reversed(_chain(error, implicit=True)):
+    """For the exception that ends a process. Also takes the harness's frames out of its traceback."""
+    for link in _chain(error, implicit=True):
         frames = _frames_of_the_repro(link.__traceback__)
         link.__traceback__ = None
         for frame in reversed(frames):
             frame.tb_next, link.__traceback__ = link.__traceback__, frame
-        if link is error and frames:
-            source = linecache.getline(frames[-1].tb_frame.f_code.co_filename, frames[-1].tb_lineno)
-    raised = {
+    with journal.own_work():
+        note_what_is_left(journal, error)
+        journal.note(raised=facts_of(journal, error))
+
+
+def facts_of(journal: Journal, error: BaseException) -> dict[str, object]:
+    """The fields of a `Raised`."""
+    stack = own_code.stack_of(error)
+    if not journal.noted("called"):
+        own_code.note_calls(journal, stack)
+    line = linecache.getline(*stack[-1]) if stack else ""
+    return {
         "type": type(error).__name__,
         "message": _message(error),
         "stage": getattr(error, STAGE_TAG, "run"),
         "causes": [described(cause) for cause in _chain(error, implicit=False)[1:]],
-        "source": shortened(source.strip()),
+        "source": shortened(line.strip()),
         "owner": _owner(error),
+        "origin": _origin(journal, error, stack, line),
+        "last_step": own_code.only_closes_after(stack),
     }
-    journal.note(raised=raised)
+
+
+def note_what_is_left(journal: Journal, error: BaseException) -> None:
+    """Where inferences are skipped, an error may keep the repro from compiling its other models."""
+    if own_code.may_compile_after(own_code.stack_of(error)):
+        journal.note(compiles_left=True)
+
+
+def _origin(journal: Journal, error: BaseException, stack: own_code.Stack, line: str) -> str:
+    in_own_code = bool(stack) and own_code.is_own(stack[-1][0])
+    # Native code leaves no frame, and OpenVINO's raises RuntimeError.
+    native = type(error) is RuntimeError and in_own_code and not _RAISE.search(line)
+    if native or any(map(_comes_from_openvino, _chain(error, implicit=True))):
+        return "openvino"
+    # In a repro that only builds a graph, `if wrong: raise` is the check that it was written for.
+    checks_a_graph = journal.noted("version") and not journal.noted("holds_model_call")
+    checks_a_graph = checks_a_graph and in_own_code and _RAISE_IN_A_BLOCK.search(line)
+    asserts = isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # As in `pytest.fail`.
+    return "assertion" if asserts or (checks_a_graph and not journal.noted("called")) else "repro"
+
+
+def _comes_from_openvino(error: BaseException) -> bool:
+    return (
+        getattr(error, STAGE_TAG, "run") != "run"
+        or any(own_code.is_openvinos(path) for path, _ in own_code.stack_of(error))
+        or _OPENVINOS_WORDS.search(_message(error)) is not None
+    )
 
 
 def described(error: BaseException) -> str:
@@ -59,7 +97,7 @@ def _chain(error: BaseException, *, implicit: bool) -> list[BaseException]:
 def _frames_of_the_repro(traceback: TracebackType | None) -> list[TracebackType]:
     frames = []
     while traceback:
-        if not traceback.tb_frame.f_code.co_filename.startswith((_HARNESS, "<frozen importlib")):
+        if not traceback.tb_frame.f_code.co_filename.startswith((own_code.HARNESS, "<frozen importlib")):
             frames.append(traceback)
         traceback = traceback.tb_next
     return frames

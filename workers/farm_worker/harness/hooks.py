@@ -7,8 +7,11 @@ import re
 from functools import partial
 from types import ModuleType
 
+from .journal import Journal
 from .observer import Observer
 from .patching import Patch, patch_on_import, record_calls
+from .side_failures import record_errors, record_side_failures
+from .test_runners import record_tests
 from .torch_backend import hook_backend
 
 _TORCH = "openvino.frontend.pytorch.torchdynamo"
@@ -18,16 +21,38 @@ def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
     """From now on, every use of OpenVINO in this process goes through the harness."""
     journal, observer.sampler.active = observer.journal, sample_memory
     patches: dict[str, Patch] = {
-        "openvino": lambda module: journal.note(version=_installed_version(module)),
-        "openvino._pyopenvino": lambda module: journal.note(build=module.get_version()),
-        # Not convert_model itself, which a fork server has long since bound to other names.
-        "openvino.tools.ovc.convert": lambda module: record_calls(journal, module, "_convert", "convert"),
+        "openvino": partial(_hook_package, journal),
+        "openvino._pyopenvino": partial(_hook_bindings, journal),
+        "openvino_genai": lambda _: journal.note(hidden_work=True),
     }
+    # Not convert_model itself, which a fork server has long since bound to other names.
+    for name in ("ovc.convert", "ovc.main", "mo.convert", "mo.main"):
+        patches[f"openvino.tools.{name}"] = lambda module: record_calls(
+            journal, module, "_convert", "convert"
+        )
+    for name in ("openvino.utils.node_factory", "openvino.runtime.utils.node_factory"):
+        patches[name] = lambda module: record_errors(journal, module.NodeFactory, "create")
+    if observer.request.own_program:
+        patches.update(record_side_failures(journal))
+        patches.update(record_tests(journal))
     if observer.request.repro["kind"] != "prepare":
         patches["openvino._ov_api"] = patches["openvino.runtime.ie_api"] = partial(_hook_api, observer)
         for name in ("backend_utils", "compile", "execute", "backend"):
             patches[f"{_TORCH}.{name}"] = partial(hook_backend, observer)
     patch_on_import(journal, patches)
+
+
+def _hook_package(journal: Journal, module: ModuleType) -> None:
+    journal.note(version=_installed_version(module))
+    record_errors(journal, module, "save_model", "serialize")
+
+
+def _hook_bindings(journal: Journal, module: ModuleType) -> None:
+    journal.note(build=module.get_version())
+    record_errors(journal, module.Model, "reshape")
+    record_errors(journal, module.preprocess.PrePostProcessor, "build")
+    record_errors(journal, module.CompiledModel, "create_infer_request", "export_model")
+    record_errors(journal, module.InferRequest, "set_tensor", "set_input_tensor", "set_output_tensor")
 
 
 def _installed_version(module: ModuleType) -> str | None:

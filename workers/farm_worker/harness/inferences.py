@@ -8,6 +8,7 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
+from .compile_only import InferenceGuard
 from .observer import Observer
 from .patching import around
 from .tensors import values_of
@@ -25,8 +26,9 @@ def mark_on_device(compiled: Any) -> None:
 
 def hook_inferences(observer: Observer, api: ModuleType) -> None:
     _pass_marks_on(api)
-    _hook_requests(observer, api.InferRequest)
-    _hook_queues(observer, api.AsyncInferQueue)
+    guard = InferenceGuard(observer) if observer.request.compile_only else None
+    _hook_requests(observer, guard, api.InferRequest)
+    _hook_queues(observer, guard, api.AsyncInferQueue)
 
 
 def _on_device(holder: Any) -> bool:
@@ -55,25 +57,27 @@ def _pass_marks_on(api: ModuleType) -> None:
         around(made, "__init__")(to_self)
 
 
-def _hook_requests(observer: Observer, request_class: Any) -> None:
+def _hook_requests(observer: Observer, guard: InferenceGuard | None, request_class: Any) -> None:
     journal = observer.journal
 
     @around(request_class, "infer")
     def _infer(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
         if _on_device(request):
-            observer.before_inference()
+            if guard:
+                return guard.skip(request)
             if observer.request.timed:
                 observer.time_and_end(lambda: original(request, *args, **kwargs))
         with journal.during("infer"):
             results = original(request, *args, **kwargs)
+        journal.succeeded()
         if _on_device(request):
             _settle(observer, request, finite_at_start=True)
         return results
 
     @around(request_class, "start_async")
     def _start(original: Method, request: Any, *args: Any, **kwargs: Any) -> None:
-        if _on_device(request):
-            observer.before_inference()
+        if guard and _on_device(request):
+            guard.stop()
         # It was never waited for, but a callback may have told the repro that it ended.
         _collect(observer, request, 0, request)
         _launch(
@@ -97,11 +101,11 @@ def _hook_requests(observer: Observer, request_class: Any) -> None:
         original(request)
 
 
-def _hook_queues(observer: Observer, queue_class: Any) -> None:
+def _hook_queues(observer: Observer, guard: InferenceGuard | None, queue_class: Any) -> None:
     @around(queue_class, "start_async")
     def _start(original: Method, queue: Any, *args: Any, **kwargs: Any) -> None:
-        if _on_device(queue):
-            observer.before_inference()
+        if guard and _on_device(queue):
+            guard.stop()
         with observer.journal.during("infer"):
             number = queue.get_idle_request_id()
         request = queue[number]
@@ -139,6 +143,7 @@ def _collect(observer: Observer, holder: Any, number: int, request: Any) -> None
     finite = vars(holder).get(_PENDING, {}).pop(number, None)
     if finite is not None:
         observer.journal.finish("infer")
+        observer.journal.succeeded()
         if _on_device(request):
             _settle(observer, request, finite_at_start=finite)
 

@@ -10,7 +10,6 @@ import sys
 
 from . import children
 from .crashes import record_crashes
-from .exceptions import record_exception
 from .journal import END_SIGNAL, STAGE_TAG, Journal, shortened
 from .observer import Observer
 from .request import Obstacle, Request, read_request
@@ -57,7 +56,7 @@ def run(request_path: str | os.PathLike[str]) -> None:
     except BaseException as error:
         if not hasattr(error, STAGE_TAG):
             journal.blame_harness(error)
-        record_exception(journal, error)
+        children.record_ending(request, journal, error)
         sys.excepthook(type(error), error, error.__traceback__)
         raise SystemExit(1) from None
     finally:

@@ -35,6 +35,7 @@ class Observer:
         return self._device
 
     def compiled(self, model: Any, cached_before: list[str]) -> None:
+        self.journal.loaded()
         self.journal.count(COMPILES)
         devices = _asked(model.get_property, "EXECUTION_DEVICES") or ()
         self._executed_on.update(dict.fromkeys([devices] if isinstance(devices, str) else devices))
@@ -77,6 +78,7 @@ class Observer:
         self.journal.end(timing={"latency": latency, "compile": self.compile_seconds}, stopped=True)
 
     def inferred(self, *, made_nan: bool) -> None:
+        self.journal.succeeded()
         self.journal.count(INFERENCES)
         if made_nan:
             self.journal.count(NAN_INFERENCES)

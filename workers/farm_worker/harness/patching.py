@@ -31,12 +31,14 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 
 def record_calls(journal: Journal, owner: Any, name: str, stage: str) -> None:
-    """Makes each call of a function a stage in the journal."""
+    """For a function that reads or converts a model. Each call is a stage in the journal."""
 
     @around(owner, name)
     def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with journal.during(stage):
-            return original(*args, **kwargs)
+            model = original(*args, **kwargs)
+        journal.loaded()
+        return model
 
 
 def patch_on_import(journal: Journal, patches: dict[str, Patch]) -> None:

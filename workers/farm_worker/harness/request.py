@@ -34,6 +34,11 @@ class Request(NamedTuple):
     timed: bool
     timeout: float
 
+    @property
+    def own_program(self) -> bool:
+        """The user's code calls OpenVINO, and the harness only observes it."""
+        return self.repro["kind"] in ("script", "command")
+
     def path(self, name: str) -> str:
         """Where one of the job's files is."""
         return os.path.join(self.work, name)

@@ -8,9 +8,11 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
+from .exceptions import note_what_is_left
 from .hooks import install_hooks
 from .memory import sample_repetitions
 from .observer import Observer
+from .own_code import note_program_at_exit
 from .request import Obstacle
 
 # The launcher's module is still running when the script's takes its place.
@@ -23,6 +25,8 @@ def run_script(observer: Observer) -> None:
     if not os.path.isfile(path):
         raise Obstacle(f"{request.repro['script']} is not among the job's files")
     install_hooks(observer, sample_memory=request.leak)
+    if request.own_program:
+        note_program_at_exit(observer.journal, path)
     sys.path.insert(0, os.path.dirname(path))
     folder = os.getcwd()
 
@@ -34,6 +38,7 @@ def run_script(observer: Observer) -> None:
                 _execute(path)
         except SystemExit as ending:
             if ending.code not in (None, 0):
+                note_what_is_left(observer.journal, ending)
                 raise
 
     run_once()

@@ -1,0 +1,140 @@
+"""Finds the repro's own code among a process's files and frames, and asks `source` about it."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import os
+import re
+import sys
+import warnings
+from types import FrameType, ModuleType, TracebackType
+from typing import TYPE_CHECKING, Iterable, Tuple
+
+from .journal import Journal
+
+if TYPE_CHECKING:
+    import ast
+
+Stack = Tuple[Tuple[str, int], ...]
+"""The file and line of each frame, outermost first."""
+
+HARNESS = os.path.dirname(os.path.abspath(__file__)) + os.sep
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_INSTALLED = (HARNESS, STANDARD_LIBRARY, sys.prefix + os.sep, "<")
+_OPENVINO = re.compile(r"-packages/openvino(_genai|_tokenizers)?/")
+_LARGEST_FILE = 1 << 20
+
+
+def is_own(path: str) -> bool:
+    return not path.startswith(_INSTALLED) and "-packages/" not in path and os.path.isfile(path)
+
+
+def is_openvinos(path: str) -> bool:
+    return _OPENVINO.search(path) is not None
+
+
+def current_stack() -> Stack:
+    stack = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        stack.append((frame.f_code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    return tuple(place for place in reversed(stack) if not place[0].startswith(HARNESS))
+
+
+def stack_of(error: BaseException) -> Stack:
+    stack = []
+    traceback: TracebackType | None = error.__traceback__
+    while traceback:
+        stack.append((traceback.tb_frame.f_code.co_filename, traceback.tb_lineno or 0))
+        traceback = traceback.tb_next
+    return tuple(place for place in stack if not place[0].startswith(HARNESS))
+
+
+def note_program_at_exit(journal: Journal, program: str) -> None:
+    """Records what the repro was written to do. By the exit, it has imported all its modules."""
+    atexit.register(_note_program, journal, os.path.abspath(program))
+
+
+def _note_program(journal: Journal, program: str) -> None:
+    if not journal.noted("loaded"):
+        note_calls(journal, ((program, 0),))
+    if is_own(program) and b"def test" in _content(program):
+        from . import source
+
+        journal.note(uncalled_tests=any(map(source.only_defines_tests, _trees([program]))))
+
+
+def note_calls(journal: Journal, stack: Stack) -> None:
+    trees = _all_trees(stack)
+    if trees:
+        from . import source
+
+        if any(map(source.holds_model_call, trees)):
+            journal.note(holds_model_call=True)
+        if any(map(source.may_hide_work, trees)):
+            journal.note(hidden_work=True)
+
+
+@functools.lru_cache
+def expects_error(stack: Stack) -> bool:
+    from . import source
+
+    return any(source.expects_error(tree, line) for tree, line in _places(stack))
+
+
+def only_closes_after(stack: Stack) -> bool:
+    from . import source
+
+    places = _places(stack)
+    return bool(places) and all(source.only_closes_after(tree, line) for tree, line in places)
+
+
+@functools.lru_cache
+def may_compile_after(stack: Stack, *, within_statement: bool = False) -> bool:
+    """`within_statement` is for statements that are still running, such as `run(a) == run(b)`."""
+    from . import source
+
+    names = source.compiling_names(_all_trees(stack))
+    return any(
+        names & source.names_after(tree, line)
+        or (within_statement and sum(name in names for name in source.names_beside(tree, line)) > 1)
+        for tree, line in _places(stack)
+    )
+
+
+def _places(stack: Stack) -> list[tuple[ast.Module, int]]:
+    return [(tree, line) for path, line in stack for tree in _trees([path])]
+
+
+def _all_trees(stack: Stack) -> list[ast.Module]:
+    """Of the stack's files, and of every module that the repro has imported."""
+    # Asking a lazy module for an attribute would load it.
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    imported = [str(vars(module).get("__file__")) for module in modules]
+    return _trees({*(path for path, _ in stack), *(path for path in imported if path.endswith(".py"))})
+
+
+def _trees(paths: Iterable[str]) -> list[ast.Module]:
+    return list(filter(None, map(_parsed, paths)))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _parsed(path: str) -> ast.Module | None:
+    if not is_own(path):
+        return None
+    import ast
+
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
+        # Python has warned of this file already.
+        warnings.simplefilter("ignore")
+        return ast.parse(_content(path))
+    return None
+
+
+def _content(path: str) -> bytes:
+    with contextlib.suppress(OSError), open(path, "rb") as stream:
+        return stream.read(_LARGEST_FILE)
+    return b""
