@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from farm.cli.output import JsonFlag, print_json
+from farm.cli.session import ask
 from farm.report.text import plain
 
 if TYPE_CHECKING:
@@ -58,14 +59,12 @@ def _index(settings: "Settings") -> "DoctorCheck":
 
 
 def _coordinator() -> "DoctorCheck":
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import list_hosts
     from farm.records.errors import FarmError
     from farm_worker.doctor import DoctorCheck, fault
 
     try:
-        with open_farm() as farm:
-            hosts = farm.ask(list_hosts)
+        hosts = ask(list_hosts)
     except (FarmError, OSError) as error:
         return fault(
             "coordinator", str(error), "export FARM_URL=... FARM_TOKEN=...  # or unset them to work here"

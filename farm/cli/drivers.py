@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.session import ask
 
 if TYPE_CHECKING:
     from farm.records.hosts import Driver, Host
@@ -81,11 +82,9 @@ def _on_this_machine(settings: "Settings") -> list[dict[str, object]]:
 
 
 def _in_the_lab() -> list[dict[str, object]]:
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import list_hosts
 
-    with open_farm() as farm:
-        hosts = farm.ask(list_hosts)
+    hosts = ask(list_hosts)
     return [
         _entry(host, driver, reported=None)
         for host in hosts

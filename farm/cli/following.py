@@ -12,7 +12,7 @@ import typer
 
 from farm.cli.output import console, print_json, say
 from farm.cli.presentation import Presentation
-from farm.cli.session import Farm, warn_once_without_sandbox
+from farm.cli.session import Farm, check_sandbox
 from farm.coordinator.operations import results, runs
 from farm.records.errors import NotFoundError
 from farm.records.formats import Format
@@ -140,7 +140,7 @@ def _doing(progress: Progress) -> str:
 
 def _detach(farm: Farm, run: int, how: Presentation) -> None:
     if not farm.settings.url:
-        warn_once_without_sandbox(farm.settings)  # Nobody hears the child.
+        check_sandbox(farm.settings)  # Nobody hears the child.
         page = ["--html", str(how.html.absolute())] if how.html else []
         quiet = subprocess.DEVNULL
         command = [sys.executable, "-P", "-m", "farm", "resume", str(run), "--unless-ended", *page]

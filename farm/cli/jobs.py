@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from farm.cli.session import ask
 from farm.report.text import counted, plain
 
 
@@ -12,9 +13,7 @@ def rename(
     new: Annotated[str, typer.Argument(metavar="NEW", help="A name that no job has.")],
 ) -> None:
     """Give a job another name, with its runs, its history and its nightly watch."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import jobs
 
-    with open_farm() as farm:
-        renamed = farm.ask(jobs.rename, plain(old), plain(new))
+    renamed = ask(jobs.rename, plain(old), plain(new))
     print(plain(f"Renamed {old} to {renamed.job}, with {counted(renamed.runs, 'run')}."))

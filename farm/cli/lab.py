@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli.output import JsonFlag, print_json, print_table
+from farm.cli.session import ask, check_sandbox
 
 if TYPE_CHECKING:
     from farm.records.lab import WorkerStatus
@@ -40,7 +41,6 @@ def serve(
     from datetime import timedelta
     from ipaddress import ip_address
 
-    from farm.cli.session import check_sandbox
     from farm.coordinator.coordinator import Coordinator
     from farm.coordinator.lab.fleet import LabFleet
     from farm.records.settings import read_settings
@@ -111,11 +111,9 @@ def worker(
 def status(json: JsonFlag = False) -> None:
     """Show each worker, what it runs, and what waits."""
     from farm.cli.lab_json import worker_json
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import lab_status
 
-    with open_farm() as farm:
-        found = farm.ask(lab_status)
+    found = ask(lab_status)
     if json:
         print_json({"workers": [worker_json(one) for one in found.workers], "queue": found.queue})
         return
@@ -129,11 +127,9 @@ def status(json: JsonFlag = False) -> None:
 @app.command()
 def drain(worker: WorkerName, reason: Reason = "", json: JsonFlag = False) -> None:
     """Let a worker finish what it runs, and give it no more."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import lab
 
-    with open_farm() as farm:
-        _show(farm.ask(lab.drain, worker, reason), json)
+    _show(ask(lab.drain, worker, reason), json)
 
 
 @app.command()
@@ -141,21 +137,17 @@ def offline(
     worker: WorkerName, device: Annotated[str, _DEVICE], reason: Reason = "", json: JsonFlag = False
 ) -> None:
     """Give a device no more work."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import lab
 
-    with open_farm() as farm:
-        _show(farm.ask(lab.take_offline, worker, device, reason), json)
+    _show(ask(lab.take_offline, worker, device, reason), json)
 
 
 @app.command()
 def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, json: JsonFlag = False) -> None:
     """End a worker's drain or, given a device, put that back in service."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import lab
 
-    with open_farm() as farm:
-        _show(farm.ask(lab.bring_online, worker, device), json)
+    _show(ask(lab.bring_online, worker, device), json)
 
 
 def _show(worker: "WorkerStatus", json: bool) -> None:

@@ -7,6 +7,9 @@ from typing import Annotated
 
 import typer
 
+from farm.cli.output import say
+from farm.report.text import plain
+
 
 def new(
     repro: Annotated[Path | None, typer.Argument(help="A model or a Python script.")] = None,
@@ -21,12 +24,10 @@ def new(
     ] = None,
 ) -> None:
     """Draft a job file."""
-    from farm.cli.output import say
     from farm.cli.pasted import STDIN, read_pasted
     from farm.job.draft.clues import find_clues
     from farm.job.draft.job_file import draft_job
     from farm.judge.causes import causes_in
-    from farm.report.text import plain
 
     report = plain(read_pasted(from_report)) if from_report else None
     source = repro or from_report

@@ -7,6 +7,7 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.session import ask, open_farm
 from farm.report.gates import FailOn
 from farm.report.text import plain
 
@@ -27,7 +28,6 @@ def add(
     ] = None,
 ) -> None:
     """Store a job with its files, to run on each new nightly. It replaces its earlier revision."""
-    from farm.cli.session import open_farm
     from farm.cli.submitting import read_job
     from farm.coordinator.operations.nightly import add_watch
     from farm.records.nightly import DEFAULT_SCHEDULE
@@ -50,11 +50,9 @@ def add(
 @app.command("list")
 def list_(json: JsonFlag = False) -> None:
     """List the jobs, each with its latest night."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.nightly import list_watches
 
-    with open_farm() as farm:
-        watches = farm.ask(list_watches)
+    watches = ask(list_watches)
     if json:
         print_json({"jobs": watches})
     elif not watches:
@@ -77,11 +75,9 @@ def list_(json: JsonFlag = False) -> None:
 @app.command()
 def remove(name: Annotated[str, _NAME]) -> None:
     """Stop running a job, and forget its digests. Its runs stay."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.nightly import remove_watch
 
-    with open_farm() as farm:
-        farm.ask(remove_watch, plain(name))
+    ask(remove_watch, plain(name))
     print(plain(f"Removed {name}."))
 
 
@@ -101,7 +97,6 @@ def run(
 ) -> None:
     """Run every job, or one, on the newest nightly unless that has been done, and print the digests."""
     from farm.cli.following import follow
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import nightly
     from farm.records.errors import InputError
     from farm.report.nightly import night_exit_code, render_night, render_nights_junit

@@ -8,6 +8,7 @@ import typer
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table
 from farm.cli.presentation import Presentation
+from farm.cli.session import ask, open_farm
 from farm.records.formats import Format
 
 
@@ -16,11 +17,9 @@ def runs(
     json: JsonFlag = False,
 ) -> None:
     """List the latest runs."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.results import list_runs
 
-    with open_farm() as farm:
-        found = farm.ask(list_runs, limit)
+    found = ask(list_runs, limit)
     if json:
         print_json(found)
     elif not found.runs:
@@ -54,7 +53,6 @@ def report(
 ) -> None:
     """Show a run's matrix and its changes."""
     from farm.cli.following import end_command, present, write_page
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import results
 
     json = json or format is Format.JSON
@@ -75,7 +73,6 @@ def log(run: options.RunId, cell: options.CellId, json: JsonFlag = False) -> Non
     from io import StringIO
 
     from farm.cli.following import print_log
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import results
 
     with open_farm() as farm:

@@ -7,6 +7,7 @@ import typer
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
 from farm.cli.presentation import Presentation
+from farm.cli.session import ask, open_farm
 
 
 @options.grouped
@@ -47,7 +48,6 @@ def resume(
 ) -> None:
     """Go on with a run that was interrupted, or follow one."""
     from farm.cli.following import see_through
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import runs
 
     with open_farm() as farm:
@@ -66,7 +66,6 @@ def rerun(
 ) -> None:
     """Run one cell again, as a new run."""
     from farm.cli.following import see_through
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import results, runs
 
     with open_farm() as farm:
@@ -79,11 +78,9 @@ def rerun(
 
 def cancel(run: options.RunId, json: JsonFlag = False) -> None:
     """Stop a run, keeping what has finished."""
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import runs
 
-    with open_farm() as farm:
-        header = farm.ask(runs.cancel, run)
+    header = ask(runs.cancel, run)
     if json:
         print_json(header)
     else:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Protocol
 
 from farm.cli.output import say
 from farm.coordinator.operations import Operation, P, R
-from farm.records.settings import Settings, read_settings
 
 if TYPE_CHECKING:
     from farm.coordinator.coordinator import Coordinator
+    from farm.records.settings import Settings
 
 
 class Farm(Protocol):
-    settings: Settings
+    settings: "Settings"
 
     def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
@@ -51,7 +51,7 @@ class LocalFarm:
             self._coordinator.start()
 
 
-def check_sandbox(settings: Settings) -> None:
+def check_sandbox(settings: "Settings") -> None:
     """Raises if no sandbox works here, unless the user turned it off."""
     from farm_worker.linux.sandbox.choice import choose_sandbox
 
@@ -59,11 +59,10 @@ def check_sandbox(settings: Settings) -> None:
         say("FARM_SANDBOX is off, so repros run without a sandbox, with all your rights.")
 
 
-warn_once_without_sandbox = check_sandbox
-
-
 @contextmanager
 def open_farm() -> Iterator[Farm]:
+    from farm.records.settings import read_settings
+
     settings = read_settings()
     if settings.url:
         from farm.cli.remote import RemoteFarm
@@ -75,3 +74,9 @@ def open_farm() -> Iterator[Farm]:
 
     with Coordinator(settings) as coordinator:
         yield LocalFarm(coordinator)
+
+
+def ask(operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """For a command that has only one thing to ask."""
+    with open_farm() as farm:
+        return farm.ask(operation, *args, **kwargs)

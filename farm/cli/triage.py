@@ -8,9 +8,9 @@ import typer
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
 from farm.cli.presentation import Presentation
+from farm.cli.session import Farm, ask, open_farm
 
 if TYPE_CHECKING:
-    from farm.cli.session import Farm
     from farm.records.matches import Match
 
 StartCell = Annotated[
@@ -22,7 +22,6 @@ StartCell = Annotated[
 def workarounds(run: options.RunId, cell: StartCell = None, json: JsonFlag = False) -> None:
     """Find the changes that avoid a run's failure."""
     from farm.cli.following import see_through
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import triage
 
     with open_farm() as farm:
@@ -45,7 +44,6 @@ def reduce(
     If RUN is itself a reduction, go on with it and write its result.
     """
     from farm.cli.following import follow, present
-    from farm.cli.session import open_farm
     from farm.records.triage import Stop
     from farm.report.gates import NO_ANSWER, exit_code
 
@@ -70,20 +68,18 @@ def match(
 ) -> None:
     """Find the stored jobs that have the failure of a log or a bug report."""
     from farm.cli.pasted import read_pasted
-    from farm.cli.session import open_farm
     from farm.coordinator.operations import triage
     from farm.records.matches import Pasted
 
     pasted = Pasted(text=read_pasted(file))
-    with open_farm() as farm:
-        found = farm.ask(triage.match, pasted)
+    found = ask(triage.match, pasted)
     if json:
         print_json(found)
     else:
         print("\n\n".join(map(_told, found.matches)) or "No stored job has this failure.")
 
 
-def _reduction_of(farm: "Farm", run: int, cell: int | None, budget: str | None) -> int:
+def _reduction_of(farm: Farm, run: int, cell: int | None, budget: str | None) -> int:
     from farm.coordinator.operations import results, runs, triage
     from farm.job.read.values import seconds
     from farm.records.errors import InputError
@@ -113,7 +109,7 @@ def _check_folder(folder: Path) -> None:
         raise InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
 
 
-def _write_folder(farm: "Farm", run: int, folder: Path) -> None:
+def _write_folder(farm: Farm, run: int, folder: Path) -> None:
     from farm.coordinator.operations import triage
     from farm.report.reduced import NAMES
 

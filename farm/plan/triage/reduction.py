@@ -7,6 +7,7 @@ from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.requests import CellAnswer
 from farm.plan.triage.origins import cutting, failure_again
 from farm.plan.triage.shrinker import Shrinker, whole
+from farm.records.axes import MODEL_AXES
 from farm.records.graph import Cut, Graph
 from farm.records.matrix import Column
 from farm.records.reasons import Code, Reason
@@ -99,7 +100,7 @@ class _Search:
             return False
         inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
         fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
-        setup = self._setup.model_copy(update=fields | dict.fromkeys(("folder", "shape", "expect")))
+        setup = self._setup.model_copy(update=fields | dict.fromkeys(("folder", "expect", *MODEL_AXES)))
         if cell := self._cell_that_shows_it(setup):
             self._best = _Part(setup, cell, seen.graph.operations)
         return cell is not None

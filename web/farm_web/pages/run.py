@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from farm.coordinator.operations.runs import progress
 from farm.plan.triage.origins import choose_cell
 from farm.records.errors import InputError
+from farm.records.kinds import JOB_KINDS
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.triage import ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
@@ -70,7 +71,7 @@ def run_page(
         job=job.model_copy(update={"text": job_text(job)}),
         origin=goal.origin if isinstance(goal, WorkaroundsGoal | ReduceGoal) else None,
         failing=failing,
-        reducible=failing is not None and all(one.repro.kind == "model" for one in job.variants),
+        reducible=failing is not None and all(JOB_KINDS[one.repro.kind].model_file for one in job.variants),
         watched=watched,
         link=f"/runs/{run}/cells/{{}}".format,
     )
