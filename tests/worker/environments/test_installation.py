@@ -101,6 +101,20 @@ setuptools.setup(name="farm-probe", version="1.0", py_modules=["probe"])
     assert not mark.exists()
 
 
+def test_the_source_that_the_newest_version_needs_is_built_first(settings, tmp_path, monkeypatch):
+    setup = 'import setuptools; setuptools.setup(name="farm-probe", version="1.0", py_modules=["probe"])'
+    links = make_sdist(tmp_path / "links", setup).parent
+    (links / "farm_probe_bad-1.0.tar.gz").write_text("no archive")
+    make_wheel(links, "farm-probe-user", "1.0", requires=["farm-probe-bad"])
+    make_wheel(links, "farm-probe-user", "2.0", requires=["farm-probe"])
+    monkeypatch.setenv("PIP_FIND_LINKS", str(links))
+    own = Environments(settings.model_copy(update={"cache": tmp_path / "cache"}))
+    installed = built(own, Environment(packages={"farm-probe-user": ""}))
+    assert installed.packages == {"farm-probe-user": "2.0", "farm-probe": "1.0"}
+    with pytest.raises(Unavailable, match=r"farm_probe_bad-1\.0\.tar\.gz cannot be built"):
+        built(own, Environment(packages={"farm-probe-user": "<2"}))
+
+
 @pytest.mark.parametrize(("setting", "at_start"), [(True, True), (False, True), (True, False)])
 def test_source_is_built_bare_only_with_the_sandbox_off_and_not_when_bubblewrap_is_refused(
     own_settings, index, tmp_path, monkeypatch, setting, at_start

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Fetch, Installed, Manifest, Part, write_whole
-from farm.packages.errors import Unavailable
+from farm.packages.errors import LacksWheels, Unavailable
 from farm.packages.indexes import locations, read_listed
 from farm.packages.sources import Sources, read_sources
 from farm.packages.waiting import Waiter
@@ -23,7 +23,7 @@ from farm.records.private import private_folder
 from farm.records.settings import Settings
 from farm_worker.environments import choices
 from farm_worker.environments.pythons import find_executables, own_executable
-from farm_worker.environments.source_builds import MOST_SOURCE_BUILDS, SourceBuilder, lacks_wheel
+from farm_worker.environments.source_builds import MOST_SOURCE_BUILDS, SourceBuilder
 from farm_worker.environments.uv import Installer
 
 CUDA_FREE_TRIES = 8
@@ -151,17 +151,21 @@ def _install(
 def _resolve(
     installer: Installer, wanted: list[str], constraints: list[str], builder: SourceBuilder, built: Path
 ) -> str:
-    """Builds a wheel for each package that stands in the way only for the lack of one."""
-    tried: list[Requirement] = []
+    """Builds wheels for packages that have none, one at a time, until there is a solution."""
+    tried: list[str] = []
+    failures: list[Unavailable] = []
     while True:
         try:
             return installer.resolve(wanted, constraints)
-        except Unavailable as error:
-            lacking = lacks_wheel(error)
-            if lacking is None or lacking in tried or len(tried) == MOST_SOURCE_BUILDS:
-                raise
+        except LacksWheels as error:
+            lacking = next((one for one in error.requirements if one not in tried), None)
+            if lacking is None or len(tried) == MOST_SOURCE_BUILDS:
+                raise next(iter(failures), error) from None
         tried.append(lacking)
-        builder.build(lacking, built)
+        try:
+            builder.build(choices.read_requirements({lacking: ""})[0], built)
+        except Unavailable as error:
+            failures.append(error)  # Another version of what needs this package may do without it.
 
 
 def _avoid_cuda(

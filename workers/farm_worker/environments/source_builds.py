@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename, parse_wheel_filename
 
@@ -33,17 +33,6 @@ from farm_worker.linux.sandbox.view import Bind, View, read_only
 MOST_SOURCE_BUILDS = 8
 BUILD_SECONDS = 1200
 _LARGEST_PYPROJECT = 2**20
-
-
-def lacks_wheel(error: Unavailable) -> Requirement | None:
-    """The package, and its versions as far as uv names them, for which only source is to be had."""
-    if hint := re.search(r"Wheels are required for `([\w.-]+)`", error.cause):
-        versions = re.search(
-            rf"(?<![\w.-]){re.escape(hint[1])}([<>=][\w.,<>=!+]*) has no usable", error.cause
-        )
-        with suppress(InvalidRequirement):
-            return Requirement(hint[1] + (versions[1] if versions else ""))
-    return None
 
 
 @dataclass(frozen=True)
