@@ -29,7 +29,7 @@ from farm_worker.host import describe_host
 ROUNDS = 3
 FARM = str(Path(sys.executable).with_name("farm"))
 SETTINGS = read_settings()
-CORES = describe_host(SETTINGS, virtual=()).slots
+CORES = describe_host(SETTINGS, named=()).slots
 SOFTMAX = (Path(__file__).parents[1] / "jobs/cpu-softmax-speed/repro.py").read_text()
 TORCH = """import sys
 

@@ -1,6 +1,7 @@
 """The fields of workers and devices that `--json` promises. The records behind them are private."""
 
 from farm.records.lab import DeviceStatus, WorkerStatus
+from farm.records.modes import ShownMode
 
 
 def worker_json(worker: WorkerStatus) -> dict[str, object]:
@@ -18,7 +19,8 @@ def worker_json(worker: WorkerStatus) -> dict[str, object]:
 
 def device_json(host: str, status: DeviceStatus) -> dict[str, object]:
     return {
-        **status.device.model_dump(include={"id", "name", "kind", "virtual", "title"}),
+        **status.device.model_dump(include={"id", "name", "kind", "title"}),
+        **ShownMode(mode=status.device.mode).model_dump(),
         "drivers": [{"name": one.name, "version": one.version} for one in status.device.drivers],
         "host": host,
         "state": status.state,

@@ -35,7 +35,7 @@ def devices(json: JsonFlag = False) -> None:
             for host, one in found
         ),
     )
-    if any(one.device.virtual for _, one in found):
+    if not all(one.device.mode.runs_kernels for _, one in found):
         print("\nA virtual GPU compiles kernels but never runs them.")
 
 

@@ -18,7 +18,7 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
     if setup is None:
         raise InputError(f"cell {detail.cell.id} had nothing to run: {detail.cell.reason}")
     wanted = setup.target
-    host = describe_host(farm.settings, virtual=[wanted.device] if wanted.virtual else [])
+    host = describe_host(farm.settings, named=[wanted.device])
     for device in host.devices:
         for target in host.targets(device):
             if (target.device, target.driver) == (wanted.device, wanted.driver):

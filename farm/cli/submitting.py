@@ -58,7 +58,7 @@ def _preview(settings: Settings, submission: Submission) -> Preview:
     from farm_worker.host import describe_host
 
     freezer = Freezer(
-        settings.home, IndexCatalogue(settings), lambda virtual: [describe_host(settings, virtual=virtual)]
+        settings.home, IndexCatalogue(settings), lambda named: [describe_host(settings, named=named)]
     )
     return freezer.preview(submission)
 

@@ -110,7 +110,7 @@ class Coordinator:
             # A run may have waited through an upgrade, and signatures of two releases would read as a change.
             judge_again(self.store, self.store.run(run))
             targets = _targets(self.store.run(run).matrix)
-            self.fleet.hosts({target.device for target in targets if target.virtual})
+            self.fleet.hosts({target.device for target in targets})
             self.active.add(run, targets)
         return True
 

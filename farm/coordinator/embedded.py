@@ -29,17 +29,18 @@ class EmbeddedFleet:
 
     def __init__(self, store: Store, runs: ActiveRuns, background: Background) -> None:
         self._store, self._runs, self._background = store, runs, background
-        self._virtual: frozenset[str] | None = frozenset()
+        self._known: set[str] = set()
         self._state: WorkerState | None = None
         self._describing = threading.Lock()
         self._active: set[int] = set()
 
-    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
-        # A virtual GPU costs a trial, so only those that a job has named are looked at.
+    def hosts(self, named: Collection[str] | None) -> list[Host]:
+        # Devices that earlier jobs named stay listed, as their attempts may still be waiting.
         with self._describing:
-            wanted = None if virtual is None or self._virtual is None else self._virtual.union(virtual)
-            host = describe_host(self._store.settings, virtual=wanted)
-            self._virtual = wanted and wanted.intersection(device.name for device in host.devices)
+            host = describe_host(
+                self._store.settings, named=None if named is None else {*self._known, *named}
+            )
+            self._known = {device.name for device in host.devices}
             self._state = WorkerState(host)
         return [host]
 

@@ -14,8 +14,8 @@ class Fleet(Protocol):
     lease: timedelta
     """How long a worker has to claim an attempt, and then to renew it."""
 
-    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
-        """Every host that a job may name. Of the virtual GPUs, at least those named; None is all."""
+    def hosts(self, named: Collection[str] | None) -> list[Host]:
+        """Every host that a job may name. It may lack the devices that are neither physical nor `named`."""
 
     def workers(self) -> list[WorkerState]:
         """Every worker with all its devices, whatever state they are in."""

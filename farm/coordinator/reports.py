@@ -10,6 +10,7 @@ from farm.judge.changes import CONFIRMATIONS
 from farm.plan.bisect.branches import first_release, is_nightly
 from farm.records.errors import NotFoundError
 from farm.records.matrix import Matrix
+from farm.records.modes import Mode
 from farm.records.protocol import poisons_heap
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import Run, RunState
@@ -106,13 +107,13 @@ def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
 
 
 def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
-    fields: dict[str, Any] = {**vars(worded(stored.finding)), "virtual": False, "driver": None}
+    fields: dict[str, Any] = {**vars(worded(stored.finding)), "mode": Mode.PHYSICAL, "driver": None}
     if state is RunState.CANCELLED and stored.finding.verdict is Verdict.PENDING:
         fields |= {"verdict": Verdict.CANCELLED, "reason": None, "why": None}
     if stored.point:
         target = matrix.rows[stored.point[0]].setup.target
         driver = matrix.columns[stored.point[1]].driver or (target.driver and target.driver.name)
-        fields |= {"virtual": target.virtual, "driver": driver}
+        fields |= {"mode": target.mode, "driver": driver}
     return Cell.model_construct(
         _CELL_FIELDS,
         **fields,

@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from farm.job.freeze.catalogue import Catalogue
-from farm.job.freeze.matrix import freeze, virtual_devices
+from farm.job.freeze.matrix import freeze
 from farm.judge.log_patterns import KNOWN_LINES, parse_known_lines
 from farm.packages.catalogue import IndexCatalogue
 from farm.plan.bisect.branches import line_of, with_next_releases, with_nightlies
@@ -31,7 +31,7 @@ class Freezer:
         job, goal = submission.job, submission.goal
         if not isinstance(goal, MatrixGoal | BisectGoal):
             raise InputError(f"a {goal.kind} run cannot be submitted. `farm {goal.kind}` starts one.")
-        hosts = self.hosts(virtual_devices(job))
+        hosts = self.hosts(job.devices)
         matrix = freeze(job, self.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
         if isinstance(goal, BisectGoal):
             matrix = widen(self.catalogue, matrix, goal)

@@ -114,7 +114,7 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
         if failure:
             return untestable(Code.FAILED_BEFORE_DEVICE, device=setup.target.device, message=failure.message)
         return untestable(Code.DEVICE_UNUSED, device=setup.target.device)
-    if setup.target.virtual and not (failure and _failed_to_compile(log)):
+    if not setup.target.mode.runs_kernels and not (failure and _failed_to_compile(log)):
         return untestable(Code.CANNOT_STOP)
     return None
 

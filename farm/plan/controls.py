@@ -81,7 +81,7 @@ def failing_stretches(
                     ControlFailure(
                         device=target.device,
                         driver=target.driver.name if target.driver else None,
-                        virtual=target.virtual,
+                        mode=target.mode,
                         layer=layer,
                         versions=(label,),
                         last_good=labels[place - 1] if worked else None,

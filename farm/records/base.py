@@ -9,7 +9,9 @@ class Record(BaseModel):
     """An immutable value that can be stored and sent as JSON."""
 
     # Validators are built on first use, so that a command pays only for the records it touches.
-    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, ser_json_inf_nan="strings", serialize_by_alias=True
+    )
 
     def digest(self) -> str:
         """Names this value. Defaults are left out, so that adding a field renames nothing."""

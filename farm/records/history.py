@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from farm.records.base import Record
+from farm.records.modes import Mode, StoredMode
 from farm.records.verdicts import ChangeType, Finding, Verdict
 
 
@@ -19,7 +20,7 @@ class VersionResult(NamedTuple):
     repro: str
     """A digest of what ran and how it was judged."""
     lane: str
-    virtual: bool
+    mode: Mode
     run: int
     cell: int
     finding: Finding
@@ -34,7 +35,7 @@ class Count:
     job: str
     version: str
     verdict: Verdict
-    virtual: bool
+    mode: Mode
     rows: int
     cell: int
     """One of them."""
@@ -53,7 +54,7 @@ class News(Record):
     lead: str
     rest: str
     cause: str | None
-    virtual: bool
+    mode: StoredMode
 
 
 class SignatureSighting(Record):
@@ -66,7 +67,7 @@ class SignatureSighting(Record):
     seen: datetime
     kind: str
     weak: bool
-    virtual: bool
+    mode: StoredMode
     cells: int
     where: str
     messages: tuple[str, ...]

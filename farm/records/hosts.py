@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from farm.records.base import Record, digest_of
+from farm.records.modes import Mode, StoredMode
 
 SYSTEM_DRIVER = "system"
 
@@ -30,11 +31,11 @@ class Driver(Record):
 
 class Device(Record):
     id: str
-    """Stable and unique on its host: `cpu`, a PCI address, or a virtual GPU's name."""
+    """Stable and unique on its host: `cpu`, a PCI address, or the name of a device that is not physical."""
     name: str
     """As jobs name it: `cpu`, `arc-a770`, `virtual-max-1100`."""
     kind: DeviceKind
-    virtual: bool = False
+    mode: StoredMode = Mode.PHYSICAL
     title: str = ""
     chip: str = ""
     """A physical GPU's PCI id. Different chips are sold under one name, and a row must not mix them."""
@@ -44,7 +45,14 @@ class Device(Record):
     @property
     def exclusive(self) -> bool:
         """A physical GPU or NPU takes one cell at a time. The rest share the host's slots."""
-        return self.kind is not DeviceKind.CPU and not self.virtual
+        return self.kind is not DeviceKind.CPU and self.mode.exclusive
+
+    @property
+    def words(self) -> set[str]:
+        """Its name, and the groups that hold it. `gpu` and `npu` hold only physical devices."""
+        if self.mode is Mode.PHYSICAL:
+            return {self.name, self.kind, self.kind.plugin.lower()}
+        return {self.name} if self.kind is DeviceKind.NPU else {self.name, self.mode}
 
 
 class Target(Record):
@@ -52,7 +60,7 @@ class Target(Record):
 
     device: str
     kind: DeviceKind
-    virtual: bool = False
+    mode: StoredMode = Mode.PHYSICAL
     chip: str = ""
     host_kind: str
     driver: Driver | None = None
@@ -73,7 +81,7 @@ class Host(Record):
     pythons: tuple[str, ...] = ()
     """Listed only by a lab's workers: finding them is slow, and serves only to choose between hosts."""
     slots: int = 1
-    """How many cells the CPU and the virtual GPUs take at once, together."""
+    """How many cells the devices that are not exclusive take at once, together."""
     memory: int = 0
     devices: tuple[Device, ...] = ()
     sandboxed: bool = False
@@ -93,7 +101,7 @@ class Host(Record):
             Target(
                 device=device.name,
                 kind=device.kind,
-                virtual=device.virtual,
+                mode=device.mode,
                 chip=device.chip,
                 host_kind=self.kind,
                 driver=driver,

@@ -6,19 +6,19 @@ from typing import Any, Self
 from farm.records.base import Record
 from farm.records.files import File
 from farm.records.hosts import Host
+from farm.records.modes import ShownMode
 from farm.records.observation import Observation
 from farm.records.runs import AttemptState, Role, RunState, Summary
 from farm.records.setup import Setup
 from farm.records.verdicts import ChangeType, Finding, Verdict
 
 
-class Cell(Finding):
+class Cell(ShownMode, Finding):
     id: int
     version: str
     """Its column's label."""
     attempts: int = 0
     reused: bool = False
-    virtual: bool = False
     host: str | None = None
     driver: str | None = None
 

@@ -174,7 +174,7 @@ class Setup(Record):
     @property
     def compile_only(self) -> bool:
         """True when the attempt must stop before its first inference."""
-        return self.target.virtual or self.checks == (Check.COMPILE,)
+        return not self.target.mode.runs_kernels or self.checks == (Check.COMPILE,)
 
     def digest(self) -> str:
         # The repro's kind is a default, which `Record.digest` would leave out.

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from farm.records.base import Record
+from farm.records.modes import ShownMode
 from farm.records.reasons import Code, Reason
 from farm.records.timing import Speed
 
@@ -117,12 +118,11 @@ class Step(Record):
     after: int
 
 
-class ControlFailure(Record):
+class ControlFailure(ShownMode):
     """A stretch of columns over which even a one-layer model fails on a device and driver."""
 
     device: str
     driver: str | None
-    virtual: bool
     layer: str
     versions: tuple[str, ...]
     last_good: str | None = None

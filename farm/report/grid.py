@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from string import ascii_uppercase
 
+from farm.records.modes import Mode
 from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.verdicts import ChangeType, Verdict
 from farm.report.answer.phrases import Axes, row_label
@@ -65,7 +66,7 @@ class Slot:
 @dataclass(frozen=True, slots=True)
 class GridRow:
     axes: Axes
-    virtual: bool
+    mode: Mode
     slots: tuple[Slot | None, ...]
     """One per column; None where the row has no cell."""
 
@@ -128,7 +129,9 @@ def lay_out(report: RunReport) -> Grid:
 def _line(row: RowReport, columns: Sequence[str]) -> GridRow:
     changes = {change.after_cell: change for change in row.changes}
     slots = {cell.version: Slot(cell, look_of(cell), changes.get(cell.id)) for cell in row.cells}
-    return GridRow(row.axes, any(cell.virtual for cell in row.cells), tuple(map(slots.get, columns)))
+    return GridRow(
+        row.axes, row.cells[0].mode if row.cells else Mode.PHYSICAL, tuple(map(slots.get, columns))
+    )
 
 
 def _headings(columns: Sequence[str], lines: Sequence[GridRow]) -> tuple[Heading, ...]:

@@ -6,6 +6,7 @@ from farm.records.base import digest_of
 from farm.records.builds import Channel
 from farm.records.history import News, SignatureSighting, VersionResult
 from farm.records.matrix import Matrix, Row
+from farm.records.modes import Mode
 from farm.records.report import RunReport
 from farm.records.verdicts import Kind, Verdict
 from farm.report.answer.phrases import Namer
@@ -33,7 +34,7 @@ def results_of(report: RunReport, matrix: Matrix) -> Iterator[VersionResult]:
         for cell in shown.cells:
             if cell.version in published and (cell.verdict.tested or cell.verdict is Verdict.UNTESTABLE):
                 yield VersionResult(
-                    report.job, cell.version, name, shown.axes, repro, lane, cell.virtual,
+                    report.job, cell.version, name, shown.axes, repro, lane, cell.mode,
                     report.run, cell.id, cell,
                 )  # fmt: skip
 
@@ -51,14 +52,14 @@ def merge(known: Sequence[VersionResult], found: Sequence[VersionResult]) -> lis
 
 
 def news_of(report: RunReport) -> Iterator[News]:
-    virtual = {cell.id for row in report.rows for cell in row.cells if cell.virtual}
+    cells = {cell.id: cell for row in report.rows for cell in row.cells}
     # Each row's slowdown has a sentence of its own, though all have one signature.
     slow = {c.id: [_name(row.axes)] for row in report.rows for c in row.cells if c.kind is Kind.SLOW}
     for told in statements(report):
         if (change := told.change) and told.cell:
             what = (report.job, report.across, change.type, change.before, change.after, change.signature)
             yield News(
-                key=digest_of(repr([*map(str, what), told.cell in virtual, *slow.get(told.cell, [])])),
+                key=digest_of(repr([*map(str, what), cells[told.cell].virtual, *slow.get(told.cell, [])])),
                 job=report.job,
                 run=report.run,
                 cell=told.cell,
@@ -67,7 +68,7 @@ def news_of(report: RunReport) -> Iterator[News]:
                 lead=told.lead,
                 rest=told.rest,
                 cause=told.cause and one_line(told.cause, _MESSAGE_LENGTH),
-                virtual=told.cell in virtual,
+                mode=cells[told.cell].mode,
             )
 
 
@@ -86,7 +87,7 @@ def sightings_of(report: RunReport) -> Iterator[SignatureSighting]:
             seen=report.finished or report.created,
             kind=failure.example.kind or "",
             weak=failure.example.weak,
-            virtual=all(cell.virtual for cell in cells),
+            mode=min((cell.mode for cell in cells), key=list(Mode).index),
             cells=len(cells),
             where=f"{columns} on {namer.rows([axes for axes, _ in failure.rows])}",
             messages=tuple(one_line(text, _MESSAGE_LENGTH) for text in spellings),

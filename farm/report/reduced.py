@@ -81,7 +81,9 @@ def folder_for(detail: CellDetail, job: Job, matrix: Matrix) -> Folder:
     public = _public(setup, redactor)
     left_out = [name for name in (*setup.env, *setup.config) if name not in public.env | public.config]
     warning = _comment(f"Left out, as their values may be private: {', '.join(left_out)}") if left_out else ""
-    where = f"With OpenVINO {detail.cell.version} on {setup.target.device.removeprefix('virtual-')}"
+    where = (
+        f"With OpenVINO {detail.cell.version} on {setup.target.device.removeprefix(f'{setup.target.mode}-')}"
+    )
     title = _comment(f"{where}: {redactor.prose(detail.cell.message or '')}")
     files = {name: setup.files[stored] for stored, name in NAMES.items() if stored in setup.files}
     files |= {posixpath.basename(name): job.files[name] for name in job.openvino if name in job.files}

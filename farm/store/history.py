@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, text, tuple_, update
 
 from farm.records.history import Count, News, SignatureHistory, SignatureSighting, VersionResult
+from farm.records.modes import Mode
 from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, distinct_values, insert_missing
@@ -74,11 +75,11 @@ def known_versions(connection: Connection, job: str | None = None) -> list[str]:
 
 def count_results(connection: Connection, jobs: Sequence[str], versions: Sequence[str]) -> list[Count]:
     r = results.c
-    alike = (r.version, r.job, r.earlier, r.verdict, r.virtual)
+    alike = (r.version, r.job, r.earlier, r.verdict, r.mode)
     query = select(*alike, func.count(), func.min(r.cell_id)).where(r.version.in_(versions), r.job.in_(jobs))
     return [
-        Count(job, version, Verdict(verdict), virtual, rows, cell, earlier)
-        for version, job, earlier, verdict, virtual, rows, cell in connection.execute(
+        Count(job, version, Verdict(verdict), Mode(mode), rows, cell, earlier)
+        for version, job, earlier, verdict, mode, rows, cell in connection.execute(
             query.group_by(*alike)
         ).all()
     ]
@@ -153,13 +154,23 @@ def _trails(connection: Connection, which: Any, limit: int) -> list[SignatureHis
 
 def _results(connection: Connection, finding: Any, *which: Any) -> list[VersionResult]:
     r = results.c
-    plain = (r.repro, r.lane, r.virtual, r.run_id, r.cell_id)
+    plain = (r.repro, r.lane, r.mode, r.run_id, r.cell_id)
     query = select(r.job, r.version, r.row, r.axes, *plain, finding, r.earlier).where(*which)
     return [
         VersionResult(
-            job, version, row, _parse_axes(axes), repro, lane, virtual, run, cell, parse_finding(found), old
+            job,
+            version,
+            row,
+            _parse_axes(axes),
+            repro,
+            lane,
+            Mode(mode),
+            run,
+            cell,
+            parse_finding(found),
+            old,
         )
-        for job, version, row, axes, repro, lane, virtual, run, cell, found, old in connection.execute(query)
+        for job, version, row, axes, repro, lane, mode, run, cell, found, old in connection.execute(query)
     ]
 
 
@@ -171,7 +182,7 @@ def _row(result: VersionResult) -> dict[str, Any]:
         "repro": result.repro,
         "earlier": result.earlier,
         "lane": result.lane,
-        "virtual": result.virtual,
+        "mode": result.mode,
         "verdict": result.finding.verdict,
         "signature": result.finding.signature,
         "run_id": result.run,

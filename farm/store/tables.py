@@ -261,13 +261,13 @@ results = Table(
     Column("repro", Text, primary_key=True),
     required("earlier", Boolean),
     required("lane", Text),
-    required("virtual", Boolean),
+    required("mode", Text),
     required("verdict", Text),
     Column("signature", Text),
     required("run_id", ForeignKey("runs.id")),
     required("cell_id", ForeignKey("cells.id")),
     required("axes", Text),
-    Index("ix_results_version", "version", "job", "earlier", "verdict", "virtual", "cell_id"),
+    Index("ix_results_version", "version", "job", "earlier", "verdict", "mode", "cell_id"),
     partial_index("ix_results_signature", "signature", "version", where="signature IS NOT NULL"),
 )
 

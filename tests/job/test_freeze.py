@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from farm.job.freeze.builds import BuildFinder
-from farm.job.freeze.matrix import freeze, virtual_devices
+from farm.job.freeze.matrix import freeze
 from farm.job.read.job_file import load_job
 from farm.job.selectors import parse_openvino
 from farm.records.errors import InputError, LabError
@@ -250,14 +250,6 @@ def test_a_lenient_freeze_forgives_absent_hardware_but_not_a_typo(matrix):
     ]
     with pytest.raises(InputError, match="arc770"):
         matrix("device: arc770", lenient=True)
-
-
-@pytest.mark.parametrize(
-    ("devices", "asked"),
-    [("cpu, gpu", set()), ("cpu, virtual-iris-xe", {"virtual-iris-xe"}), ("virtual", None)],
-)
-def test_a_job_says_which_virtual_gpus_it_needs(load, devices, asked):
-    assert virtual_devices(load(f"model: net.xml\ndevice: {devices}")) == asked
 
 
 @pytest.mark.parametrize("path", sorted(JOBS.glob("*/job.yaml")), ids=lambda path: path.parent.name)

@@ -67,7 +67,7 @@ def build_environments(versions: str) -> None:
     """The namespaces reach no package index, so they find their environments in the shared cache."""
     settings = read_settings()
     job = load_job(JOBS / "gpu-control" / "relu.xml", Overrides(openvino=versions), confined=False).job
-    matrix = freeze(job, IndexCatalogue(settings), [describe_host(settings, virtual=())])
+    matrix = freeze(job, IndexCatalogue(settings), [describe_host(settings, named=())])
     with closing(Environments(settings)) as environments:
         for column in matrix.columns:
             with environments.use(matrix.rows[0].setup_at(column).environment, None, Event()):

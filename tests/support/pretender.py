@@ -17,8 +17,8 @@ CARD = Device(
 
 
 def pretend(folder: Path) -> None:
-    from farm_worker import host
     from farm_worker.attempt import runner
+    from farm_worker.devices import physical
     from farm_worker.devices.access import Access
     from farm_worker.lab import agent
 
@@ -31,7 +31,7 @@ def pretend(folder: Path) -> None:
         return found
 
     folder.mkdir(parents=True, exist_ok=True)
-    host.physical_devices = lambda settings: [CARD]
+    physical.discover = lambda *_: [CARD]
     runner.debrief = on_the_card
     runner.access_to = lambda *_: Access(plugin="CPU", env={"CARD": str(folder)}, reads=(folder,))
     runner.is_present = agent.is_present = lambda _: not (folder / "gone").exists()

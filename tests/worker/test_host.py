@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from farm_worker.devices.access import Access, access_to
+from farm_worker.devices.access import Access
+from farm_worker.devices.providers import access_to
 from farm_worker.devices.trials import PROBE
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.host import describe_host
@@ -18,13 +19,15 @@ from farm_worker.linux.sandbox.view import Bind, View, read_only
     [
         (None, list(VIRTUAL_GPUS)),
         ([], []),
+        (["cpu", "gpu"], []),
+        (["cpu", "virtual"], list(VIRTUAL_GPUS)),
         (["virtual-max-1100"], ["virtual-max-1100"]),
         (["virtual-max-11000"], list(VIRTUAL_GPUS)),
     ],
 )
 def test_virtual_gpus_are_listed_as_asked_and_all_after_a_misspelling(settings, asked, listed):
     assert [
-        device.name for device in describe_host(settings, virtual=asked).devices if device.virtual
+        device.name for device in describe_host(settings, named=asked).devices if device.mode == "virtual"
     ] == listed
 
 
@@ -34,7 +37,7 @@ def test_a_labs_worker_says_which_pythons_it_has(settings):
 
 
 def test_every_host_has_a_cpu_that_needs_nothing(settings):
-    host = describe_host(settings, name="bench", virtual=())
+    host = describe_host(settings, name="bench", named=())
     cpu = host.devices[0]
     assert (host.name, cpu.name) == ("bench", "cpu")
     assert access_to(settings, cpu.id, host.targets(cpu)[0]) == Access(plugin="CPU")
@@ -42,7 +45,7 @@ def test_every_host_has_a_cpu_that_needs_nothing(settings):
 
 @pytest.mark.parametrize("kind", SandboxKind)
 def test_what_access_names_is_enough_to_compile_inside_the_sandbox(settings, tmp_path, kind):
-    host = describe_host(settings, virtual=["virtual-arc-a380"])
+    host = describe_host(settings, named=["virtual-arc-a380"])
     gpu, python = host.devices[-1], Path(sys.executable).resolve()
     access = access_to(settings, gpu.id, host.targets(gpu)[0])
     work = tmp_path / "work"

@@ -14,12 +14,10 @@ from farm.records.base import Record
 from farm.records.errors import FarmError
 from farm.records.hosts import Device
 from farm.records.settings import Settings
-from farm_worker.devices import kernel_log
+from farm_worker.devices import kernel_log, physical
 from farm_worker.devices.cards import Card, find_cards
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
-from farm_worker.devices.physical import physical_devices
-from farm_worker.devices.trials import try_virtual_gpus
-from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.devices.virtual import VIRTUAL_GPUS, try_virtual_gpus
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.environments.uv import uv_program
 from farm_worker.linux.sandbox.choice import INSTALL_BUBBLEWRAP, SandboxKind, problem_with
@@ -156,7 +154,7 @@ def _cards(settings: Settings) -> Iterator[DoctorCheck]:
     if not cards:
         yield DoctorCheck(name="hardware", detail="this machine has no Intel GPU or NPU")
         return
-    devices = {device.id: device for device in physical_devices(settings, retry=True)}
+    devices = {device.id: device for device in physical.discover(settings, None, retry=True)}
     yield from (_card(card, devices.get(card.pci)) for card in cards)
     if any(card.plugin == "NPU" for card in cards):
         yield _loader("Level Zero loader", "libze_loader.so.1", "libze1")

@@ -53,7 +53,7 @@ class LabFleet:
         trouble = self._broker_trouble
         return [replace(one, trouble=trouble) if trouble and one.state()[0].open else one for one in found]
 
-    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
+    def hosts(self, named: Collection[str] | None) -> list[Host]:
         return hosts_for_jobs(self.workers(), self.holds)
 
     def ready_workers(self) -> Sequence[WorkerState]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
 from farm.coordinator.submission import widen
-from farm.job.freeze.matrix import freeze, virtual_devices
+from farm.job.freeze.matrix import freeze
 from farm.records.errors import FarmError, InputError
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal
@@ -33,7 +33,7 @@ def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool =
     assert matrix is not None
     # The old run holds only the versions that its job listed. By now the job may mean others, or none.
     with suppress(FarmError):
-        hosts = coordinator.fleet.hosts(virtual_devices(job))
+        hosts = coordinator.fleet.hosts(job.devices)
         filled = freeze(
             job.model_copy(update={"across": old.across}), coordinator.catalogue, hosts, bisect=True
         )

@@ -18,6 +18,7 @@ from farm.records.hosts import Target
 from farm.records.job import MOST_SECONDS, Job
 from farm.records.matches import Matches, Pasted
 from farm.records.matrix import Column, Matrix, Row
+from farm.records.modes import Mode
 from farm.records.setup import ModelRepro, Setup
 from farm.records.submission import Accepted
 from farm.records.triage import REDUCE_SECONDS, Folder, Origin, ReduceGoal, WorkaroundsGoal
@@ -116,9 +117,9 @@ def _start(store: Store, run: int, wanted: int | None) -> _Start:
 
 
 def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
-    """The device's other drivers, each real device that is online, and the job's virtual GPUs."""
+    """The device's other drivers, each physical device that is online, and the job's other devices."""
     own = start.setup.target
-    named = {row.setup.target.device for row in start.matrix.rows if row.setup.target.virtual}
+    named = {row.setup.target.device for row in start.matrix.rows}
     hosts = [
         host
         for host in coordinator.fleet.hosts(named)
@@ -134,7 +135,9 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
         for target in host.targets(device)
         if target != own
     }
-    names = {device.name for _, device in offers if device.name in named or not device.virtual} - {own.device}
+    names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL} - {
+        own.device
+    }
     wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": ()})
     devices = TargetFinder(wish, hosts, lenient=False).targets()
     return [*drivers, *(targets[0] for targets in devices.values())]

@@ -9,7 +9,7 @@ from typing import Any
 from farm.job.freeze.catalogue import Catalogue
 from farm.job.freeze.columns import VersionAxes
 from farm.job.freeze.packages import is_axis
-from farm.job.freeze.targets import VIRTUAL, TargetFinder, driver_order
+from farm.job.freeze.targets import TargetFinder, driver_order
 from farm.job.selectors import NONE
 from farm.job.wording import did_you_mean, listing, quoted
 from farm.records.axes import AXES, AXIS_NAMES
@@ -55,13 +55,6 @@ def freeze(
         cpu=cpu,
         releases=_releases(job, versions),
     )
-
-
-def virtual_devices(job: Job) -> frozenset[str] | None:
-    """The virtual GPUs that the job asks for by name, or None if it asks for all of them."""
-    if VIRTUAL in job.devices:
-        return None
-    return frozenset(name for name in job.devices if name.startswith(VIRTUAL))
 
 
 def _version_axes(

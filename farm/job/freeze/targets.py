@@ -10,15 +10,10 @@ from farm.records.base import digest_of
 from farm.records.errors import InputError
 from farm.records.hosts import SYSTEM_DRIVER, Device, DeviceKind, Driver, Host, Target
 from farm.records.job import Job
+from farm.records.modes import Mode
 
-VIRTUAL = "virtual"
 _ALL = "all"
-_GROUPS = {
-    "gpu": (DeviceKind.DGPU, DeviceKind.IGPU),
-    "igpu": (DeviceKind.IGPU,),
-    "dgpu": (DeviceKind.DGPU,),
-    "npu": (DeviceKind.NPU,),
-}
+_GROUPS = ("gpu", "igpu", "dgpu", "npu")
 _FAMILIES = (
     (r"cpu", DeviceKind.CPU),
     (r"d?gpu|arc-(?:pro-)?[ab]\d{2,3}[a-z]?|(?:max|flex)-\d{3,4}v?|iris-xe-max", DeviceKind.DGPU),
@@ -82,12 +77,7 @@ class TargetFinder:
         return absent("cpu", DeviceKind.CPU)
 
     def _meant_by(self, word: str) -> list[str]:
-        def meant(device: Device) -> bool:
-            if word == VIRTUAL:
-                return device.virtual
-            return device.name == word or (not device.virtual and device.kind in _GROUPS.get(word, ()))
-
-        return sorted({device.name for device in self._devices if meant(device)})
+        return sorted({device.name for device in self._devices if word in device.words})
 
     def _choose(self, name: str, every_driver: bool) -> list[Target]:
         """One kind of host for all rows on a device, and the same next time, so that results are reused."""
@@ -157,15 +147,15 @@ class TargetFinder:
     def _unknown_device(self, word: str) -> InputError:
         names = sorted({device.name for device in self._devices})
         there = f"The farm has {listing(names)}." if names else "No worker has joined the farm yet."
-        if word == VIRTUAL:
+        if word == Mode.VIRTUAL:
             cause = f"no virtual GPU works here. {there} `farm doctor` says what is missing."
         elif family_of(word) in (DeviceKind.DGPU, DeviceKind.IGPU):
-            twin = f"{VIRTUAL}-{word}"
+            twin = f"{Mode.VIRTUAL}-{word}"
             cause = (
                 f"no worker has the device {quoted(word)}. {there} A virtual GPU shows compile failures "
-                f"without the hardware: try `{twin if twin in names else VIRTUAL}`. See `farm devices`."
+                f"without the hardware: try `{twin if twin in names else Mode.VIRTUAL}`. See `farm devices`."
             )
         else:
-            hint = "" if family_of(word) else did_you_mean(word, [*names, *_GROUPS, VIRTUAL])
+            hint = "" if family_of(word) else did_you_mean(word, [*names, *_GROUPS, Mode.VIRTUAL])
             cause = f"unknown device {quoted(word)}.{hint} {there} `farm devices` lists them."
         return InputError(cause, self._job.place("device", word))

@@ -98,7 +98,9 @@ def _drivers(case: Case) -> Iterator[Candidate]:
 def _devices(case: Case) -> Iterator[Candidate]:
     for target in case.targets:
         # That a model compiles on a virtual GPU says nothing about a failure that came later.
-        if target.device == case.setup.target.device or (target.virtual and not case.setup.compile_only):
+        if target.device == case.setup.target.device or not (
+            target.mode.runs_kernels or case.setup.compile_only
+        ):
             continue
         on_cpu = target.kind is DeviceKind.CPU
         precision = None if on_cpu else case.setup.precision

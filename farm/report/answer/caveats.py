@@ -88,7 +88,7 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
         _notes, Topic.NOTE, "Note", lambda block: (f": {'; '.join(_notes(block.cells[0]))}", None)
     )
     yield from (Statement(Topic.NOTE, "Reference outputs:", f" {source}") for source in report.references)
-    if any(cell.virtual for row in report.rows for cell in row.cells):
+    if not all(cell.mode.runs_kernels for row in report.rows for cell in row.cells):
         rest = ": the real driver builds the kernels, but nothing runs and no output is checked"
         yield Statement(Topic.NOTE, "Virtual GPUs only compile", rest)
 

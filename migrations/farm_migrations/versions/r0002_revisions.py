@@ -9,7 +9,7 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
-_KEPT = 'job, version, "row", repro, lane, "virtual", verdict, signature, run_id, cell_id, axes'
+_KEPT = 'job, version, "row", repro, lane, verdict, signature, run_id, cell_id, axes'
 
 
 def upgrade() -> None:
@@ -51,7 +51,7 @@ def _widen_results() -> None:
         sa.Column("repro", sa.Text(), nullable=False),
         sa.Column("earlier", sa.Boolean(), nullable=False),
         sa.Column("lane", sa.Text(), nullable=False),
-        sa.Column("virtual", sa.Boolean(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("signature", sa.Text(), nullable=True),
         sa.Column("run_id", sa.Integer(), nullable=False),
@@ -61,7 +61,8 @@ def _widen_results() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_results_run_id")),
         sa.PrimaryKeyConstraint("job", "version", "row", "repro", name=op.f("pk_results")),
     )
-    op.execute(f"INSERT INTO results ({_KEPT}, earlier) SELECT {_KEPT}, false FROM old_results")
+    mode = "CASE WHEN \"virtual\" THEN 'virtual' ELSE 'physical' END"
+    op.execute(f"INSERT INTO results ({_KEPT}, earlier, mode) SELECT {_KEPT}, false, {mode} FROM old_results")
     op.drop_table("old_results")
     failing = sa.text("signature IS NOT NULL")
     op.create_index(
@@ -72,5 +73,5 @@ def _widen_results() -> None:
         postgresql_where=failing,
     )
     op.create_index(
-        "ix_results_version", "results", ["version", "job", "earlier", "verdict", "virtual", "cell_id"]
+        "ix_results_version", "results", ["version", "job", "earlier", "verdict", "mode", "cell_id"]
     )

@@ -8,9 +8,9 @@ import pytest
 from farm.records.errors import InputError, LabError, NotFoundError
 from farm.records.hosts import Target
 from farm_worker.devices import drivers, unpacking
-from farm_worker.devices.access import access_to
 from farm_worker.devices.drivers import added_drivers
 from farm_worker.devices.installing import add_driver, remove_driver
+from farm_worker.devices.providers import access_to
 from farm_worker.devices.trials import PROBE
 from farm_worker.host import describe_host
 from tests.support.drivers import OLD_DRIVER_VERSION, build_deb, npu_driver_folder, old_driver_debs
@@ -33,7 +33,10 @@ def test_an_added_driver_gives_virtual_gpus_where_the_system_gives_none(settings
     assert (installed.driver.version, installed.reported) == (OLD_DRIVER_VERSION, "1.0.0")
 
     host = describe_host(settings)
-    assert [device.name for device in host.devices if device.virtual] == ["virtual-hd-530", "virtual-iris-xe"]
+    assert [device.name for device in host.devices if device.mode == "virtual"] == [
+        "virtual-hd-530",
+        "virtual-iris-xe",
+    ]
     iris = host.devices[-1]
     access = access_to(settings, iris.id, host.targets(iris)[0])
     subprocess.run(

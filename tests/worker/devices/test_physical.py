@@ -4,8 +4,9 @@ import pytest
 
 from farm.records.errors import LabError
 from farm_worker.devices import trials
-from farm_worker.devices.access import access_to, is_present
+from farm_worker.devices.cards import is_present
 from farm_worker.devices.installing import add_driver
+from farm_worker.devices.providers import access_to
 from farm_worker.devices.trials import ListedGpu, ProbeAnswer
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.doctor import examine
@@ -22,7 +23,7 @@ def bus(tmp_path, monkeypatch):
 
 
 def reach(settings, device_id):
-    host = describe_host(settings, virtual=())
+    host = describe_host(settings, named=())
     device = next(device for device in host.devices if device.id == device_id)
     return device, host.targets(device)[0]
 
@@ -83,7 +84,7 @@ def test_cards_that_a_driver_cannot_tell_apart_are_not_offered(settings, bus, mo
     bus.plug(FIRST, 0x4905, "renderD128")
     bus.plug(SECOND, 0x4905, "renderD129")
     driver_lists(monkeypatch, *[ListedGpu(name="Intel(R) Graphics [0x4905]")] * 2)
-    assert [device.name for device in describe_host(settings, virtual=()).devices] == ["cpu"]
+    assert [device.name for device in describe_host(settings, named=()).devices] == ["cpu"]
 
 
 def test_an_npu_is_offered_with_an_added_driver(settings, bus, tmp_path):

@@ -4,8 +4,8 @@ import pytest
 
 from farm_worker.devices import trials
 from farm_worker.devices.drivers import installed_drivers
-from farm_worker.devices.trials import DriverTrial, ListedGpu, ProbeAnswer, try_virtual_gpus
-from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.devices.trials import ListedGpu, ProbeAnswer
+from farm_worker.devices.virtual import VIRTUAL_GPUS, DriverTrial, try_virtual_gpus
 
 IRIS = VIRTUAL_GPUS["virtual-iris-xe"]
 

@@ -84,7 +84,7 @@ def compare(before: Sequence[VersionResult], after: Sequence[VersionResult]) -> 
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
         story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
-        entries, alike = stories[_outcome(old, new)], (story, row.virtual, row.earlier)
+        entries, alike = stories[_outcome(old, new)], (story, row.mode, row.earlier)
         if alike not in entries:
             entries[alike] = Entry(old, new, [])
         entries[alike].rows.append(row)

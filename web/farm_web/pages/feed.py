@@ -4,6 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, Request, Response
 
+from farm.records.modes import Mode
 from farm.report.text import one_line
 from farm.store import history
 from farm.store.tables import now
@@ -28,13 +29,14 @@ def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
     SubElement(root, "link", href=f"{site}/")
     for one in news:
         entry = SubElement(root, "entry")
-        virtual = " (virtual GPU: compiled, not run)" * one.virtual
+        tag = "" if one.mode is Mode.PHYSICAL else f" ({one.mode} GPU)"
+        caveat = tag if one.mode.runs_kernels else f" ({one.mode} GPU: compiled, not run)"
         _fill(
             entry,
             id=f"urn:ov-farm:change:{one.key}",
-            title=f"{one.job}: {one.lead}{' (virtual GPU)' * one.virtual}",
+            title=f"{one.job}: {one.lead}{tag}",
             updated=one.found.isoformat(),
-            summary=f"{one.lead}{one.rest}{virtual}{f': {one.cause}' if one.cause else '.'}",
+            summary=f"{one.lead}{one.rest}{caveat}{f': {one.cause}' if one.cause else '.'}",
         )
         SubElement(entry, "link", href=f"{site}/runs/{one.run}")
         SubElement(entry, "category", term=one.type)

@@ -66,7 +66,7 @@ def all_jobs(
         headings=[(label, *split_label(label)) for label in versions],
         tiles=tiles,
         legend=[look for look in VERDICT_LOOKS.values() if look in looks],
-        virtual={count.job for count in counts if count.virtual},
+        modes={(count.job, count.mode) for count in counts},
         name=name,
         nightlies=nightlies,
     )
@@ -126,7 +126,9 @@ def _tile(counts: Sequence[Count]) -> Tile:
     for count in ordered:
         rows[count.verdict] += count.rows
     worst = ordered[0]
-    told = ", ".join(f"{one.rows} {one.verdict}{' (virtual)' * one.virtual}" for one in ordered)
+    told = ", ".join(
+        f"{one.rows} {one.verdict}{f' ({one.mode})' * (one.mode != 'physical')}" for one in ordered
+    )
     part = rows[worst.verdict] if len(rows) > 1 else None
     label = f"{worst.version}: {told}{' (earlier revision)' * worst.earlier}"
     return Tile(VERDICT_LOOKS[worst.verdict], worst.cell, label, part, worst.earlier)
@@ -150,6 +152,4 @@ def _as_one_run(
 
 
 def _cell(result: VersionResult) -> Cell:
-    return Cell(
-        **vars(worded(result.finding)), id=result.cell, version=result.version, virtual=result.virtual
-    )
+    return Cell(**vars(worded(result.finding)), id=result.cell, version=result.version, mode=result.mode)

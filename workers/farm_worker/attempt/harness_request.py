@@ -51,6 +51,7 @@ def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
     shared = setup.model_dump(mode="json", include=set(Request._fields))
     if isinstance(setup.repro, CommandRepro):
         shared["repro"]["command"] = setup.repro.filled(access.plugin, setup.precision)
+    measured = setup.target.mode.can_be_timed and not setup.compile_only
     request = Request(
         **shared,
         work=str(work),
@@ -58,13 +59,13 @@ def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
         reference=str(scratch / "out" / REFERENCE),
         plugin=access.plugin,
         device=setup.target.device,
-        virtual=setup.target.virtual,
+        virtual=not setup.target.mode.runs_kernels,
         pci=access.pci,
         uuid=access.uuid,
         cache_folder=str(scratch / "tmp" / "farm-model-cache"),
         compile_only=setup.compile_only and not setup.traits.always_infers,
-        leak=Check.LEAK in setup.checks and not setup.compile_only,
-        timed=Check.SPEED in setup.checks and not setup.compile_only,
+        leak=Check.LEAK in setup.checks and measured,
+        timed=Check.SPEED in setup.checks and measured,
     )
     path = scratch / "request.json"
     path.write_text(json.dumps(request._asdict()))

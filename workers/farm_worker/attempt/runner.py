@@ -20,8 +20,10 @@ from farm_worker.attempt.harness_request import debrief, has_begun
 from farm_worker.attempt.log import Log, end_of
 from farm_worker.attempt.scratch import harvest
 from farm_worker.attempt.workspace import WorkerContext, Workspace, stage
-from farm_worker.devices.access import Access, access_to, is_present
+from farm_worker.devices.access import Access
+from farm_worker.devices.cards import is_present
 from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
+from farm_worker.devices.providers import access_to
 from farm_worker.environments import Installed
 from farm_worker.linux.forkserver import ForkServers
 from farm_worker.linux.locks import take_turn

@@ -64,3 +64,8 @@ def pci_title(pci_id: int) -> str:
             if found and found[1]:
                 return found[1].decode(errors="replace")
     return ""
+
+
+def is_present(pci: str) -> bool:
+    card = find_card(pci)
+    return card is not None and card.usable

@@ -22,9 +22,8 @@ from farm_worker.devices.drivers import (
     fingerprint,
 )
 from farm_worker.devices.physical import reported_version
-from farm_worker.devices.trials import try_virtual_gpus
 from farm_worker.devices.unpacking import gather_libraries
-from farm_worker.devices.virtual import VIRTUAL_GPUS
+from farm_worker.devices.virtual import VIRTUAL_GPUS, try_virtual_gpus
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}")
 _RESERVED = (SYSTEM_DRIVER, "all")

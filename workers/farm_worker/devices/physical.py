@@ -1,11 +1,13 @@
 """Physical devices: the cards that the kernel shows, each with the drivers that know it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from farm.records.hosts import Device, DeviceKind
+from farm.records.errors import LabError
+from farm.records.hosts import Device, DeviceKind, Target
 from farm.records.settings import Settings
+from farm_worker.devices.access import Access, access_through, target_driver
 from farm_worker.devices.cards import Card, find_cards, pci_title
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 from farm_worker.devices.names import name_gpu, name_npu
@@ -22,7 +24,7 @@ class ListedCard:
     variables: dict[str, str]
 
 
-def physical_devices(settings: Settings, *, retry: bool = False) -> list[Device]:
+def discover(settings: Settings, named: Collection[str] | None, *, retry: bool = False) -> list[Device]:
     """Only those that a cell could use. `retry` asks again the drivers that listed nothing before."""
     cards = [card for card in find_cards() if card.usable]
     devices = (
@@ -31,7 +33,27 @@ def physical_devices(settings: Settings, *, retry: bool = False) -> list[Device]
     return [device for device in devices if device]
 
 
-def sight(
+def access(settings: Settings, device_id: str, target: Target) -> Access:
+    installed = target_driver(settings, target)
+    cards = [card for card in find_cards() if card.usable and card.plugin == installed.plugin]
+    card = next((card for card in cards if card.pci == device_id), None)
+    advice = "`farm doctor` on its machine says more."
+    if card is None:
+        raise LabError(f"{target.device} at {device_id} has vanished. {advice}")
+    nodes = tuple(one.node for one in ([card] if settings.sandbox else cards))
+    granted = access_through(settings, installed).model_copy(update={"pci": card.pci, "nodes": nodes})
+    if card.plugin == "NPU":
+        return granted
+    listed = find_listed(settings, installed, card, cards)
+    if listed is None:
+        name = installed.driver.name
+        raise LabError(f'The driver "{name}" no longer lists {target.device} at {device_id}. {advice}')
+    # The driver numbers the cards that it can open, and a sandbox shows it only this one.
+    variables = listed.variables | ({"ZE_AFFINITY_MASK": "0"} if settings.sandbox else {})
+    return granted.model_copy(update={"env": granted.env | variables, "uuid": listed.gpu.uuid})
+
+
+def find_listed(
     settings: Settings, installed: InstalledDriver, card: Card, cards: Sequence[Card], *, retry: bool = False
 ) -> ListedCard | None:
     """Drivers number cards differently and skip those they don't know, so each number is tried."""
@@ -49,8 +71,8 @@ def sight(
 def reported_version(settings: Settings, installed: InstalledDriver) -> str | None:
     """What a GPU driver calls itself on the first card that it knows."""
     cards = [card for card in find_cards() if card.usable]
-    sightings = (sight(settings, installed, card, cards) for card in cards if card.plugin == "GPU")
-    return next((sighting.gpu.driver_version for sighting in sightings if sighting), None)
+    listings = (find_listed(settings, installed, card, cards) for card in cards if card.plugin == "GPU")
+    return next((listed.gpu.driver_version for listed in listings if listed), None)
 
 
 def _candidates(listed: ListedGpu, cards: Sequence[Card]) -> list[Card]:
@@ -62,9 +84,9 @@ def _candidates(listed: ListedGpu, cards: Sequence[Card]) -> list[Card]:
 
 def _gpu(settings: Settings, card: Card, cards: Sequence[Card], retry: bool) -> Device | None:
     seen = {
-        installed.driver: sighting.gpu
+        installed.driver: listed.gpu
         for installed in installed_drivers(settings, "GPU")
-        if (sighting := sight(settings, installed, card, cards, retry=retry))
+        if (listed := find_listed(settings, installed, card, cards, retry=retry))
     }
     if not seen:
         return None

@@ -4,8 +4,11 @@ import contextlib
 import itertools
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from farm.records.hosts import Device, DeviceKind, Target
+from farm.records.settings import Settings
+from farm_worker.devices.access import Access
 
 CPUINFO = Path("/proc/cpuinfo")
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -27,18 +30,23 @@ _INSTRUCTION_SETS = {
 }
 
 
-@dataclass(frozen=True)
-class Processor:
-    title: str
-    isa: str
+def discover(settings: Settings, named: Collection[str] | None) -> list[Device]:
+    return [Device(id="cpu", name="cpu", kind=DeviceKind.CPU, title=_first_core().get("model name", "CPU"))]
 
 
-def describe_processor() -> Processor:
+def access(settings: Settings, device_id: str, target: Target) -> Access:
+    return Access(plugin="CPU")
+
+
+def _first_core() -> dict[str, str]:
     with CPUINFO.open(encoding="utf-8", errors="replace") as lines:
         first_core = [line.partition(":") for line in itertools.takewhile(str.strip, lines)]
-    facts = {key.strip(): value.strip() for key, _, value in first_core}
-    flags = facts.get("flags") or facts.get("Features", "")
-    return Processor(facts.get("model name", "CPU"), best_isa(flags.split()))
+    return {key.strip(): value.strip() for key, _, value in first_core}
+
+
+def own_isa() -> str:
+    facts = _first_core()
+    return best_isa((facts.get("flags") or facts.get("Features", "")).split())
 
 
 def best_isa(flags: Collection[str]) -> str:

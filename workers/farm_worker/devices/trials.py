@@ -5,17 +5,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 
 from farm.records.base import Record
 from farm.records.settings import Settings
 from farm_worker.devices.drivers import InstalledDriver
 from farm_worker.devices.notes import note_path, recall, remember
-from farm_worker.devices.processor import usable_cores
-from farm_worker.devices.virtual import VirtualGpu
 
 PROBE = Path(__file__).with_name("probe.py")
 TIMEOUT_SECONDS = 60
@@ -54,44 +50,6 @@ class ProbeAnswer(Record):
     problem: str | None = None
     lasting: bool = True
     """False if the probe was cut short, which says nothing about the driver."""
-
-
-@dataclass(frozen=True)
-class DriverTrial:
-    gpu: VirtualGpu
-    installed: InstalledDriver
-    answer: ProbeAnswer
-
-    @property
-    def problem(self) -> str | None:
-        """Why the pair must not be offered, or None."""
-        if self.answer.problem:
-            return self.answer.problem
-        shown = self.answer.gpus[0]
-        # Asked for a family that it lacks, a driver may present another under the id that we forced.
-        if shown.architecture not in (None, *self.gpu.architectures):
-            return f"the driver presents architecture {shown.architecture} in place of {self.gpu.family}"
-        if shown.model_id not in (None, self.gpu.pci_id) or shown.execution_units != self.gpu.execution_units:
-            return f"the driver presents {shown.name} with {shown.execution_units} execution units instead"
-        return None
-
-
-def try_virtual_gpus(
-    settings: Settings, gpus: Sequence[VirtualGpu], drivers: Sequence[InstalledDriver], *, retry: bool = False
-) -> list[DriverTrial]:
-    """Every GPU with every driver. `retry` tries again the pairs that are known to fail."""
-
-    def run(gpu: VirtualGpu, installed: InstalledDriver) -> DriverTrial:
-        return DriverTrial(
-            gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry)
-        )
-
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        trials = [pool.submit(run, gpu, installed) for gpu in gpus for installed in drivers]
-        return [trial.result() for trial in trials]
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def ask(

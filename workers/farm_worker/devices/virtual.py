@@ -1,9 +1,17 @@
 """GPUs that Intel's OpenCL driver can present with no hardware. They compile kernels and run none."""
 
 import math
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from farm.records.hosts import DeviceKind
+from farm.records.hosts import Device, DeviceKind, Target
+from farm.records.modes import Mode
+from farm.records.settings import Settings
+from farm_worker.devices.access import Access, access_through, target_driver
+from farm_worker.devices.drivers import InstalledDriver, installed_drivers
+from farm_worker.devices.processor import usable_cores
+from farm_worker.devices.trials import ProbeAnswer, ask
 
 # Drivers renumbered the architectures after 22.43, so a family goes by several numbers.
 _ARCHITECTURES = {
@@ -66,3 +74,60 @@ VIRTUAL_GPUS = {
         VirtualGpu("max-1100", "Intel Data Center GPU Max 1100", DeviceKind.DGPU, "pvc", 0x0BDA, (7, 8, 8)),
     )
 }
+
+
+def discover(settings: Settings, named: Collection[str] | None) -> Iterator[Device]:
+    wanted = {word for word in named or () if word.startswith(Mode.VIRTUAL)}
+    # After a misspelt name all are tried, because the error has to list the names that would have worked.
+    every = named is None or not wanted.issubset(VIRTUAL_GPUS)
+    gpus = [gpu for gpu in VIRTUAL_GPUS.values() if every or gpu.name in wanted]
+    trials = try_virtual_gpus(settings, gpus, installed_drivers(settings, "GPU")) if gpus else []
+    for gpu in gpus:
+        if drivers := tuple(one.installed.driver for one in trials if one.gpu is gpu and not one.problem):
+            title = f"{gpu.title} (virtual)"
+            yield Device(
+                id=gpu.name, name=gpu.name, kind=gpu.kind, mode=Mode.VIRTUAL, title=title, drivers=drivers
+            )
+
+
+def access(settings: Settings, device_id: str, target: Target) -> Access:
+    granted = access_through(settings, target_driver(settings, target))
+    return granted.model_copy(update={"env": granted.env | VIRTUAL_GPUS[device_id].variables})
+
+
+@dataclass(frozen=True)
+class DriverTrial:
+    gpu: VirtualGpu
+    installed: InstalledDriver
+    answer: ProbeAnswer
+
+    @property
+    def problem(self) -> str | None:
+        """Why the pair must not be offered, or None."""
+        if self.answer.problem:
+            return self.answer.problem
+        shown = self.answer.gpus[0]
+        # Asked for a family that it lacks, a driver may present another under the id that we forced.
+        if shown.architecture not in (None, *self.gpu.architectures):
+            return f"the driver presents architecture {shown.architecture} in place of {self.gpu.family}"
+        if shown.model_id not in (None, self.gpu.pci_id) or shown.execution_units != self.gpu.execution_units:
+            return f"the driver presents {shown.name} with {shown.execution_units} execution units instead"
+        return None
+
+
+def try_virtual_gpus(
+    settings: Settings, gpus: Sequence[VirtualGpu], drivers: Sequence[InstalledDriver], *, retry: bool = False
+) -> list[DriverTrial]:
+    """Every GPU with every driver. `retry` tries again the pairs that are known to fail."""
+
+    def run(gpu: VirtualGpu, installed: InstalledDriver) -> DriverTrial:
+        return DriverTrial(
+            gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry)
+        )
+
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        trials = [pool.submit(run, gpu, installed) for gpu in gpus for installed in drivers]
+        return [trial.result() for trial in trials]
+    finally:
+        pool.shutdown(cancel_futures=True)

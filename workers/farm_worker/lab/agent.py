@@ -17,7 +17,7 @@ from farm.records.observation import Observation
 from farm.records.protocol import Passes
 from farm.records.settings import Settings
 from farm_worker.attempt.doubts import ended_well
-from farm_worker.devices.access import is_present
+from farm_worker.devices.cards import is_present
 from farm_worker.lab.coordinator_client import CoordinatorClient, HttpLink
 from farm_worker.lab.options import disk_trouble
 from farm_worker.lab.spool import Spool

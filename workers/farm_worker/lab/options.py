@@ -28,8 +28,7 @@ class WorkerOptions:
 def offered_host(settings: Settings, offer: WorkerOptions) -> Host:
     choose_sandbox(settings)
     words = [word.strip().lower() for typed in offer.devices for word in typed.split(",") if word.strip()]
-    virtual = None if not words or "virtual" in words else [w for w in words if w.startswith("virtual-")]
-    host = describe_host(settings, virtual=virtual)
+    host = describe_host(settings, named=words or None)
     for word in words:
         if not any(word in _words_for(device) for device in host.devices):
             names = ", ".join(dict.fromkeys(device.name for device in describe_host(settings).devices))
@@ -56,6 +55,4 @@ def disk_trouble(folders: Iterable[Path]) -> str | None:
 
 
 def _words_for(device: Device) -> set[str]:
-    if device.virtual:
-        return {device.name, "virtual"}
-    return {device.name, device.id, device.kind, *(["gpu"] if device.kind.endswith("gpu") else [])}
+    return {device.id, *device.words}

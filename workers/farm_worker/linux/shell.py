@@ -20,7 +20,7 @@ from farm_worker.attempt.file_cache import Fetch
 from farm_worker.attempt.runner import find_device
 from farm_worker.attempt.scratch import kill_residents
 from farm_worker.attempt.workspace import Workspace, open_site, stage
-from farm_worker.devices.access import access_to
+from farm_worker.devices.providers import access_to
 from farm_worker.environments import Environments
 from farm_worker.linux.locks import take_turn
 
