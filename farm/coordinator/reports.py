@@ -44,7 +44,7 @@ def read_report(connection: Connection, run: Run) -> RunReport:
         # On PostgreSQL a change may be newer than the cells that were read before it.
         if change.before_cell in points and change.after_cell in points:
             (row, before), (_, after) = points[change.before_cell], points[change.after_cell]
-            changes[row].append((before, _change(change.type, rows[row], before, after, matrix)))
+            changes[row].append(((after, -before), _change(change.type, rows[row], before, after, matrix)))
     shown = sorted({column for row in rows.values() for column in row})
     return RunReport(
         **dict(header),

@@ -1,4 +1,4 @@
-"""Where a row regresses, is fixed, or goes from one failure to another."""
+"""Where a row regresses, is fixed, fails in another way, or gains or loses something that it needs."""
 
 from collections.abc import Mapping
 
@@ -9,22 +9,31 @@ CONFIRMATIONS = 3
 
 
 def steps_along(row: Mapping[int, Finding]) -> list[Step]:
-    """Takes findings by column. A step spans cells that tested nothing, but not ones still to come."""
+    """Takes findings by column. A step spans cells that say nothing, but not ones still to come.
+
+    Two tested cells are also compared across builds that lack something, so a lack never hides a regression.
+    """
     steps = []
-    before: int | None = None
+    conclusive: int | None = None
+    tested: int | None = None
     for column in sorted(row):
         finding = row[column]
         if finding.verdict is Verdict.PENDING:
-            before = None
-        elif finding.verdict.tested:
-            if before is not None and (change := change_between(row[before], finding)):
-                steps.append(Step(type=change, before=before, after=column))
-            before = column
+            conclusive = tested = None
+        elif finding.conclusive:
+            for before in dict.fromkeys([conclusive, tested] if finding.verdict.tested else [conclusive]):
+                if before is not None and (change := change_between(row[before], finding)):
+                    steps.append(Step(type=change, before=before, after=column))
+            conclusive, tested = column, column if finding.verdict.tested else tested
     return steps
 
 
 def change_between(before: Finding, after: Finding) -> ChangeType | None:
-    """Takes two tested cells."""
+    """Takes two conclusive cells."""
+    if before.lacks:
+        return None if after.lacks else ChangeType.GAINED
+    if after.lacks:
+        return ChangeType.LOST
     if before.verdict.good and after.verdict.good:
         return None
     if before.verdict.bad and after.verdict.bad:

@@ -2,6 +2,7 @@
 
 import re
 
+from farm.judge.build_lacks import build_lacks
 from farm.judge.causes import is_build_failure
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Ending, Observation, Raised, Stage
@@ -13,12 +14,6 @@ _TAIL = 20_000
 _LAST_LINES = 3
 _COMMAND_NOT_FOUND = 127
 
-_BUILD_LACKS = re.compile(
-    r"unsupported opset|Opset \S+ doesn't contain the operation|Cannot create \S+ layer"
-    r"|does not support the following ONNX operations|No (?:conversion rule|translator) found"
-    r"|Unsupported operation of type|Operation: .* is not supported\(|Unable to read the model"
-    r"|Unknown model format|Model can't be parsed|unsupported (?:IR|ir) version"
-)
 _NO_SUCH_NAME = re.compile(
     r"No module named 'openvino[\w.]*'|cannot import name '\w+' from 'openvino[\w.]*'"
     r"|module 'openvino[\w.]*' has no attribute '\w+'"
@@ -27,7 +22,6 @@ _NO_SUCH_NAME = re.compile(
 _TEST_FAILURE = re.compile(
     r"^E  .*|^(?:ERROR|FAILED) \S+\.py\S* - .*|^\w+Error: .*(?=\n+(?:-{70}|={70})$)", re.MULTILINE
 )
-_NO_SUCH_PROPERTY = re.compile(r"Unsupported property|Option not found")
 _OF_AN_ACCELERATOR = re.compile(r"\[[GN]PU\]|intel_[gn]pu|^libig[cd]")
 _NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
@@ -83,10 +77,8 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
     last_words = _last_words(observation, log)
     if not observation.raised and (name := _NO_SUCH_NAME.search(_fatal_errors(observation, log))):
         return untestable(Code.LACKS_NAME, message=name[0])
-    if _NO_SUCH_PROPERTY.search(last_words):
-        return untestable(Code.LACKS_PROPERTY, message=failure.message)
-    if _BUILD_LACKS.search(last_words):
-        return untestable(Code.LACKS_OPERATION, message=failure.message)
+    if lack := build_lacks(setup, observation, last_words, log[-_TAIL:]):
+        return lack
     if _NO_NETWORK.search(last_words):
         return untestable(Code.DOWNLOAD_FAILED if setup.network else Code.NO_NETWORK, message=failure.message)
     if observation.exit_code == _COMMAND_NOT_FOUND and setup.traits.shell:

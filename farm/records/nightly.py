@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from farm.records.base import Record
 from farm.records.builds import Build
+from farm.records.reasons import Reason
 from farm.records.report import Cell, RowChange
 from farm.records.verdicts import Verdict
 
@@ -36,6 +37,9 @@ class RowResult(Record):
     cell: int | None = None
     message: str | None = None
     """The cause of its failure, or the reason why it was not tested."""
+    why: Reason | None = None
+    last_tested: str | None = None
+    """For a row that was not tested, the last build that said something about it."""
 
 
 class NightReport(Record):
@@ -50,7 +54,9 @@ class NightReport(Record):
     """Of the nightly that it ran on."""
     run: int | None = None
     regressions: tuple[RowChange, ...] = ()
+    """With the losses after a pass."""
     fixes: tuple[RowChange, ...] = ()
+    """With the gains after which the repro works."""
     other_changes: tuple[RowChange, ...] = ()
     new_failures: tuple[RowResult, ...] = ()
     known_failures: tuple[RowResult, ...] = ()
@@ -100,7 +106,7 @@ class AddedWatchedJob(WatchedJob):
 
 
 class Notice(Record):
-    """One change, as it is told to people."""
+    """One change, or one build that cannot be tested, as it is told to people."""
 
     key: str
     """The same for the same change, whenever and on whichever row it is found."""

@@ -86,6 +86,9 @@ class Code(StrEnum):
     ON_ROWS = auto()
 
 
+LACKS = frozenset({Code.LACKS_NAME, Code.LACKS_PROPERTY, Code.LACKS_OPERATION, Code.CACHE_MISSED})
+"""These say something about the build, so they make the changes `gained` and `lost`."""
+
 # 0.1.0 stored sentences. Reports treat these three differently from the rest.
 _STORED_BY_0_1_0 = {
     Code.CONTROL_FAILS: r"even a plain (?P<layer>[^:]+) fails here: (?P<message>.*)",

@@ -28,8 +28,9 @@ class Change(Record):
     before: str
     after: str
     signature: str | None
-    """Of the failure that went away, for a fix; otherwise of the one that came."""
+    """Of the failure that went away, for a fix; otherwise of the one that came. A lack has none."""
     message: str | None
+    """Of the same failure. For `gained` and `lost`, it says what is lacking."""
     before_cell: int
     after_cell: int
     before_signature: str | None
@@ -46,12 +47,13 @@ class Change(Record):
     @classmethod
     def between(cls, before: Cell, after: Cell, **rest: Any) -> Self:
         """`rest` holds the fields that two cells don't tell."""
-        failing = after if after.verdict.bad else before
+        failing = after if after.lacks or (after.verdict.bad and not before.lacks) else before
+        quoted = failing.why and failing.why.data.get("message")
         return cls(
             before=before.version,
             after=after.version,
             signature=failing.signature,
-            message=failing.message,
+            message=failing.message or quoted or failing.reason,
             before_cell=before.id,
             after_cell=after.id,
             before_signature=before.signature,
@@ -60,6 +62,20 @@ class Change(Record):
             after_build=after.build,
             **rest,
         )
+
+    @property
+    def breaks(self) -> bool:
+        """The repro worked before it, and does not after it."""
+        return self.type in (ChangeType.REGRESSED, ChangeType.LOST) and self.before_signature is None
+
+    @property
+    def mends(self) -> bool:
+        return self.type in (ChangeType.FIXED, ChangeType.GAINED) and self.after_signature is None
+
+    @property
+    def subject(self) -> str | None:
+        """Tells apart the changes of several rows between the same two columns."""
+        return self.message if self.type.of_a_lack else self.signature
 
 
 class RowChange(Change):

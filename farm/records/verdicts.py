@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from farm.records.base import Record
 from farm.records.modes import ShownMode
-from farm.records.reasons import Code, Reason
+from farm.records.reasons import LACKS, Code, Reason
 from farm.records.timing import Speed
 
 
@@ -88,6 +88,16 @@ class Finding(Record):
     def cause(self) -> str | Reason | None:
         return self.message or self.why
 
+    @property
+    def lacks(self) -> bool:
+        """It is untestable because the build lacks something that the repro needs."""
+        return self.why is not None and self.why.code in LACKS
+
+    @property
+    def conclusive(self) -> bool:
+        """It says something about the build, so it can be one side of a change."""
+        return self.verdict.tested or self.lacks
+
     def remarking(self, code: Code, **data: object) -> Self:
         return self.model_copy(update={"remarks": (*self.remarks, Reason.of(code, **data))})
 
@@ -108,6 +118,13 @@ class ChangeType(StrEnum):
     REGRESSED = "regressed"
     FIXED = "fixed"
     CHANGED = "changed"
+    GAINED = "gained"
+    LOST = "lost"
+
+    @property
+    def of_a_lack(self) -> bool:
+        """The build on one side lacks something that the repro needs."""
+        return self in (ChangeType.GAINED, ChangeType.LOST)
 
 
 class Step(Record):

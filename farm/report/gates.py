@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from farm.records.report import Cell, RowReport, RunReport
+    from farm.records.report import Cell, Change, RowReport, RunReport
 
 FINISHED = 0
 GATE_MET = 1
@@ -17,18 +17,22 @@ NO_ANSWER = 3
 
 class FailOn(StrEnum):
     REGRESSION = "regression"
-    """One that is not fixed by the last column."""
+    """One that is not fixed by the last column. A loss after a pass counts as one."""
     FAILURE = "failure"
-    """In the last column."""
+    """In the last column. A loss after a pass counts as one, unless it is gained again by then."""
 
 
 def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
     """A gate that is surely met outranks a lab error elsewhere: mending the lab cannot undo it."""
     asked = set(report.columns[: report.columns.index(report.last_column) + 1] if report.last_column else ())
-    if fail_on is FailOn.REGRESSION and any(_stays_regressed(row, asked) for row in report.rows):
+    breaks = [change for row in report.rows for change in _lasting_breaks(row, asked)]
+    if fail_on is FailOn.REGRESSION and breaks:
         return GATE_MET
-    if fail_on is FailOn.FAILURE and any(cell.verdict.bad for cell in _last_cells(report)):
+    lost = any(change.type == "lost" for change in breaks)
+    if fail_on is FailOn.FAILURE and (lost or any(cell.verdict.bad for cell in _last_cells(report))):
         return GATE_MET
+    if fail_on and not any(cell.verdict.tested for cell in _last_cells(report)):
+        return NO_ANSWER
     cells = [cell for row in report.rows for cell in row.cells]
     answered = any(cell.verdict.tested for cell in cells) and all(cell.verdict != "error" for cell in cells)
     answered = answered and all(one.verdict != "error" for one in report.tried)
@@ -46,12 +50,12 @@ def _last_cells(report: RunReport) -> list[Cell]:
     return [cell for row in report.rows for cell in row.cells if cell.version == report.last_column]
 
 
-def _stays_regressed(row: RowReport, asked: set[str]) -> bool:
+def _lasting_breaks(row: RowReport, asked: set[str]) -> list[Change]:
     cells = [cell for cell in row.cells if cell.version in asked]
     since_good = list(takewhile(lambda cell: not cell.verdict.good, reversed(cells)))
     # A later cell that the lab still owes may hold the fix.
     since_tested = takewhile(lambda cell: not cell.verdict.tested, since_good)
     if any(cell.verdict != "untestable" for cell in since_tested):
-        return False
+        return []
     unfixed = {cell.id for cell in since_good}
-    return any(change.type == "regressed" and change.after_cell in unfixed for change in row.changes)
+    return [change for change in row.changes if change.breaks and change.after_cell in unfixed]

@@ -42,6 +42,8 @@ CHANGE_LOOKS = {
     ChangeType.REGRESSED: Look("regressed", "▼", "regressed"),
     ChangeType.FIXED: Look("fixed", "▲", "fixed"),
     ChangeType.CHANGED: Look("changed", "◆", "changed"),
+    ChangeType.GAINED: Look("gained", "△", "gained"),
+    ChangeType.LOST: Look("lost", "▽", "lost"),
 }
 
 
@@ -137,7 +139,7 @@ def _line(row: RowReport, columns: Sequence[str]) -> GridRow:
 def _headings(columns: Sequence[str], lines: Sequence[GridRow]) -> tuple[Heading, ...]:
     def appearance(place: int) -> list[object]:
         slots = (line.slots[place] for line in lines)
-        return [slot and (slot.look, slot.cell.signature) for slot in slots]
+        return [slot and (slot.look, slot.cell.signature, slot.cell.lacks) for slot in slots]
 
     headings = []
     for _, alike in groupby(range(len(columns)), appearance):

@@ -57,7 +57,7 @@ def news_of(report: RunReport) -> Iterator[News]:
     slow = {c.id: [_name(row.axes)] for row in report.rows for c in row.cells if c.kind is Kind.SLOW}
     for told in statements(report):
         if (change := told.change) and told.cell:
-            what = (report.job, report.across, change.type, change.before, change.after, change.signature)
+            what = (report.job, report.across, change.type, change.before, change.after, change.subject)
             yield News(
                 key=digest_of(repr([*map(str, what), cells[told.cell].virtual, *slow.get(told.cell, [])])),
                 job=report.job,
@@ -97,7 +97,7 @@ def sightings_of(report: RunReport) -> Iterator[SignatureSighting]:
 def _replaces(new: VersionResult, old: VersionResult) -> bool:
     if old.finding.verdict is Verdict.FLAKY and new.finding.verdict.good and new.lane == old.lane:
         return False  # A flaky cell often passes.
-    return new.finding.verdict.tested or not old.finding.verdict.tested
+    return (new.finding.verdict.tested, new.finding.lacks) >= (old.finding.verdict.tested, old.finding.lacks)
 
 
 def _name(axes: dict[str, str]) -> str:

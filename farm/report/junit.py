@@ -6,7 +6,7 @@ from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from farm.records.report import RunReport
-from farm.records.verdicts import Verdict
+from farm.records.verdicts import ChangeType, Verdict
 from farm.report.answer.phrases import column_name, row_label
 from farm.report.answer.sentences import answer
 from farm.report.text import one_line, plain
@@ -53,13 +53,19 @@ def _suite(report: RunReport) -> Element:
     SubElement(SubElement(suite, "properties"), "property", name="run", value=str(report.run))
     for row in report.rows:
         group = f"{report.job}.{row_label(row.axes)}"
+        losses = {change.after_cell for change in row.changes if change.breaks}
+        lost = False
         for cell in row.cells:
+            # A skipped case looks green in CI, which would hide that the repro has stopped working.
+            lost = (lost or cell.id in losses) and not cell.verdict.tested
+            verdict = Verdict.FAIL if lost and cell.lacks else cell.verdict
             cause = cell.message or cell.reason or cell.verdict
-            case = add_case(suite, group, column_name(report.across, cell.version), cell.verdict, cause)
+            case = add_case(suite, group, column_name(report.across, cell.version), verdict, cause)
             if cell.verdict is Verdict.COMPILES:
                 SubElement(case, "system-out").text = "It compiles. No inference was run."
-            elif cell.verdict.bad or cell.verdict is Verdict.ERROR:
-                case[0].set("type", cell.kind if cell.verdict is Verdict.FAIL and cell.kind else cell.verdict)
+            elif verdict.bad or verdict is Verdict.ERROR:
+                kind = cell.kind if verdict is Verdict.FAIL and cell.kind else verdict
+                case[0].set("type", ChangeType.LOST if cell.lacks else kind)
                 case[0].text = plain("\n".join([cause, *cell.notes, f"Log: farm log {report.run} {cell.id}"]))
     SubElement(suite, "system-out").text = "\n".join(answer(report))
     return suite

@@ -1,11 +1,13 @@
 """A night as text, as notifications, as JUnit XML and as an exit code."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 from xml.etree.ElementTree import Element, SubElement
 
 from farm.records.base import digest_of
 from farm.records.nightly import NightReport, NightStatus, Notice, RowResult
+from farm.records.reasons import Code
 from farm.records.report import RowChange
 from farm.records.verdicts import ChangeType, Verdict
 from farm.report import junit
@@ -14,6 +16,9 @@ from farm.report.answer.sentences import build_statements, change_statement, whe
 from farm.report.answer.statements import CAUSE_LENGTH
 from farm.report.gates import FINISHED, GATE_MET, NO_ANSWER, FailOn
 from farm.report.text import one_line
+
+T = TypeVar("T")
+_Identity = tuple[str | None, ...]
 
 
 def headline(night: NightReport) -> str:
@@ -44,25 +49,49 @@ def render_night(night: NightReport) -> str:
 def notices(night: NightReport) -> list[Notice]:
     """One for each change, however many rows show it, in the order in which the changes happened."""
     made = []
-    for alike in _grouped(sorted(night.changes, key=lambda change: change.after)):
+    for alike in _grouped(sorted(night.changes, key=lambda change: change.after), _identity):
         change = alike[0]
-        issue = [f"Issue: {night.issue}"] if night.issue else []
-        made.append(
-            Notice(
-                key=digest_of(repr((night.job, *map(str, _identity(change))))),
-                title=one_line(f"{night.job} {change.type} {when(change, 'openvino')}"),
-                body="\n".join([*_tell(alike), *issue, f"Details: farm report {night.run}"]),
-                alarming=change.type is not ChangeType.FIXED,
-            )
-        )
+        what = f"{change.type} {when(change, 'openvino')}"
+        made.append(_notice(night, _identity(change), what, _tell(alike), alarming=not change.mends))
+    for rows in _grouped(filter(_is_stopped_by_the_build, night.not_tested), _stoppage):
+        lines = [_result(row) for row in rows]
+        lines += [f"Last tested: {rows[0].last_tested}"] if rows[0].last_tested else []
+        what = f"cannot be tested in {night.version}"
+        made.append(_notice(night, _stoppage(rows[0]), what, lines, alarming=True))
     return made
+
+
+def _notice(
+    night: NightReport, identity: _Identity, what: str, lines: list[str], *, alarming: bool
+) -> Notice:
+    issue = [f"Issue: {night.issue}"] if night.issue else []
+    return Notice(
+        key=digest_of(repr((night.job, *map(str, identity)))),
+        title=one_line(f"{night.job} {what}"),
+        body="\n".join([*lines, *issue, f"Details: farm report {night.run}"]),
+        alarming=alarming,
+    )
+
+
+def _is_stopped_by_the_build(row: RowResult) -> bool:
+    """Such a row has no change, though its build may be the worst of all. A missing wheel is no news."""
+    if row.verdict is not Verdict.UNTESTABLE or row.why is None:
+        return False
+    return row.why.code is Code.CONTROL_FAILS or bool(row.last_tested and row.why.code is not Code.QUOTED)
+
+
+def _stoppage(row: RowResult) -> _Identity:
+    """It stays the same until the row is tested again, so a week of broken builds is told once."""
+    return row.why.code if row.why else None, row.last_tested
 
 
 def night_exit_code(nights: Sequence[NightReport], fail_on: FailOn | None) -> int:
     """A night on which nothing was tested never earns 0, which a CI server would show as green."""
     if fail_on is FailOn.REGRESSION and any(one.status is NightStatus.REGRESSED for one in nights):
         return GATE_MET
-    if fail_on is FailOn.FAILURE and any(one.new_failures or one.known_failures for one in nights):
+    if fail_on is FailOn.FAILURE and any(
+        one.new_failures or one.known_failures or _lost_rows(one) for one in nights
+    ):
         return GATE_MET
     answered = all(
         (one.passed or one.new_failures or one.known_failures) and not one.lab_failed for one in nights
@@ -78,8 +107,11 @@ def render_nights_junit(nights: Sequence[NightReport]) -> str:
 def _suite(night: NightReport) -> Element:
     suite = junit.new_suite(night.job, night.started)
     rows = (*night.new_failures, *night.known_failures, *night.not_tested, *night.passed)
+    lost = _lost_rows(night)
     for row in rows:
-        junit.add_case(suite, night.job, row_label(row.axes), row.verdict, row.message)
+        junit.add_case(
+            suite, night.job, row_label(row.axes), Verdict.FAIL if row in lost else row.verdict, row.message
+        )
     if not rows:
         verdict = Verdict.UNTESTABLE if night.status is NightStatus.NO_NEW_BUILD else Verdict.ERROR
         message = " ".join(night.notes) or night.status.words
@@ -89,7 +121,7 @@ def _suite(night: NightReport) -> Element:
 
 
 def _changes(changes: Sequence[RowChange]) -> Iterator[str]:
-    for alike in _grouped(changes):
+    for alike in _grouped(changes, _identity):
         first, *rest = _tell(alike)
         yield first
         yield from (f"  {line}" for line in rest)
@@ -105,12 +137,18 @@ def _result(row: RowResult) -> str:
     return one_line(row_label(row.axes) + (f": {one_line(said, CAUSE_LENGTH)}" if said else ""))
 
 
-def _grouped(changes: Sequence[RowChange]) -> list[list[RowChange]]:
+def _grouped(items: Iterable[T], key: Callable[[T], _Identity]) -> list[list[T]]:
     groups = defaultdict(list)
-    for change in changes:
-        groups[_identity(change)].append(change)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
 
 
-def _identity(change: RowChange) -> tuple[str | None, ...]:
-    return change.type, change.before, change.after, change.signature
+def _identity(change: RowChange) -> _Identity:
+    return change.type, change.before, change.after, change.subject
+
+
+def _lost_rows(night: NightReport) -> list[RowResult]:
+    """Those that worked before, and that tonight's build lacks something for."""
+    lost = [change.axes for change in night.regressions if change.type is ChangeType.LOST]
+    return [row for row in night.not_tested if row.axes in lost and row.verdict is Verdict.UNTESTABLE]

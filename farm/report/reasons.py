@@ -6,7 +6,7 @@ from farm.records.verdicts import Finding
 
 _UNSEEN = "was never applied, as farm saw no model being compiled from Python. Leave it out"
 _NOT_NARROWED = "the {change} between {before} and {after} could not be narrowed to nightlies"
-_NOUNS = {"fixed": "fix", "regressed": "regression", "changed": "change"}
+_NOUNS = {"fixed": "fix", "regressed": "regression", "changed": "change", "gained": "gain", "lost": "loss"}
 """For data that is named `change`."""
 
 SENTENCES = {

@@ -25,6 +25,8 @@ _STYLES = {
     "regressed": "bold red",
     "fixed": "bold green",
     "changed": "bold yellow",
+    "gained": "bold green",
+    "lost": "bold red",
     "incomplete": "bold yellow",
     "failing": "bold red",
     "working": "green",

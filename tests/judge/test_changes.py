@@ -19,6 +19,8 @@ CELLS = {
     "B": failing("b", matches_bug=True),
     "o": failing("b", matches_bug=False),
     "-": untestable(Code.QUOTED, text="no wheel"),
+    "l": untestable(Code.LACKS_OPERATION, message="no DeformConv"),
+    "m": untestable(Code.CACHE_MISSED),
     "!": error(Code.QUOTED, text="disk full"),
     "?": pending(),
 }
@@ -42,6 +44,13 @@ def steps(row):
         ("an", [("changed", 0, 1)]),
         ("d.", [("changed", 0, 1)]),
         ("AB", []),
+        ("lm.", [("gained", 1, 2)]),
+        ("l-a", [("gained", 0, 2)]),
+        (".lm", [("lost", 0, 1)]),
+        ("l?.", []),
+        ("-l-", []),
+        (".l.", [("lost", 0, 1), ("gained", 1, 2)]),
+        (".la", [("lost", 0, 1), ("gained", 1, 2), ("regressed", 0, 2)]),
         ("Bo", [("changed", 0, 1)]),
     ],
 )
@@ -49,7 +58,7 @@ def test_changes_along_a_row(row, expected):
     assert steps(row) == expected
 
 
-@given(st.text(".ab-!", max_size=30))
+@given(st.text(".abl-!", max_size=30))
 def test_cells_that_tested_nothing_neither_make_nor_hide_a_change(row):
     tested = row.replace("-", "").replace("!", "")
     assert [(kind, row[a], row[b]) for kind, a, b in steps(row)] == [

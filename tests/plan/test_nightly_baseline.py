@@ -6,15 +6,19 @@ from xml.etree import ElementTree
 import pytest
 
 from farm.judge.attempt_verdict import RULES_VERSION
+from farm.judge.changes import steps_along
 from farm.plan.nightly.baseline import conclude, is_new, lay_out
 from farm.records.builds import Build, Channel
 from farm.records.matrix import Row
 from farm.records.nightly import LastResult, NightBaseline, NightReport
+from farm.records.reasons import Code
 from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.runs import RunState
 from farm.records.setup import Check
+from farm.records.verdicts import untestable
 from farm.report.gates import FailOn
 from farm.report.nightly import night_exit_code, notices, render_night, render_nights_junit
+from farm.report.reasons import worded
 from tests.support.records import a_matrix, a_setup, raising, seen
 from tests.support.simulation import play, steps_of
 
@@ -25,7 +29,19 @@ VERDICTS = {".": "pass", "a": "fail", "b": "fail", "c": "fail", "?": "untestable
 KINDS = {"a": "exception", "b": "exception", "c": "crash"}
 
 
+UNTESTABLE = {
+    "l": untestable(Code.LACKS_PROPERTY, message="Unsupported property AFFINITY"),
+    "k": untestable(Code.CONTROL_FAILS, layer="ReLU", message="SIGSEGV"),
+    "i": untestable(Code.IMPORT_FAILED, message="libtbb.so.12: cannot open shared object file"),
+    "w": untestable(Code.QUOTED, text="no wheel"),
+}
+
+
 def cell(day, letter, attempts=3):
+    if letter in UNTESTABLE:
+        return Cell(
+            **dict(worded(UNTESTABLE[letter])), id=day, version=BUILDS[day].version, attempts=attempts
+        )
     cause = {"signature": letter, "kind": KINDS[letter], "message": "bad <stride>"} if letter in KINDS else {}
     return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
 
@@ -48,20 +64,8 @@ def matrix_of(*devices, **setup):
 def row(device, letters, confirmed=True):
     cells = [cell(day, letter, 3 if confirmed else 1) for day, letter in enumerate(letters)]
     changes = [
-        Change(
-            type="regressed" if pair == ".a" else "fixed",
-            before=cells[day].version,
-            after=cells[day + 1].version,
-            signature="a",
-            message="bad <stride>",
-            before_cell=day,
-            after_cell=day + 1,
-            before_signature=cells[day].signature,
-            after_signature=cells[day + 1].signature,
-            confirmed=confirmed,
-        )
-        for day in range(len(letters))
-        if (pair := letters[day : day + 2]) in (".a", "a.")
+        Change.between(cells[step.before], cells[step.after], type=step.type, confirmed=confirmed)
+        for step in steps_along(dict(enumerate(cells)))
     ]
     return RowReport(axes={"device": device}, cells=tuple(cells), changes=tuple(changes))
 
@@ -71,7 +75,7 @@ def night(baseline, *rows, state=RunState.DONE):
         matrix_of(*(one.axes["device"] for one in rows)), BUILDS[: len(rows[0].cells)], baseline
     )
     report = RunReport(run=3, job="int8", state=state, created=WHEN, across="openvino", columns=(), rows=rows)
-    return conclude(BEGUN, matrix, report, baseline)
+    return conclude(BEGUN.model_copy(update={"version": matrix.columns[-1].label}), matrix, report, baseline)
 
 
 def test_each_row_starts_where_it_was_last_tested_even_if_the_index_has_dropped_that_build():
@@ -110,6 +114,15 @@ def test_missed_builds_run_only_to_place_a_change(first_bad, days):
         (".a.", "passed", ["int8 regressed in 1.0.dev1", "int8 fixed in 1.0.dev2"], [0, 0, 0]),
         (".?", "not_tested", [], [3, 3, 3]),
         (".!", "not_tested", [], [3, 3, 3]),
+        (".l", "regressed", ["int8 lost in 1.0.dev1"], [3, 1, 1]),
+        ("al", "not_tested", ["int8 lost in 1.0.dev1"], [3, 3, 3]),
+        ("ll", "not_tested", [], [3, 3, 3]),
+        ("l.", "passed", ["int8 gained in 1.0.dev1"], [0, 0, 0]),
+        ("la", "failing", ["int8 gained in 1.0.dev1"], [0, 0, 1]),
+        (".l.", "passed", ["int8 lost in 1.0.dev1", "int8 gained in 1.0.dev2"], [0, 0, 0]),
+        (".k", "not_tested", ["int8 cannot be tested in 1.0.dev1"], [3, 3, 3]),
+        (".i", "not_tested", ["int8 cannot be tested in 1.0.dev1"], [3, 3, 3]),
+        (".w", "not_tested", [], [3, 3, 3]),
     ],
 )
 def test_a_night_has_the_status_notifications_and_exit_codes_that_it_earns(letters, status, told, codes):
@@ -124,6 +137,31 @@ def test_a_device_that_is_offline_is_not_green_and_its_build_is_tried_again():
     assert (digest.status, night_exit_code([digest], None)) == ("incomplete", 3)
     assert [one.build for one in after.last_results] == [BUILDS[1], BUILDS[0]]
     assert is_new(BUILDS[1], after) and not is_new(BUILDS[0], after)
+
+
+def test_a_loss_is_news_once_and_a_failure_in_junit():
+    first, after = night(standing_at(cpu=(0, ".")), row("cpu", ".l"))
+    assert "Unsupported property AFFINITY" in notices(first)[0].body
+    assert ElementTree.fromstring(render_nights_junit([first])).get("failures") == "1"
+    assert after.last_results[0].build == BUILDS[1]
+
+
+def test_builds_that_fail_even_the_controls_are_told_once_until_one_works_again():
+    first, after = night(standing_at(cpu=(0, ".")), row("cpu", ".k"))
+    second, _ = night(after, row("cpu", ".kk"))
+    again, _ = night(after, row("cpu", ".k.k"))
+    (one,), (two,), (three,) = map(notices, (first, second, again))
+    assert one.alarming and "even a plain ReLU fails here: SIGSEGV" in one.body
+    assert one.key == two.key != three.key
+
+
+def test_a_first_night_that_fails_even_the_controls_notifies():
+    assert len(notices(night(NightBaseline(), row("cpu", "k"), row("gpu", "k"))[0])) == 1
+
+
+def test_after_an_upgrade_of_the_rules_a_loss_after_a_failure_is_still_no_regression():
+    report, _ = night(standing_at(RULES_VERSION - 1, cpu=(0, "a")), row("cpu", "?l"))
+    assert (report.regressions, len(report.other_changes)) == ((), 1)
 
 
 def test_a_device_that_has_left_the_farm_is_missed():

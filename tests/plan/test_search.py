@@ -19,6 +19,7 @@ from tests.support.records import PASS, failing
 FINDINGS = {
     ".": PASS,
     "?": untestable(Code.QUOTED, text="no wheel"),
+    "l": untestable(Code.LACKS_NAME, message="no opset13"),
     "!": error(Code.QUOTED, text="offline"),
 } | {c: failing(c) for c in "abc"}
 
@@ -44,7 +45,7 @@ def count_tested(seen):
 @st.composite
 def histories(draw):
     """No state comes back, so the ends show that there is something to find."""
-    states = draw(st.lists(st.sampled_from(".abc"), min_size=1, unique=True))
+    states = draw(st.lists(st.sampled_from(".abcl"), min_size=1, unique=True))
     letters = [state for state in states for _ in range(draw(st.integers(1, 40)))]
     for start, length in draw(
         st.lists(st.tuples(st.integers(0, len(letters)), st.integers(1, 5)), max_size=3)
@@ -58,7 +59,7 @@ def test_it_finds_the_changes_that_the_full_matrix_would(history, width):
     assert steps_along(search(history, width)[0]) == truth(history)
 
 
-@given(st.text(".ab?", min_size=1, max_size=60), st.integers(1, 4))
+@given(st.text(".abl?", min_size=1, max_size=60), st.integers(1, 4))
 def test_whatever_the_history_a_reported_change_is_real_and_as_narrow_as_it_can_be(history, width):
     assert set(steps_along(search(history, width)[0])) <= set(truth(history))
 
@@ -80,6 +81,17 @@ def test_a_long_untestable_end_is_crossed_in_strides_and_its_edge_still_found():
     seen, _ = search("?" * 300 + "a" + "." * 99)
     assert [(step.before, step.after) for step in steps_along(seen)] == [(300, 301)]
     assert len(seen) < 80
+
+
+@pytest.mark.parametrize("history", ["l" * 300 + "." * 100, "." * 100 + "l" * 300, "?" + "l" * 300 + "a"])
+def test_a_gain_or_a_loss_is_found_by_halving(history):
+    seen, _ = search(history)
+    assert (steps_along(seen), len(seen) <= 12) == (truth(history), True)
+
+
+def test_the_builds_that_have_a_feature_are_found_though_both_ends_lack_it():
+    history = "l" * 20 + "." * 10 + "l" * 20
+    assert steps_along(search(history)[0]) == truth(history)
 
 
 def test_probing_several_builds_at_once_takes_fewer_rounds():

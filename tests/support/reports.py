@@ -9,10 +9,12 @@ from farm.judge.changes import steps_along
 from farm.records.builds import Build, Environment
 from farm.records.hosts import DeviceKind, Host, Target
 from farm.records.observation import Observation, Stage, Witness
+from farm.records.reasons import Code
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import AttemptState, Role, RunState
 from farm.records.setup import ModelRepro, Setup
-from farm.records.verdicts import Kind, Verdict
+from farm.records.verdicts import Kind, Verdict, untestable
+from farm.report.reasons import worded
 
 JOBS = Path(__file__).parents[2] / "jobs"
 _PATCHES = {2023: (3, 1, 1, 1), 2024: (1,) * 7, 2025: (1, 1, 1, 1, 2), 2026: (1, 1, 2, 2, 2, 2)}
@@ -22,6 +24,11 @@ RELEASES = [
     for minor, patches in enumerate(minors)
     for patch in range(patches)
 ]
+
+
+def _lacking(code, message):
+    return worded(untestable(code, message=message)).model_dump(exclude_defaults=True)
+
 
 _FAILS = {"verdict": Verdict.FAIL, "kind": Kind.EXCEPTION}
 SKETCHES = {
@@ -39,6 +46,8 @@ SKETCHES = {
         "notes": ("failed 1 of 3 attempts",),
     },
     "u": {"verdict": Verdict.UNTESTABLE, "reason": "this build does not list the device"},
+    "l": _lacking(Code.LACKS_OPERATION, message="No rule for DeformConv"),
+    "m": _lacking(Code.LACKS_NAME, message="No module named 'openvino.runtime'"),
     "e": {"verdict": Verdict.ERROR, "reason": "the disk is full"},
     "w": {"verdict": Verdict.PENDING, "attempts": 0},
     "k": {"verdict": Verdict.CANCELLED, "attempts": 0},

@@ -56,5 +56,8 @@ def _check_row(row, spans):
             expected.append((kind, before["version"], after["version"]))
     covered = {cell["version"] for cell, _ in placed}
     found = [(c["type"], c["before"], c["after"]) for c in row["changes"] if c["after"] in covered]
+    untestable = {cell["version"] for cell, span in placed if span[2] == "untestable"}
+    lacking = {"gained": 1, "lost": 2}
+    found = [one for one in found if one[0] not in lacking or one[lacking[one[0]]] not in untestable]
     if found != expected:
         yield f"changes {found}, not {expected}"

@@ -83,7 +83,7 @@ def first_release(matrix: Matrix, row: Mapping[int, Finding], step: Step) -> str
         nearest = min(alike, key=lambda other: max(other.before - step.after, step.before - other.after))
         return _release(matrix.columns[nearest.after]) if _follows(line, nearest) else None
     for column in releases_after(matrix, step.after):
-        if column not in row or not row[column].verdict.tested:
+        if column not in row or not row[column].conclusive:
             break
         if agree(row[column], row[step.after]):
             return _release(matrix.columns[column])
@@ -91,7 +91,7 @@ def first_release(matrix: Matrix, row: Mapping[int, Finding], step: Step) -> str
 
 
 def agree(one: Finding, other: Finding) -> bool:
-    return one.verdict.tested and other.verdict.tested and change_between(one, other) is None
+    return one.conclusive and other.conclusive and change_between(one, other) is None
 
 
 def is_unreleased(matrix: Matrix, column: int) -> bool:

@@ -127,9 +127,8 @@ class _RowBisect:
             if not self._search.narrow([column]):
                 return False
             found = self._search.findings([step.after, column])
-            if found[column].verdict is Verdict.UNTESTABLE or branches.agree(
-                found[step.after], found[column]
-            ):
+            unknown = found[column].verdict is Verdict.UNTESTABLE and not found[column].lacks
+            if unknown or branches.agree(found[step.after], found[column]):
                 break
         return True
 

@@ -1,7 +1,7 @@
 """The search of a bisect: which builds of a line to try next, given what the others showed.
 
 A line is the column indexes of builds that follow one another, oldest first. A finding that is neither
-tested nor pending says nothing about the bug, and the search steps around its build.
+conclusive nor pending says nothing about its build, and the search steps around it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -68,6 +68,8 @@ def _inward(line: Line, seen: Seen, width: int) -> list[int]:
     edge = next((place for place, column in enumerate(line) if _may_answer(seen.get(column))), len(line))
     places = list(takewhile(lambda place: place < edge, _strides()))
     if edge < len(line):
+        if any(seen[column].lacks for column in line[:edge] if column in seen):
+            return []  # That makes a change, which is narrowed like any other.
         if not places or seen[line[edge]].verdict is Verdict.PENDING:
             return []
         places += range(places[-1] + 1, edge)

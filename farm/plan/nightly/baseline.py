@@ -59,10 +59,10 @@ def conclude(
             results.append(RowResult(axes=axes, verdict=Verdict.ERROR, cell=row.cells[-1].id, message=why))
         else:
             changes += _changes(row, old, labels)
-            results.append(_result(axes, row.cells[-1]))
             notes += _unrepeatable_results(row, old)
-            for cell in _tested(row)[-1:]:
+            for cell in _conclusive(row)[-1:]:
                 last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
+            results.append(_result(axes, row.cells[-1], last_results.get(key)))
     night = _night_report(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
     answered = baseline.answered if night.lab_failed else labels[-1]
     return night, NightBaseline(
@@ -73,18 +73,18 @@ def conclude(
 def _usable_results(baseline: NightBaseline) -> Iterator[LastResult]:
     """Other rules' signatures are dropped for good, since a row may not be tested again for many nights."""
     for one in baseline.last_results:
-        unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": None})})
-        yield one if baseline.rules == RULES_VERSION else unsigned
+        unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": ""})})
+        yield unsigned if one.cell.verdict.bad and baseline.rules != RULES_VERSION else one
 
 
 def _change_since(old: Cell, new: Cell) -> ChangeType | None:
-    if old.verdict.bad and new.verdict.bad and old.signature is None:
+    if old.verdict.bad and new.verdict.bad and not old.signature:
         return None if old.kind is new.kind else ChangeType.CHANGED
     return change_between(old, new)
 
 
 def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Iterator[RowChange]:
-    for first in _tested(row)[:1]:
+    for first in _conclusive(row)[:1]:
         if old and first.version != old.cell.version and (type := _change_since(old.cell, first)):
             yield RowChange.between(
                 old.cell,
@@ -100,7 +100,7 @@ def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Itera
 def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:
     if old is None or old.cell.kind is Kind.SLOW:  # Tonight it is the build that others are timed against.
         return
-    for first in _tested(row)[:1]:
+    for first in _conclusive(row)[:1]:
         if first.version == old.cell.version and _change_since(old.cell, first):
             yield (
                 f"On {' '.join(row.axes.values())}, {first.version} no longer behaves as it did on an earlier"
@@ -116,8 +116,8 @@ def _night_report(
     untested = tuple(row for row in results if not row.verdict.tested)
     # A regression that came and went among the missed builds is news, but tonight's build does not have it.
     unfixed = {_key(row.axes) for row in results if not row.verdict.good}
-    last = {_key(change.axes): change.type for change in changes if change.type is not ChangeType.CHANGED}
-    if any(type is ChangeType.REGRESSED and key in unfixed for key, type in last.items()):
+    last = {_key(change.axes): change for change in changes if change.breaks or change.mends}
+    if any(change.breaks and key in unfixed for key, change in last.items()):
         status = NightStatus.REGRESSED
     elif untested:
         status = NightStatus.NOT_TESTED if len(untested) == len(results) else NightStatus.INCOMPLETE
@@ -126,9 +126,9 @@ def _night_report(
     return begun.model_copy(
         update={
             "status": status,
-            "regressions": tuple(change for change in changes if change.type is ChangeType.REGRESSED),
-            "fixes": tuple(change for change in changes if change.type is ChangeType.FIXED),
-            "other_changes": tuple(change for change in changes if change.type is ChangeType.CHANGED),
+            "regressions": tuple(change for change in changes if change.breaks),
+            "fixes": tuple(change for change in changes if change.mends),
+            "other_changes": tuple(change for change in changes if not (change.breaks or change.mends)),
             "new_failures": tuple(row for row in failing if _key(row.axes) in changed),
             "known_failures": tuple(row for row in failing if _key(row.axes) not in changed),
             "not_tested": untested,
@@ -137,12 +137,19 @@ def _night_report(
     )
 
 
-def _result(axes: dict[str, str], cell: Cell) -> RowResult:
-    return RowResult(axes=axes, verdict=cell.verdict, cell=cell.id, message=cell.message or cell.reason)
+def _result(axes: dict[str, str], cell: Cell, last: LastResult | None) -> RowResult:
+    return RowResult(
+        axes=axes,
+        verdict=cell.verdict,
+        cell=cell.id,
+        message=cell.message or cell.reason,
+        why=cell.why,
+        last_tested=last.cell.version if last and not cell.conclusive else None,
+    )
 
 
-def _tested(row: RowReport) -> list[Cell]:
-    return [cell for cell in row.cells if cell.verdict.tested]
+def _conclusive(row: RowReport) -> list[Cell]:
+    return [cell for cell in row.cells if cell.conclusive]
 
 
 def _start(row: Row, nightlies: Sequence[Build], baseline: NightBaseline) -> Build:

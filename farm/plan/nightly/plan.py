@@ -12,7 +12,7 @@ def plan_night(queries: CellQueries, goal: NightlyGoal) -> Decision:
         # Whoever watches a job wants to hear of any new failure, not only of the one that it was written for.
         search = RowSearch(queries, row, only_the_bug=False)
         if search.narrow(line):
-            tested = [column for column, finding in search.findings(line).items() if finding.verdict.tested]
+            tested = [column for column, finding in search.findings(line).items() if finding.conclusive]
             if tested and tested[0] != since:
                 # The old build can no longer run, so this one is held against the result that was stored.
                 search.confirm(tested[0])

@@ -15,6 +15,8 @@ SIDES = {
     ChangeType.REGRESSED: ("Last good", "First bad"),
     ChangeType.FIXED: ("Last bad", "First good"),
     ChangeType.CHANGED: ("Last before the change", "First after it"),
+    ChangeType.GAINED: ("Last without it", "First with it"),
+    ChangeType.LOST: ("Last with it", "First without it"),
 }
 
 _BUILD = re.compile(r"[^-\s]+-\d+-([0-9a-f]{7,40})(?:-|$)")

@@ -63,11 +63,16 @@ def change_statement(change: Change, where: str, across: str) -> Statement:
     else:
         verb = "Outputs change"
         asides.append("and no reference says which side is right")
+    rest = ", ".join([f" on {where}" if where else "", *asides])
     fails_before = change.type is ChangeType.FIXED or change.after_signature is None
+    if change.type.of_a_lack:
+        fails_before = change.type is ChangeType.GAINED
+        lacking = at_column(across, change.before if fails_before else change.after)
+        rest += f". Something that the repro needs is missing {lacking}"
     return Statement(
         Topic(change.type),
         f"{verb} {when(change, across)}",
-        ", ".join([f" on {where}" if where else "", *asides]),
+        rest,
         cause=change.message,
         cell=change.before_cell if fails_before else change.after_cell,
         change=change,
@@ -85,7 +90,7 @@ def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
         for change in row.changes:
             # Slowdowns share a signature, but each has figures of its own.
             figures = change.message if change.message in slow else None
-            what = (change.type, change.signature, figures, _between_failures(change), change.confirmed)
+            what = (change.type, change.subject, figures, _between_failures(change), change.confirmed)
             stories[change.before, change.after, change.gap, what].append((row.axes, change))
     places = {label: place for place, label in enumerate(report.columns)}
     others = {cell.id for row in report.rows for cell in row.cells if cell.matches_bug is False}
@@ -129,16 +134,17 @@ def _ending(row: RowReport, report: RunReport, namer: Namer) -> Statement | None
     if not tested:
         return None
     last = tested[-1]
+    changes = [change for change in row.changes if not change.type.of_a_lack]
     if all(cell.verdict.good for cell in tested):
         verb = "Passes" if all(cell.verdict is Verdict.PASS for cell in tested) else "Compiles"
         return Statement(Topic.WORKING, *_throughout(verb, tested, namer))
     if last.verdict.good:
-        return None if row.changes else _unplaced(tested, namer)
-    cause = None if row.changes and row.changes[-1].signature == last.signature else last.message
+        return None if changes else _unplaced(tested, namer)
+    cause = None if changes and changes[-1].signature == last.signature else last.message
     verb = "differs from a disputed reference" if last.disputed else "fails"
     if all(cell.verdict.bad for cell in tested):
         lead, rest = _throughout(verb.capitalize(), tested, namer)
-    elif row.changes and row.changes[-1].after_cell == last.id and last.version == report.columns[-1]:
+    elif changes and changes[-1].after_cell == last.id and last.version == report.columns[-1]:
         return None
     else:
         lead = f"Still {verb} {namer.at([last.version])}"

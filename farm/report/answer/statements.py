@@ -17,6 +17,8 @@ class Topic(StrEnum):
     REGRESSED = "regressed"
     FIXED = "fixed"
     CHANGED = "changed"
+    GAINED = "gained"
+    LOST = "lost"
     BUILDS = "builds"
     FAILING = "failing"
     WORKING = "working"

@@ -23,6 +23,8 @@ class Comparison(StrEnum):
 
     BREAKS = "Breaks"
     FIXED = "Fixed"
+    GAINED = "Gains what the repro needs"
+    LOST = "Failed, and now lacks what the repro needs"
     DIFFERS = "Fails differently"
     DISPUTED = "Outputs change, and no reference says which side is right"
     OTHER_HOSTS = "Differs, but ran on different hosts or drivers"
@@ -35,6 +37,8 @@ _OF_CHANGE = {
     ChangeType.REGRESSED: Comparison.BREAKS,
     ChangeType.FIXED: Comparison.FIXED,
     ChangeType.CHANGED: Comparison.DIFFERS,
+    ChangeType.GAINED: Comparison.GAINED,
+    ChangeType.LOST: Comparison.LOST,
 }
 
 
@@ -49,6 +53,7 @@ class Entry:
     @property
     def cause(self) -> str | None:
         findings = [side.finding for side in (self.after, self.before) if side]
+        findings.sort(key=lambda one: not one.lacks)
         return next(filter(None, (tell(one.cause) for one in findings)), None)
 
 
@@ -83,7 +88,13 @@ def compare(before: Sequence[VersionResult], after: Sequence[VersionResult]) -> 
     stories: dict[Comparison, dict[object, Entry]] = defaultdict(dict)
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
-        story = (row.job, *(side and (side.finding.verdict, side.finding.signature) for side in (old, new)))
+        story = (
+            row.job,
+            *(
+                side and (side.finding.verdict, side.finding.signature or side.finding.why)
+                for side in (old, new)
+            ),
+        )
         entries, alike = stories[_outcome(old, new)], (story, row.mode, row.earlier)
         if alike not in entries:
             entries[alike] = Entry(old, new, [])
@@ -96,8 +107,7 @@ def _revisions_shown(
 ) -> dict[tuple[str, str], str]:
     """For each row, the latest revision that was tested on both versions, or else the latest of all."""
     olds, news = (
-        {(one.job, one.row, one.repro) for one in side if one.finding.verdict.tested}
-        for side in (before, after)
+        {(one.job, one.row, one.repro) for one in side if one.finding.conclusive} for side in (before, after)
     )
     both = olds & news
 
@@ -108,11 +118,15 @@ def _revisions_shown(
 
 
 def _outcome(old: VersionResult | None, new: VersionResult | None) -> Comparison:
-    if not (old and new and old.finding.verdict.tested and new.finding.verdict.tested):
+    if not (old and new and old.finding.conclusive and new.finding.conclusive):
         return Comparison.UNKNOWN
     if change := change_between(old.finding, new.finding):
         if old.lane != new.lane:
             return Comparison.OTHER_HOSTS
+        if change is ChangeType.LOST and old.finding.verdict.good:
+            return Comparison.BREAKS
         one_works = old.finding.verdict.good or new.finding.verdict.good
         return Comparison.DISPUTED if change is ChangeType.CHANGED and one_works else _OF_CHANGE[change]
+    if new.finding.lacks:
+        return Comparison.UNKNOWN
     return Comparison.WORKS if new.finding.verdict.good else Comparison.FAILS
