@@ -10,8 +10,8 @@ from typing import NoReturn, TextIO
 
 import typer
 
+from farm.cli.options import Presentation
 from farm.cli.output import console, print_json, say
-from farm.cli.presentation import Presentation
 from farm.cli.session import Farm, check_sandbox
 from farm.coordinator.operations import results, runs
 from farm.records.errors import NotFoundError

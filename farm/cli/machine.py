@@ -5,20 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.session import ask
 
 if TYPE_CHECKING:
-    from farm.records.files import Pruned
     from farm.records.settings import Settings
 
 
 def devices(json: JsonFlag = False) -> None:
     """List the devices that a job can name."""
     from farm.cli.lab_json import device_json
-    from farm.cli.session import open_farm
     from farm.coordinator.operations.lab import lab_status
 
-    with open_farm() as farm:
-        found = [(worker.host, one) for worker in farm.ask(lab_status).workers for one in worker.devices]
+    found = [(worker.host, one) for worker in ask(lab_status).workers for one in worker.devices]
     if json:
         print_json({"devices": [device_json(host.name, one) for host, one in found]})
         return
@@ -60,6 +58,7 @@ def clean(
     """Free disk space in this machine's cache. Verdicts stay, and so do the nightlies that they rest on."""
     from rich.filesize import decimal
 
+    from farm.coordinator.operations.storage import prune
     from farm.records.files import Pruned
     from farm.records.private import close_to_others
     from farm.records.settings import read_settings
@@ -70,8 +69,8 @@ def clean(
     close_to_others(settings)
     if adopt:
         _adopt(settings)
-    pruned = Pruned(files=0, freed=0) if older_than is None else _prune(older_than)
-    freed = pruned.freed + _settle_nightlies(settings) + Environments(settings).clean(everything)
+    pruned = Pruned(files=0, freed=0) if older_than is None else ask(prune, older_than)
+    freed = pruned.freed + _archive_nightlies(settings) + Environments(settings).clean(everything)
     if json:
         print_json({"freed": freed, "pruned": pruned.files})
         return
@@ -88,8 +87,8 @@ def _adopt(settings: "Settings") -> None:
         say(f"The files in {store.files.root} now belong to the database {store.database.name}.")
 
 
-def _settle_nightlies(settings: "Settings") -> int:
-    """Keeps those that results rest on, before the cache loses them. Gives the bytes that others took."""
+def _archive_nightlies(settings: "Settings") -> int:
+    """Archives those that results need, before the cache is cleaned. Returns the bytes freed of others."""
     from farm.coordinator.coordinator import Coordinator
     from farm.records.errors import FarmError
 
@@ -102,11 +101,3 @@ def _settle_nightlies(settings: "Settings") -> int:
     except FarmError as error:  # A full disk stops the database, and is why the cache is being cleaned.
         say(f"Only the cache is cleaned: {error}")
         return 0
-
-
-def _prune(days: int) -> "Pruned":
-    from farm.cli.session import open_farm
-    from farm.coordinator.operations.storage import prune
-
-    with open_farm() as farm:
-        return farm.ask(prune, days)

@@ -58,7 +58,17 @@ class JobOptions:
 
 
 @dataclass(frozen=True)
-class RunOptions(JobOptions):
+class Presentation:
+    """How the user wants a run presented."""
+
+    detach: Annotated[bool, typer.Option("--detach", help="Start the run and return.")] = False
+    html: HtmlPath = None
+    fail_on: FailOnOption = None
+    json: JsonFlag = False
+
+
+@dataclass(frozen=True)
+class RunOptions(Presentation, JobOptions):
     """For every command that starts a run of a job."""
 
     openvino: Annotated[
@@ -66,9 +76,6 @@ class RunOptions(JobOptions):
     ] = None
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would run, and run nothing.")] = False
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no earlier result.")] = False
-    detach: Annotated[bool, typer.Option("--detach", help="Start the run and return.")] = False
-    html: HtmlPath = None
-    fail_on: FailOnOption = None
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

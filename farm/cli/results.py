@@ -7,7 +7,6 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table
-from farm.cli.presentation import Presentation
 from farm.cli.session import ask, open_farm
 from farm.records.formats import Format
 
@@ -58,7 +57,7 @@ def report(
     json = json or format is Format.JSON
     with open_farm() as farm:
         if json or format is Format.TERMINAL:
-            found = present(farm, run, Presentation(json=json, html=html))
+            found = present(farm, run, options.Presentation(json=json, html=html))
         else:
             sys.stdout.write(farm.ask(results.rendered, run, format))
             found = farm.ask(results.report, run)

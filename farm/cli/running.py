@@ -6,7 +6,6 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
-from farm.cli.presentation import Presentation
 from farm.cli.session import ask, open_farm
 
 
@@ -53,7 +52,7 @@ def resume(
     with open_farm() as farm:
         if not unless_ended:
             farm.ask(runs.resume, run)
-        see_through(farm, run, Presentation(json=json, html=html, fail_on=fail_on))
+        see_through(farm, run, options.Presentation(json=json, html=html, fail_on=fail_on))
 
 
 def rerun(
@@ -73,7 +72,7 @@ def rerun(
             from farm.cli.shell import open_shell
 
             raise typer.Exit(open_shell(farm, farm.ask(results.detail, run, cell)))
-        see_through(farm, farm.ask(runs.rerun, run, cell).run, Presentation(json=json))
+        see_through(farm, farm.ask(runs.rerun, run, cell).run, options.Presentation(json=json))
 
 
 def cancel(run: options.RunId, json: JsonFlag = False) -> None:

@@ -1,10 +1,9 @@
 """What `submit` and `bisect` share: from a job file to a run, or to a preview of one."""
 
 from farm.cli.consent import require_consent
-from farm.cli.options import JobOptions, RunOptions
+from farm.cli.options import JobOptions, Presentation, RunOptions
 from farm.cli.output import console, print_json, print_table, say
-from farm.cli.presentation import Presentation
-from farm.cli.session import open_farm
+from farm.cli.session import ask, open_farm
 from farm.job.read.job_file import LoadedJob, load_job
 from farm.records.errors import InputError
 from farm.records.job import Overrides
@@ -15,8 +14,7 @@ from farm.report.text import counted, plain
 
 
 def submit_job(given: RunOptions, goal: Goal) -> None:
-    how = Presentation(json=given.json, html=given.html, fail_on=given.fail_on, detach=given.detach)
-    if how.detach and how.fail_on:
+    if given.detach and given.fail_on:
         raise InputError(
             "--detach returns before there is a result for --fail-on to judge. "
             "Leave one out, or give --fail-on to `farm resume` later."
@@ -25,7 +23,7 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
     loaded = read_job(given, settings)
     submission = Submission(job=loaded.job, goal=goal, fresh=given.fresh)
     if given.dry_run:
-        _print_preview(_preview(settings, submission), how)
+        _print_preview(_preview(settings, submission), given)
         return
     from farm.cli.following import see_through
     from farm.coordinator.operations import runs
@@ -35,7 +33,7 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
         accepted = farm.ask(runs.submit, submission)
         for warning in accepted.warnings:
             say(warning)
-        see_through(farm, accepted.run, how)
+        see_through(farm, accepted.run, given)
 
 
 def read_job(given: JobOptions, settings: Settings) -> LoadedJob:
@@ -50,8 +48,7 @@ def _preview(settings: Settings, submission: Submission) -> Preview:
     if settings.url:
         from farm.coordinator.operations import runs
 
-        with open_farm() as farm:
-            return farm.ask(runs.preview, submission)
+        return ask(runs.preview, submission)
     # Importing the store would double the time that a dry run takes.
     from farm.coordinator.submission import Freezer
     from farm.packages.catalogue import IndexCatalogue

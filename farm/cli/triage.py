@@ -7,7 +7,6 @@ import typer
 
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
-from farm.cli.presentation import Presentation
 from farm.cli.session import Farm, ask, open_farm
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def workarounds(run: options.RunId, cell: StartCell = None, json: JsonFlag = Fal
     from farm.coordinator.operations import triage
 
     with open_farm() as farm:
-        see_through(farm, farm.ask(triage.workarounds, run, cell).run, Presentation(json=json))
+        see_through(farm, farm.ask(triage.workarounds, run, cell).run, options.Presentation(json=json))
 
 
 def reduce(
@@ -56,7 +55,7 @@ def reduce(
             _write_folder(farm, run, output)
             say(f"`farm reduce {run} -o {output}` goes on, and writes the result.")
             raise
-        report = present(farm, run, Presentation(json=json))
+        report = present(farm, run, options.Presentation(json=json))
         _write_folder(farm, run, output)
     answered = report.reduction and report.reduction.stop is not Stop.ERROR
     raise typer.Exit(exit_code(report, None) if answered else NO_ANSWER)

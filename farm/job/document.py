@@ -124,7 +124,8 @@ def parse_document(text: str, file: str) -> YamlNode:
     except RecursionError:
         raise InputError(_TOO_DEEP, Place(file=file)) from None
     except yaml.MarkedYAMLError as error:
-        raise _syntax_mistake(error, text, file) from None
+        cause, line = _syntax_mistake(error, text.splitlines() or [""])
+        raise InputError(cause, Place(file=file, line=line + 1)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise InputError(
@@ -222,30 +223,24 @@ _SLIPS = (
 )
 
 
-def _syntax_mistake(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
-    lines = text.splitlines() or [""]
+def _syntax_mistake(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
+    """The cause, and its line counted from 0."""
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     for problem, cause in _PROBLEMS.items():
         if problem in (error.problem or ""):
-            return InputError(cause, Place(file=file, line=marks[0] + 1 if marks else None))
+            return cause, marks[0]
     unclosed = "flow" in (error.context or "") or "quoted" in (error.context or "")
     if unclosed or "simple key" in (error.context or ""):
         marks.reverse()
-    # Such a space makes its line plain text, and the parser trips only on a later one.
-    for number, line in enumerate(lines[: max(marks, default=0) + 1]):
+    # Such a space makes its line plain text, and the parser fails only on a later one.
+    for number, line in enumerate(lines[: max(marks) + 1]):
         if re.match("[ -]*(?:[\\w-]+:)?\xa0", line):
-            cause = "this line has a no-break space, as text copied from a web page does. Type a plain one."
-            return InputError(cause, Place(file=file, line=number + 1))
+            return "this line has a no-break space, as text from a web page does. Type a plain one.", number
     for number in marks:
         for pattern, cause in _SLIPS:
             if re.search(pattern, lines[number][:1000]):
-                return InputError(f"{cause}.", Place(file=file, line=number + 1))
-    way_out = (
-        "Close the bracket or quote that opens here, and quote any value that holds one."
-        if unclosed
-        else "Check the indentation, and that each line is `key: value`."
-    )
-    return InputError(
-        f"this is not valid YAML: {error.problem}. {way_out}",
-        Place(file=file, line=marks[0] + 1 if marks else None),
-    )
+                return f"{cause}.", number
+    way_out = "Check the indentation, and that each line is `key: value`."
+    if unclosed:
+        way_out = "Close the bracket or quote that opens here, and quote any value that holds one."
+    return f"this is not valid YAML: {error.problem}. {way_out}", marks[0]

@@ -19,7 +19,7 @@ from farm.records.job import MOST_SECONDS, Job
 from farm.records.matches import Matches, Pasted
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.modes import Mode
-from farm.records.setup import ModelRepro, Setup
+from farm.records.setup import Setup
 from farm.records.submission import Accepted
 from farm.records.triage import REDUCE_SECONDS, Folder, Origin, ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
@@ -66,7 +66,7 @@ def reduce(
 ) -> Accepted:
     """Starts to cut a failing cell's model down. The default cell is the newest that fails."""
     start = _start(coordinator.store, run, cell)
-    if not isinstance(start.setup.repro, ModelRepro):
+    if not start.setup.traits.model_file:
         raise InputError(
             f"cell {start.origin.cell} runs a {start.setup.repro.kind} repro, and only a model can be cut. "
             "Save its model with `ov.save_model`, and submit that as a job's `model`."
