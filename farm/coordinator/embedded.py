@@ -30,7 +30,7 @@ class EmbeddedFleet:
     def __init__(self, store: Store, runs: ActiveRuns, background: Background) -> None:
         self._store, self._runs, self._background = store, runs, background
         self._known: set[str] = set()
-        self._state: WorkerState | None = None
+        self._ready: list[WorkerState] = []
         self._describing = threading.Lock()
         self._active: set[int] = set()
 
@@ -41,17 +41,17 @@ class EmbeddedFleet:
                 self._store.settings, named=None if named is None else {*self._known, *named}
             )
             self._known = {device.name for device in host.devices}
-            self._state = WorkerState(host)
+            self._ready = [WorkerState(host)]
         return [host]
 
     def workers(self) -> list[WorkerState]:
         return [WorkerState(host=host) for host in self.hosts(None)]
 
     def ready_workers(self) -> Sequence[WorkerState]:
-        return [self._state] if self._state else []
+        return self._ready
 
     def send(self, worker: str, attempt: int) -> None:
-        self._worker.host = self.ready_workers()[0].host  # Each job may bring new virtual GPUs or drivers.
+        self._worker.host = self._ready[0].host  # Each job may bring new virtual GPUs or drivers.
         self._active.add(attempt)
         threading.Thread(target=self._run, args=(self._worker, attempt), daemon=True).start()
 
@@ -73,7 +73,7 @@ class EmbeddedFleet:
     def _worker(self) -> "Worker":
         from farm_worker.worker import Worker  # A run that reuses everything never needs it.
 
-        host = self.ready_workers()[0].host
+        host = self._ready[0].host
         worker = Worker(self._store.settings, host, WorkerLink(self._store, self._runs, host.name), passes)
         worker.sweep()
         return worker

@@ -162,9 +162,8 @@ def _save(
                 run, key, request, stored.get(key), setups.get(key), tallies.get(key, _NO_TRIES)
             )
     cells.update_cells(connection, [cell for key, cell in wanted.items() if stored.get(key, cell) != cell])
-    for key, id in cells.add_cells(
-        connection, run.id, [c for key, c in wanted.items() if key not in stored]
-    ).items():
+    new = [cell for key, cell in wanted.items() if key not in stored]
+    for key, id in cells.add_cells(connection, run.id, new).items():
         wanted[key] = replace(wanted[key], id=id)
     ids = {cell.point: cell.id for cell in wanted.values()}
     changes = [

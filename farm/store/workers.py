@@ -17,13 +17,6 @@ _HOLDS = select(holds.c.closure)
 
 
 @dataclass(frozen=True, slots=True)
-class StoredWorker:
-    host: Host
-    session: str
-    seen: datetime
-
-
-@dataclass(frozen=True, slots=True)
 class Backlog:
     run: int
     job: str
@@ -42,9 +35,10 @@ def mark_seen(connection: Connection, names: list[str]) -> None:
     connection.execute(update(workers).where(workers.c.name.in_(names)).values(seen=now()))
 
 
-def load_workers(connection: Connection) -> list[StoredWorker]:
+def load_workers(connection: Connection) -> list[tuple[Host, str, datetime]]:
+    """Each with its session, and when it was last seen."""
     rows = connection.execute(select(workers))
-    return [StoredWorker(Host.model_validate_json(row.host), row.session, row.seen) for row in rows]
+    return [(Host.model_validate_json(row.host), row.session, row.seen) for row in rows]
 
 
 def admitted_workers(connection: Connection) -> frozenset[str]:

@@ -67,7 +67,7 @@ def test_a_build_that_the_lab_failed_to_test_is_tried_again_but_not_at_every_tic
 
 def test_a_receiver_hears_of_a_change_once_while_another_url_keeps_failing(coordinator, receiver):
     urls = ("no-such-service://s3cret", *coordinator.settings.notify)
-    coordinator.settings = coordinator.settings.model_copy(update={"notify": urls})
+    coordinator.store.settings = coordinator.settings.model_copy(update={"notify": urls})
     for _ in range(2):
         with coordinator.store.write() as connection:
             nightly.add_notices(connection, JOB.name, [NOTICE])

@@ -15,7 +15,6 @@ from farm.coordinator.operations import Operation
 from farm.coordinator.routes import Route, all_operations, route_of
 from farm.records.access import API, RELEASE_HEADER, ConflictError
 from farm.records.errors import InputError
-from farm_web.errors import PROBLEMS
 
 _RELEASE = version("ov-farm")
 
@@ -32,7 +31,7 @@ def health(request: Request) -> dict[str, bool]:
 def operations_router(coordinator: Coordinator) -> APIRouter:
     # FastAPI silences this about its own aliases, but records build their validators later, on first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
-    router = APIRouter(prefix=API, responses=PROBLEMS)
+    router = APIRouter(prefix=API)
     for operation in all_operations():
         route = route_of(operation)
         checks = [] if operation.public else [Depends(_check_release)]

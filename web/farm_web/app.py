@@ -41,14 +41,9 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
     app.state.credentials = Credentials(coordinator.store.database)
     app.state.address = ServerAddress.at(coordinator.settings.public_url, loopback=loopback)
     app.router.routes[:0] = workers.message_routes(coordinator.store, coordinator.active, coordinator.fleet)
-    for router in (
-        workers.router,
-        files.router,
-        api.operations_router(coordinator),
-        api.health_router,
-        login.router,
-        routers.router,
-    ):
+    for router in (workers.router, files.router, api.operations_router(coordinator)):
+        app.include_router(router, responses=errors.PROBLEMS)
+    for router in (api.health_router, login.router, routers.router):
         app.include_router(router)
     errors.install(app)
     app.add_middleware(Guard, address=app.state.address, credentials=app.state.credentials, owner=owner)

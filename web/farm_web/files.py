@@ -10,9 +10,8 @@ from fastapi.responses import FileResponse
 from farm.records.access import API
 from farm.records.files import File, Sha256
 from farm.store.files import Files
-from farm_web.errors import PROBLEMS
 
-router = APIRouter(prefix=f"{API}/files", tags=["private"], responses=PROBLEMS)
+router = APIRouter(prefix=f"{API}/files", tags=["private"])
 
 _CHUNK = 1 << 20
 _BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}

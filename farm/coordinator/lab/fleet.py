@@ -36,9 +36,7 @@ class LabFleet:
         self._sender = Sender(store.settings.broker_url or "")
         with store.read() as connection:
             stored = workers.load_workers(connection)
-        self.by_name = {
-            one.host.name: WorkerState(one.host, one.session, one.seen, online_until=0) for one in stored
-        }
+        self.by_name = {host.name: WorkerState(host, key, seen, online_until=0) for host, key, seen in stored}
         self.holds: Sequence[Hold] = ()
         self.under_way: frozenset[int] = frozenset()
         """Like `holds`, as of the last `tend`."""
