@@ -74,7 +74,7 @@ class Archiver:
 
     def _add(self, used: Used) -> None:
         for build, pythons in used.items():
-            for wheel in _wheels_for(build, pythons):
+            for wheel in {wheel for python in pythons for wheel in build.wheels_for(python)}:
                 if self._archive.find(wheel.address) is None:
                     try:
                         self._copy(build, wheel)
@@ -93,9 +93,3 @@ class Archiver:
             draft = Path(folder, "wheel.whl")
             copy_wheel(wheel, draft, settings, files.copy)
             self._archive.add(KeptBuild(build=build, preview=preview), wheel, draft)
-
-
-def _wheels_for(build: Build, pythons: set[str]) -> set[Wheel]:
-    from farm_worker.environments.choices import wheels_for
-
-    return {wheel for python in pythons for wheel in wheels_for(build.wheels, python)}

@@ -5,14 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.version import Version
-
 from farm.job.freeze.catalogue import Catalogue
 from farm.job.freeze.matrix import freeze
 from farm.judge.log_patterns import KNOWN_LINES, parse_known_lines
 from farm.packages.catalogue import IndexCatalogue
 from farm.plan.bisect.branches import line_of, with_next_releases, with_nightlies
-from farm.records.builds import Build
+from farm.records.builds import Build, oldest_first
 from farm.records.errors import InputError, LabError
 from farm.records.hosts import Host
 from farm.records.matrix import Matrix
@@ -74,11 +72,11 @@ def widen(catalogue: Catalogue, matrix: Matrix, goal: BisectGoal) -> Matrix:
 def _nightlies(catalogue: Catalogue) -> list[Build]:
     """The nightly index keeps only recent ones. For older releases the package index has a few dev builds."""
     builds = list(catalogue.nightlies())
-    covered = {Version(build.version).release for build in builds}
+    covered = {build.position.release for build in builds}
     with suppress(LabError):
         builds += [
             build
             for build in catalogue.previews()
-            if (version := Version(build.version)).is_devrelease and version.release not in covered
+            if build.position.is_development and build.position.release not in covered
         ]
-    return sorted(builds, key=lambda build: Version(build.version))
+    return oldest_first(builds)

@@ -11,7 +11,7 @@ from farm.packages.errors import Unavailable
 from farm.packages.indexes import ListedBuild, Location, locations
 from farm.packages.listings import Listings
 from farm.packages.sources import Sources, read_sources
-from farm.records.builds import KEPT_FOLDER, Build, Channel, read_kept
+from farm.records.builds import KEPT_FOLDER, Build, Channel, merged, read_kept
 from farm.records.errors import InputError, LabError
 from farm.records.settings import Settings
 
@@ -35,12 +35,12 @@ class IndexCatalogue:
 
     def releases(self) -> Sequence[Build]:
         builds = group_builds(self._published(), Channel.RELEASE)
-        return [build for build in builds if not Version(build.version).is_prerelease]
+        return [build for build in builds if build.position.is_release]
 
     def previews(self) -> Sequence[Build]:
         """The dev builds and release candidates on the package index."""
         builds = group_builds(self._published(), Channel.NIGHTLY)
-        return self._with_kept([one for one in builds if Version(one.version).is_prerelease], preview=True)
+        return self._with_kept([one for one in builds if not one.position.is_release], preview=True)
 
     def nightlies(self) -> Sequence[Build]:
         """With those that the index has dropped, while the file store or the cache holds a copy."""
@@ -70,8 +70,7 @@ class IndexCatalogue:
 
     def _with_kept(self, listed: Sequence[Build], *, preview: bool) -> list[Build]:
         kept = [one.build for one in read_kept(self._kept) if one.preview == preview]
-        builds = {Version(build.version): build for build in (*kept, *listed)}
-        return [builds[version] for version in sorted(builds)]
+        return merged(kept, listed)
 
     def _published(self) -> list[ListedBuild]:
         sources = read_sources()

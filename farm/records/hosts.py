@@ -64,11 +64,15 @@ class Target(Record):
     chip: str = ""
     host_kind: str
     driver: Driver | None = None
+    python: str | None = None
+    """The hosts' own Python, which runs a cell if the job names none. farm 0.1.0 did not record it."""
+    machine: str = "x86_64"
 
     @property
     def lane(self) -> str:
         """Names the queue of attempts that wait for this target."""
-        return self.digest()
+        # `host_kind` covers these two. Leaving them out keeps the lanes of stored runs.
+        return digest_of(self.model_dump_json(exclude_defaults=True, exclude={"python", "machine"}))
 
 
 class Host(Record):
@@ -105,6 +109,8 @@ class Host(Record):
                 chip=device.chip,
                 host_kind=self.kind,
                 driver=driver,
+                python=self.python,
+                machine=self.machine,
             )
             for driver in device.drivers or (None,)
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from farm.records.base import digest_of
-from farm.records.builds import Channel
+from farm.records.builds import Source
 from farm.records.history import News, SignatureSighting, VersionResult
 from farm.records.matrix import Matrix, Row
 from farm.records.modes import Mode
@@ -25,7 +25,7 @@ def results_of(report: RunReport, matrix: Matrix) -> Iterator[VersionResult]:
     published = {
         column.label
         for column in matrix.columns
-        if column.openvino and column.openvino.channel is not Channel.WHEEL
+        if column.openvino and column.openvino.source is Source.INDEX
     }
     rows = {_name(row.axes): row for row in matrix.rows}
     for shown in report.rows:

@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from farm.records.builds import Channel
+from farm.records.builds import Channel, Source
 from farm.records.observation import Observation
 from farm.records.secrets import HIDDEN, is_public_variable, is_secret_name
 from farm.records.settings import NIGHTLY_INDEX
@@ -54,7 +54,7 @@ def _install(setup: Setup, seen: Observation | None) -> list[str]:
     environment, installed = setup.environment, seen.packages if seen else {}
     words = ["pip", "install"]
     if build := environment.openvino:
-        own_wheel = build.channel is Channel.WHEEL and build.wheels
+        own_wheel = build.source is Source.FILE and build.wheels
         words.append(build.wheels[0].filename if own_wheel else f"openvino=={build.version}")
     for name, wanted in ({"numpy": ""} | environment.packages).items():
         if name in installed or name in environment.packages:

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from farm.judge.outputs import SMALLEST_SCALE, usual_limit
 from farm.records.axes import AXES
-from farm.records.builds import Channel
+from farm.records.builds import Source
 from farm.records.hosts import SYSTEM_DRIVER
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.matrix import Criteria, Matrix
@@ -144,7 +144,7 @@ def _versions(setup: Setup, job: Job, matrix: Matrix) -> list[str]:
     if matrix.across == "openvino" and job.openvino:
         return [posixpath.basename(word) if word in job.files else word for word in job.openvino]
     builds = [column.openvino or setup.environment.openvino for column in matrix.columns]
-    words = (one.wheels[0].filename if one.channel is Channel.WHEEL else one.version for one in builds if one)
+    words = (one.wheels[0].filename if one.source is Source.FILE else one.version for one in builds if one)
     return list(dict.fromkeys(words))
 
 

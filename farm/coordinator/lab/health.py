@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farm.judge.attempt_verdict import judge_attempt
-from farm.records.builds import Build, Channel, Environment
+from farm.records.builds import Build, Environment, Source
 from farm.records.hosts import SYSTEM_DRIVER, Target
 from farm.records.matrix import Criteria
 from farm.records.messages import Checked
@@ -64,7 +64,7 @@ def diagnose(checks: Sequence[Setup], done: Sequence[Checked], *, proven: bool) 
 
 def _check(build: Build | None, target: Target) -> Setup | None:
     # A wheel that came with a job is there only for that job's attempts.
-    if build is None or build.channel is Channel.WHEEL:
+    if build is None or build.source is Source.FILE:
         return None
     repro = ControlRepro(layers=tuple(Layer))
     return Setup(repro=repro, environment=Environment(openvino=build), target=target, timeout=_CHECK_SECONDS)

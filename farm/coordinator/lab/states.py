@@ -77,7 +77,7 @@ def why_waiting(target: Target, workers: Sequence[WorkerStatus]) -> str:
         (worker.host.name, one)
         for worker in workers
         for one in worker.devices
-        if one.device.name == target.device and target in worker.host.targets(one.device)
+        if any(own.lane == target.lane for own in worker.host.targets(one.device))
     ]
     if any(one.state.open for _, one in fitting):
         return f"waiting for a free {target.device}"

@@ -133,7 +133,7 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
         for host, device in offers
         if (device.name, host.kind) == (own.device, own.host_kind)
         for target in host.targets(device)
-        if target != own
+        if target.lane != own.lane
     }
     names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL} - {
         own.device

@@ -11,7 +11,7 @@ from packaging.version import Version
 from farm.job.freeze.catalogue import Catalogue
 from farm.job.selectors import Exact, Last, Selector, Span, parse_openvino, select
 from farm.job.wording import quoted
-from farm.records.builds import Build, Channel, Wheel
+from farm.records.builds import Build, Channel, Position, Wheel
 from farm.records.errors import LabError
 
 
@@ -48,7 +48,7 @@ class BuildFinder:
         closed = not isinstance(selector, Span) or len(ends) == 2
         if ends and closed and _has_all(self._own, ends):
             return self._own, "wheel"
-        if not any(end.is_prerelease for end in ends):
+        if all(end.is_release for end in ends):
             return self.releases(), "release"
         # A package index that is down must not keep a job from its nightlies.
         with suppress(LabError):
@@ -66,7 +66,7 @@ class BuildFinder:
                 continue
             for build in line:
                 numbers = {_number(wheel) for wheel in build.wheels}
-                if Version(build.version).release == selector.version.release and selector.number in numbers:
+                if build.position.release == selector.version.release and selector.number in numbers:
                     return Selection([build], line)
         raise ValueError(
             f"{quoted(text)} is no release, and no nightly within reach has build number {selector.number}. "
@@ -104,26 +104,26 @@ def _number(wheel: Wheel) -> int:
     return tag[0] if tag else -1
 
 
-def _ends(selector: Selector) -> list[Version]:
+def _ends(selector: Selector) -> list[Position]:
     match selector:
         case Exact(version):
-            return [version]
+            return [Position.of(str(version))]
         case Span(low, high):
-            return [end for end in (low, high) if end]
+            return [Position.of(str(end)) for end in (low, high) if end]
         case Last():
             return []
 
 
-def _has_all(builds: Sequence[Build], versions: Sequence[Version]) -> bool:
-    return set(versions) <= {Version(build.version) for build in builds}
+def _has_all(builds: Sequence[Build], positions: Sequence[Position]) -> bool:
+    return set(positions) <= {build.position for build in builds}
 
 
 def _nearest(selector: Selector, line: Sequence[Build]) -> str:
     if not line:
         return "The index lists none."
-    whole = f"The index has {line[0].version} to {line[-1].version}."
+    whole = f"The index has {line[0].label} to {line[-1].label}."
     for wanted in _ends(selector)[:1]:
-        older = [build.version for build in line if Version(build.version) < wanted]
-        newer = [build.version for build in line if Version(build.version) > wanted]
+        older = [build.label for build in line if build.position < wanted]
+        newer = [build.label for build in line if build.position > wanted]
         return f"Did you mean {' or '.join(older[-1:] + newer[:1])}? {whole}"
     return whole

@@ -10,7 +10,7 @@ from farm.job.freeze.catalogue import Catalogue
 from farm.job.freeze.packages import PackageFinder, as_version, package_name, specifier
 from farm.job.selectors import NONE
 from farm.job.wording import blaming, quoted
-from farm.records.builds import Build, Wheel
+from farm.records.builds import Build, Wheel, oldest_first
 from farm.records.errors import InputError
 from farm.records.job import WHEELS, Job, VersionSet
 from farm.records.matrix import Column
@@ -38,8 +38,8 @@ class VersionAxes:
             for line in {id(each.line): each.line for each in selections}.values():
                 places = [place for place, build in enumerate(line) if build in listed]
                 builds |= dict.fromkeys(line[places[0] : places[-1]])
-        ordered = sorted(builds, key=lambda build: Version(build.version))
-        shared = _shared_versions(ordered)
+        ordered = oldest_first(builds)
+        shared = _shared_labels(ordered)
         return [_WITHOUT_OPENVINO] * (NONE in selectors) + [
             Column(label=_label(build, shared), openvino=build, listed=build in listed) for build in ordered
         ]
@@ -73,7 +73,7 @@ class VersionAxes:
     def sets(self) -> list[Column]:
         numbered = {str(number): each for number, each in enumerate(self._job.sets)}
         builds = {self.one_set(each, "sets", number).openvino for number, each in numbered.items()}
-        shared = _shared_versions(filter(None, builds))
+        shared = _shared_labels(filter(None, builds))
         columns = [self.one_set(each, "sets", number, shared) for number, each in numbered.items()]
         return list({column.label: column for column in columns}.values())
 
@@ -120,12 +120,9 @@ class VersionAxes:
         ]
 
 
-def _shared_versions(builds: Iterable[Build]) -> set[str]:
-    """A team's own builds often share one version, with each other or with a release."""
-    return {version for version, uses in Counter(build.version for build in builds).items() if uses > 1}
+def _shared_labels(builds: Iterable[Build]) -> set[str]:
+    return {label for label, uses in Counter(build.label for build in builds).items() if uses > 1}
 
 
 def _label(build: Build, shared: Collection[str]) -> str:
-    if build.version in shared and build.wheels and build.wheels[0].url is None:
-        return f"{build.version}+{(build.wheels[0].sha256 or '')[:8]}"
-    return build.version
+    return build.id if build.label in shared else build.label

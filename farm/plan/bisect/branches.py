@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from packaging.version import Version
-
 from farm.judge.changes import change_between, steps_along
 from farm.plan.bisect.search import about_the_bug
-from farm.records.builds import Build, Channel
+from farm.records.builds import Build, Line
 from farm.records.matrix import Column, Matrix
 from farm.records.verdicts import Finding, Step
 
@@ -16,7 +14,7 @@ _RELEASES_AFTER = 2
 
 def is_nightly(matrix: Matrix, column: Column) -> bool:
     build = column.openvino
-    return matrix.across == "openvino" and build is not None and build.channel is Channel.NIGHTLY
+    return matrix.across == "openvino" and build is not None and build.line is Line.MASTER
 
 
 def line_of(matrix: Matrix, *, nightly: bool) -> list[int]:
@@ -31,12 +29,13 @@ def within_reach(
 
     That takes in one more series on each side: a change may miss a branch, or be ported back to it.
     """
-    earlier = [_series(one) for one in releases if _series(one) < _series(first)]
-    later = [_series(one) for one in releases if _series(one) > _series(last)]
+    earlier = [one.position.series for one in releases if one.position.series < first.position.series]
+    later = [one.position.series for one in releases if one.position.series > last.position.series]
     return [
         one
         for one in builds
-        if (not earlier or _series(one) > earlier[-1]) and (not later or _series(one) <= later[0])
+        if (not earlier or one.position.series > earlier[-1])
+        and (not later or one.position.series <= later[0])
     ]
 
 
@@ -49,16 +48,16 @@ def with_nightlies(matrix: Matrix, nightlies: Sequence[Build], *, to_newest: boo
     if not builds:
         return matrix
     added = within_reach(nightlies, matrix.releases, builds[0], builds[-1])
-    ahead = added and builds[-1] in matrix.releases[-1:] and _version(added[-1]) > _version(builds[-1])
+    ahead = added and builds[-1] in matrix.releases[-1:] and added[-1].position > builds[-1].position
     return _with_builds(matrix, added, listed=added[-1:] if ahead and to_newest else [])
 
 
 def with_next_releases(matrix: Matrix) -> Matrix:
     """For a job of nightlies alone, with the releases that may be the first to have one of their changes."""
     builds = [column.openvino for column in matrix.columns if column.openvino]
-    oldest, newest = _version(builds[0]), _version(builds[-1])
-    later = [one for one in matrix.releases if _version(one) > oldest and _version(one).micro == 0]
-    during = sum(_version(one) < newest for one in later)
+    oldest, newest = builds[0].position, builds[-1].position
+    later = [one for one in matrix.releases if one.position > oldest and not any(one.position.release[2:])]
+    during = sum(one.position < newest for one in later)
     return _with_builds(matrix, later[: during + _RELEASES_AFTER], listed=[])
 
 
@@ -96,16 +95,16 @@ def agree(one: Finding, other: Finding) -> bool:
 
 def is_unreleased(matrix: Matrix, column: int) -> bool:
     build = matrix.columns[column].openvino
-    return build is not None and all(_version(one) < _version(build) for one in matrix.releases)
+    return build is not None and all(one.position < build.position for one in matrix.releases)
 
 
 def _with_builds(matrix: Matrix, builds: Sequence[Build], listed: Sequence[Build]) -> Matrix:
-    dated = [(_version(one.openvino), one) for one in matrix.columns if one.openvino and _is_dated(one)]
-    taken = {version for version, _ in dated}
+    dated = [(one.openvino.position, one) for one in matrix.columns if one.openvino and _is_dated(one)]
+    taken = {position for position, _ in dated}
     dated += [
-        (_version(build), Column(label=build.version, openvino=build, listed=build in listed))
+        (build.position, Column(label=build.label, openvino=build, listed=build in listed))
         for build in builds
-        if _version(build) not in taken
+        if build.position not in taken
     ]
     columns = [column for _, column in sorted(dated, key=lambda pair: pair[0])]
     # A wheel of the job's own stays beside the build that it followed.
@@ -120,17 +119,8 @@ def _follows(line: Sequence[int], step: Step) -> bool:
 
 
 def _is_dated(column: Column) -> bool:
-    return column.openvino is not None and column.openvino.channel is not Channel.WHEEL
+    return column.openvino is not None and column.openvino.line is not None
 
 
 def _release(column: Column) -> str | None:
-    return column.label if column.openvino and column.openvino.channel is Channel.RELEASE else None
-
-
-def _version(build: Build) -> Version:
-    return Version(build.version)
-
-
-def _series(build: Build) -> tuple[int, int]:
-    version = _version(build)
-    return version.major, version.minor
+    return column.label if column.openvino and column.openvino.line is Line.RELEASES else None

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from packaging.version import Version
-
 from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.changes import CONFIRMATIONS, change_between
 from farm.plan.speed import is_timed
-from farm.records.builds import Build
+from farm.records.builds import Build, Position, merged
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowResult
 from farm.records.report import Cell, RowChange, RowReport, RunReport
@@ -16,10 +14,9 @@ from farm.records.verdicts import ChangeType, Kind, Verdict
 
 
 def is_new(build: Build, baseline: NightBaseline) -> bool:
-    newest = Version(build.version)
-    if any(Version(last.build.version) > newest for last in baseline.last_results):
+    if any(last.build.position > build.position for last in baseline.last_results):
         return False
-    return baseline.answered is None or newest > Version(baseline.answered)
+    return baseline.answered is None or build.position > Position.of(baseline.answered)
 
 
 def lay_out(
@@ -27,12 +24,12 @@ def lay_out(
 ) -> tuple[Matrix, NightlyGoal]:
     """Columns from the oldest last result to the newest build, and the column that each row starts at."""
     starts = [_start(row, nightlies, baseline) for row in matrix.rows]
-    oldest = min(Version(build.version) for build in starts)
+    oldest = min(build.position for build in starts)
     # The index may have dropped an old build, whose result and wheel we still hold.
-    builds = {Version(build.version): build for build in (*nightlies, *starts)}
-    versions = sorted(version for version in builds if version >= oldest)
-    columns = tuple(Column(label=builds[version].version, openvino=builds[version]) for version in versions)
-    since = tuple(versions.index(Version(build.version)) for build in starts)
+    builds = [build for build in merged(nightlies, starts) if build.position >= oldest]
+    columns = tuple(Column(label=build.label, openvino=build) for build in builds)
+    positions = [build.position for build in builds]
+    since = tuple(positions.index(build.position) for build in starts)
     return matrix.model_copy(update={"columns": columns}), NightlyGoal(since=since)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from packaging.version import Version
-
 from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.requests import CellAnswer
 from farm.plan.triage.candidates import Candidate, Case, candidates_for
@@ -21,13 +19,13 @@ def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) 
     """Takes a row that holds one cell's whole setup. Gives it every release, and says which is its own."""
     build = row.setup.environment.openvino
     own = Column(
-        label=label if old.across == "openvino" else build.version if build else "none", openvino=build
+        label=label if old.across == "openvino" else build.label if build else "none", openvino=build
     )
     columns = [own]
     if build:
-        others = [one for one in old.releases if one.version != own.label]
-        columns += [Column(label=one.version, openvino=one) for one in others]
-        columns.sort(key=lambda column: Version((column.openvino or build).version))
+        others = [one for one in old.releases if one.label != own.label]
+        columns += [Column(label=one.label, openvino=one) for one in others]
+        columns.sort(key=lambda column: (column.openvino or build).position)
     elsewhere = [
         Row(axes={"device": target.device}, setup=row.setup.model_copy(update={"target": target}))
         for target in targets

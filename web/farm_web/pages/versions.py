@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from packaging.version import Version
+from farm.records.builds import Position
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,8 +14,8 @@ class Versions:
 
 
 def in_order(labels: Iterable[str]) -> Versions:
-    found = sorted((Version(label), label) for label in labels)
+    found = sorted((Position.of(label), label) for label in labels)
     return Versions(
-        [label for version, label in found if not version.is_prerelease],
-        [label for version, label in found if version.is_prerelease],
+        [label for position, label in found if position.is_release],
+        [label for position, label in found if not position.is_release],
     )

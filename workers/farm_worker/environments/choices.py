@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.tags import Tag, compatible_tags, cpython_tags
+from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from farm.packages.errors import Unavailable, redact
-from farm.records.builds import Build, Channel, Environment, Wheel
+from farm.records.builds import Build, Channel, Environment, Wheel, python_tags
 
 FIRST_FOR_NUMPY_2 = (2024, 4)
 """Earlier builds predate numpy 2, and those before 2024.1 don't say so in their metadata."""
@@ -42,20 +42,6 @@ def choose_python(environment: Environment, own: str, present: Sequence[str]) ->
 def best_wheel(wheels: Iterable[Wheel], python: str) -> Wheel | None:
     ranked = [(rank, wheel) for wheel in wheels if (rank := _rank(wheel, python)) is not None]
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
-
-
-def wheels_for(wheels: Sequence[Wheel], python: str) -> list[Wheel]:
-    """Those that an Intel machine with this Python may have installed, whatever its C library."""
-    interpreters = {(tag.interpreter, tag.abi) for tag in _supported_tags(python)}
-    return [
-        wheel
-        for wheel in wheels
-        if _rank(wheel, python) is not None
-        or any(
-            (tag.interpreter, tag.abi) in interpreters and tag.platform.endswith("x86_64")
-            for tag in parse_wheel_filename(wheel.filename)[3]
-        )
-    ]
 
 
 def lasting_url(build: Build, wheel: Wheel) -> str | None:
@@ -125,7 +111,4 @@ def _rank(wheel: Wheel, python: str) -> int | None:
 
 @cache
 def _supported_tags(python: str) -> dict[Tag, int]:
-    version = tuple(map(int, python.split(".")))
-    abi = f"cp{python.replace('.', '')}"
-    tags = [*cpython_tags(version, [abi]), *compatible_tags(version, abi)]
-    return {tag: rank for rank, tag in enumerate(tags)}
+    return {tag: rank for rank, tag in enumerate(python_tags(python))}

@@ -17,7 +17,7 @@ from farm.packages.indexes import locations, read_listed
 from farm.packages.sources import Sources, read_sources
 from farm.packages.waiting import Waiter
 from farm.packages.wheels import cached_wheel, read_dependencies, with_nightly_login
-from farm.records.builds import Channel, Environment, Wheel
+from farm.records.builds import Environment, Source, Wheel
 from farm.records.errors import LabError
 from farm.records.private import private_folder
 from farm.records.settings import Settings
@@ -124,7 +124,7 @@ def _install(
         if (url := choices.lasting_url(openvino, wheel)) is None:
             cached.append(path := cache(wheel))
             url = path.as_uri()
-            if openvino.channel is Channel.WHEEL and any("@" in one for one in read_dependencies(path)):
+            if openvino.source is Source.FILE and any("@" in one for one in read_dependencies(path)):
                 raise Unavailable(
                     f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
                 )
