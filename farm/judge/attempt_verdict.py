@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from farm.judge.evidence import foreign_failure, machine_need, nothing_ran, only_lacked_a_user
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.judge.outputs import unused_tolerances
+from farm.judge.side_failures import combined, ended_well, endings, failures_that_count, swallowed_error
 from farm.judge.untestable import (
     can_be_witnessed,
     exhausted,
@@ -17,7 +19,7 @@ from farm.judge.untestable import (
 from farm.records.hosts import DeviceKind
 from farm.records.kinds import JOB_KINDS
 from farm.records.matrix import Bug, Criteria
-from farm.records.observation import Ending, Observation, Stage
+from farm.records.observation import Ending, Observation, Place, Stage
 from farm.records.protocol import Work
 from farm.records.reasons import Code, Reason
 from farm.records.setup import CUT_MODEL, Cache, Setup
@@ -26,29 +28,56 @@ from farm.records.verdicts import Finding, Kind, Verdict, error, untestable
 RULES_VERSION = 2
 """Raise it when a rule changes: a run that goes on then has its stored observations judged again."""
 
+_ENDED_WELL_AFTER = {
+    Place.THREAD: Code.FAILED_IN_THREAD,
+    Place.CHILD: Code.FAILED_IN_CHILD,
+    Place.TEST: Code.FAILED_IN_TEST,
+    Place.CAUGHT: Code.ERROR_PRINTED,
+}
+
 
 def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
     if observation.fault:
         return error(Code.QUOTED, text=observation.fault)
     if observation.obstacle:
         return untestable(Code.QUOTED, text=observation.obstacle)
+    log = without_source(log)
     try:
-        finding = _judge(setup, criteria, observation, without_source(log))
+        finding = _judge_all(setup, criteria, observation, log)
     except SlowPatternError as pattern:
         finding = untestable(Code.SLOW_PATTERN, pattern=pattern, seconds=f"{SEARCH_SECONDS:g}")
     witness = observation.witness
-    remarks = tuple(_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
-    return finding.model_copy(
-        update={"witnessed": witness.touched, "build": witness.build, "remarks": remarks}
-    )
+    # Reading and converting need no device.
+    witnessed = witness.touched or (witness.called and not witness.hidden_work and setup.traits.own_program)
+    remarks = (*finding.remarks, *_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
+    return finding.model_copy(update={"witnessed": witnessed, "build": witness.build, "remarks": remarks})
 
 
 def passes(work: Work, observation: Observation, log: str) -> bool:
     return judge_attempt(work.setup, work.criteria, observation, log).verdict.good
 
 
+def _judge_all(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
+    """Judges the attempt's own ending, and each failure that did not end it."""
+    failures = failures_that_count(observation, log)
+    findings = [_judge(setup, criteria, ending, log) for ending in endings(observation, failures)]
+    finding = combined(findings, failures)
+    if finding.verdict.bad and failures and not observation.exit_code and observation.ending is Ending.EXITED:
+        return finding.remarking(_ENDED_WELL_AFTER[failures[0].place])
+    if finding.verdict.good and (hidden := swallowed_error(observation)):
+        return finding.remarking(Code.ERROR_SWALLOWED, message=hidden)
+    return finding
+
+
 def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str) -> Finding:
+    if only_lacked_a_user(observation, log):
+        finding = _judge(setup, criteria, ended_well(observation), log)
+        return finding.remarking(Code.LAST_STEP_FAILED, need=machine_need(observation, log))
     failure = failure_in(observation, log, criteria)
+    if (notice := observation.witness.skip_notice) and (failure is None or failure.kind is Kind.LOG):
+        # What it printed after that is about made-up results. A test runner prints out of order.
+        log = log.partition(notice)[0] if notice in log and not observation.witness.test_runner else ""
+        failure = failure_in(observation, log, criteria)
     if failure and (fault := lab_fault(observation, log)):
         return error(fault, message=failure.message)
     if failure and observation.ending is Ending.MEMORY and setup.memory is None:
@@ -57,18 +86,26 @@ def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str)
         failure = _marked(failure, criteria.bug, log)
     if failure and observation.refused:
         return untestable(Code.QUOTED, text=observation.refused)
-    if failure and not failure.matches_bug:
-        if exhausted(observation, failure, log):
-            return error(Code.EXHAUSTED, message=failure.message)
-        if lacks_memory(setup, observation):
-            return untestable(Code.MEMORY_REFUSED, message=failure.message)
-        if lack := lacking(setup, observation, failure, log):
-            return lack
+    if failure and not failure.matches_bug and (other := _other_cause(setup, observation, failure, log)):
+        return other
+    if not failure and setup.traits.own_program and (idle := nothing_ran(setup, observation)):
+        return idle
     if other := not_as_asked(setup, observation, failure, log):
         return other
     if failure and observation.stage is Stage.START:
         return error(Code.HARNESS_ENDED, message=failure.message)
     return failure or _success(setup, observation)
+
+
+def _other_cause(setup: Setup, observation: Observation, failure: Finding, log: str) -> Finding | None:
+    """A cause of a failure that is no bug in OpenVINO."""
+    if exhausted(observation, failure, log):
+        return error(Code.EXHAUSTED, message=failure.message)
+    if lacks_memory(setup, observation):
+        return untestable(Code.MEMORY_REFUSED, message=failure.message)
+    if lack := lacking(setup, observation, failure, log):
+        return lack
+    return foreign_failure(setup, observation, failure, log) if setup.traits.own_program else None
 
 
 def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:

@@ -47,6 +47,8 @@ def same_failure(one: Finding, other: Finding) -> bool:
     if one.kind is other.kind is Kind.SLOW:
         # Its signature means nothing outside its row, but there it does tell one slowdown from the next.
         return one.signature == other.signature
+    if one.failed_tests != other.failed_tests:
+        return False
     if one.matches_bug or other.matches_bug:
         return one.matches_bug == other.matches_bug
     return one.signature == other.signature or (one.kind is other.kind and (one.weak or other.weak))

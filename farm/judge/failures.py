@@ -24,7 +24,9 @@ _WHILE = {
 
 def failure_in(observation: Observation, log: str, criteria: Criteria) -> Finding | None:
     """The loudest failure, or else a silent one."""
-    loud = None if observation.witness.stopped else _loud(observation, log, criteria.lines)
+    stage = observation.raised.stage if observation.raised else observation.stage
+    counts = stage.loads_model or not observation.witness.stopped
+    loud = _loud(observation, log, criteria.lines) if counts else None
     return loud or _silent(observation, log, criteria)
 
 
@@ -33,6 +35,11 @@ def caused_by(kind: Kind, cause: str) -> Finding:
     cause = without_prefix(cause) or cause
     signature = signature_of(cause)
     return _failure(kind, cause, signature) if signature else _weak(kind, cause)
+
+
+def one_line(text: str, longest: int = LONGEST_MESSAGE) -> str:
+    text = " ".join(text.replace("\0", " ").split())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _loud(observation: Observation, log: str, known: KnownLines) -> Finding | None:
@@ -101,7 +108,5 @@ def _weak(kind: Kind, message: str, stage: str = "") -> Finding:
 
 
 def _failure(kind: Kind, message: str, signature: str, *, weak: bool = False) -> Finding:
-    message = " ".join(message.replace("\0", " ").split())
-    if len(message) > LONGEST_MESSAGE:
-        message = message[: LONGEST_MESSAGE - 1] + "…"
+    message = one_line(message)
     return Finding(verdict=Verdict.FAIL, kind=kind, signature=signature, message=message, weak=weak)

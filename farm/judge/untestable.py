@@ -45,7 +45,7 @@ _REFUSED_MEMORY = re.compile(
 
 
 def lab_fault(observation: Observation, log: str) -> Code | None:
-    last_words = _last_words(observation, log)
+    last_words = last_words_of(observation, log)
     if _NO_DISK.search(last_words):
         return Code.DISK_FULL
     return Code.DISK_FAILED if _BAD_DISK.search(last_words) else None
@@ -55,7 +55,7 @@ def exhausted(observation: Observation, failure: Finding, log: str) -> bool:
     """The host's limits on processes and open files differ between hosts, and other programs use them up."""
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT, Kind.CRASH, Kind.FALLBACK):
         return False
-    last_words = f"{_last_words(observation, log)}\n{failure.message}"
+    last_words = f"{last_words_of(observation, log)}\n{failure.message}"
     return bool(_EXHAUSTED.search(last_words)) or _NO_BLAS_THREADS in log[-_TAIL:]
 
 
@@ -74,7 +74,7 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
         return None
     if observation.raised and (code := _lacking_name(observation.raised)):
         return untestable(code, message=failure.message)
-    last_words = _last_words(observation, log)
+    last_words = last_words_of(observation, log)
     if not observation.raised and (name := _NO_SUCH_NAME.search(_fatal_errors(observation, log))):
         return untestable(Code.LACKS_NAME, message=name[0])
     if lack := build_lacks(setup, observation, last_words, log[-_TAIL:]):
@@ -156,13 +156,13 @@ def _failed_to_compile(log: str) -> bool:
 
 def _fatal_errors(observation: Observation, log: str) -> str:
     """A repro that ran a model has got over any import error that it printed, unless it ended on one."""
-    own = _last_words(observation, log)
+    own = last_words_of(observation, log)
     if observation.witness.inferences:
         own = own.rstrip().rpartition("\n")[2]
     return "\n".join([*_TEST_FAILURE.findall(log[-_TAIL:]), own])
 
 
-def _last_words(observation: Observation, log: str) -> str:
+def last_words_of(observation: Observation, log: str) -> str:
     if raised := observation.raised:
         return "\n".join((raised.type, raised.message, *raised.causes))
     # No further back: the repro may have got over an earlier error.

@@ -63,6 +63,8 @@ class Finding(Record):
     """`why` in words. This and `notes` stay empty until `farm.report.reasons.worded` fills them in."""
     weak: bool = False
     """The signature holds no cause, so it identifies nothing beyond its kind."""
+    failed_tests: str | None = None
+    """A code for the set of tests that failed, if a test runner ran."""
     disputed: bool = False
     """A mismatch against a reference on which releases disagree: either side may be the wrong one."""
     matches_bug: bool | None = None

@@ -18,6 +18,8 @@ SENTENCES = {
     Code.DOWNLOAD_FAILED: "a download failed: {message}",
     Code.NO_COMMAND: "this environment lacks the command: {message}",
     Code.NO_FILE: "a file is missing: {message}. List it under `files`",
+    Code.MACHINE_LACKS: "the repro needs {need}, which it does not have here: {message}",
+    Code.OWN_ERROR: "the repro failed in its own code, before it gave OpenVINO a model: {message}",
     Code.IMPORT_FAILED: "an import failed: {message}. Check the job's `packages` and `files`",
     Code.SYNTAX_ERROR: "this Python cannot parse the repro: {message}",
     Code.FAILS_IN_TORCH: "the model fails in torch itself, before OpenVINO has a part: {message}",
@@ -47,6 +49,15 @@ SENTENCES = {
         "no model had finished compiling, yet the repro ended well: does it swallow the error?"
     ),
     Code.NEVER_RAN: "the process ended without an error before the model had run",
+    Code.NO_MODEL_LOADED: "the repro ended before any model was read, converted or compiled. See its log",
+    Code.NO_TEST_RAN: "no test ran: the test runner found none, skipped them all, or could not start",
+    Code.TESTS_NOT_CALLED: (
+        "the script defines tests, but nothing calls them. Run it with `command: pytest FILE`"
+    ),
+    Code.MODELS_LEFT: (
+        "a model compiles, but the repro may compile more, and needs a real inference to get there. "
+        "Give each model a variant of its own"
+    ),
     Code.CACHE_MISSED: "the second process did not load the model from the cache",
     Code.OTHER_FAILURE: "it fails in another way",
     Code.NOT_TIMED: "it could not be timed: {cause}",
@@ -75,6 +86,12 @@ SENTENCES = {
     Code.PARTLY_EAGER: "torch ran part of the model eagerly, without OpenVINO",
     Code.SWALLOWED_BY_TORCH: "torch swallowed the error and ran the model eagerly, without OpenVINO",
     Code.UNWITNESSED: "the device was pinned by environment variables; its use could not be witnessed",
+    Code.FAILED_IN_THREAD: "the failure came in a thread or a pool, and the repro still exited with 0",
+    Code.FAILED_IN_CHILD: "the failure came in a child process, and the repro still exited with 0",
+    Code.FAILED_IN_TEST: "a test failed, and the repro still exited with 0",
+    Code.ERROR_PRINTED: "the repro caught this error and printed it, and nothing succeeded afterwards",
+    Code.ERROR_SWALLOWED: "the repro's last call to OpenVINO failed, and it hid the error: {message}",
+    Code.LAST_STEP_FAILED: "the repro did its work, and then failed only for lack of {need}",
     Code.UNUSED_TOLERANCE: "`tolerance` for {name} did nothing: the model's outputs are {outputs}",
     Code.NO_LONGER_FAILS: "Cell {cell} of run {run} did not fail this time, so nothing was tried.",
     Code.SEARCH_ERROR: "A lab error stopped the search: {cause}",
