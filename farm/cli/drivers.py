@@ -46,8 +46,7 @@ def add(
 ) -> None:
     """Add a driver beside the system's, on this machine. Needs no root."""
     from farm.records.settings import read_settings
-    from farm_worker.devices.installing import add_driver
-    from farm_worker.host import describe_host
+    from farm_worker import add_driver, describe_host
 
     settings = read_settings()
     installed = add_driver(settings, name, sources)
@@ -66,15 +65,14 @@ def add(
 def remove(name: Name) -> None:
     """Remove a driver that was added on this machine. Its results stay."""
     from farm.records.settings import read_settings
-    from farm_worker.devices.installing import remove_driver
+    from farm_worker import remove_driver
 
     remove_driver(read_settings(), name)
     print(f"Removed driver {name}.")
 
 
 def _on_this_machine(settings: "Settings") -> list[dict[str, object]]:
-    from farm_worker.devices.drivers import installed_drivers
-    from farm_worker.host import describe_host
+    from farm_worker import describe_host, installed_drivers
 
     host = describe_host(settings)
     installed = [*installed_drivers(settings, "GPU"), *installed_drivers(settings, "NPU")]

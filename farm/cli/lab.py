@@ -90,8 +90,7 @@ def worker(
     from farm.judge.attempt_verdict import passes
     from farm.records.errors import InputError
     from farm.records.settings import read_settings
-    from farm_worker.lab.agent import Agent
-    from farm_worker.lab.options import WorkerOptions, offered_host
+    from farm_worker import Agent, WorkerOptions, offered_host
 
     settings = read_settings()
     if not settings.url or not settings.token:

@@ -63,7 +63,7 @@ def clean(
     from farm.records.private import close_to_others
     from farm.records.settings import read_settings
     from farm.report.text import counted
-    from farm_worker.environments import Environments
+    from farm_worker import Environments
 
     settings = read_settings()
     close_to_others(settings)

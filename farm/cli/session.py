@@ -53,7 +53,7 @@ class LocalFarm:
 
 def check_sandbox(settings: "Settings") -> None:
     """Raises if no sandbox works here, unless the user turned it off."""
-    from farm_worker.linux.sandbox.choice import choose_sandbox
+    from farm_worker import choose_sandbox
 
     if choose_sandbox(settings) is None:
         say("FARM_SANDBOX is off, so repros run without a sandbox, with all your rights.")

@@ -1,5 +1,6 @@
 """`farm rerun --shell`: a cell's files and environment on this machine, to try things by hand."""
 
+import farm_worker
 from farm.cli.output import say
 from farm.cli.session import Farm
 from farm.coordinator.operations import store_operation
@@ -9,8 +10,6 @@ from farm.records.report import CellDetail
 from farm.records.secrets import HIDDEN
 from farm.records.setup import Setup
 from farm.store.store import Store
-from farm_worker.host import describe_host
-from farm_worker.linux import shell
 
 
 def open_shell(farm: Farm, detail: CellDetail) -> int:
@@ -18,11 +17,11 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
     if setup is None:
         raise InputError(f"cell {detail.cell.id} had nothing to run: {detail.cell.reason}")
     wanted = setup.target
-    host = describe_host(farm.settings, named=[wanted.device])
+    host = farm_worker.describe_host(farm.settings, named=[wanted.device])
     for device in host.devices:
         for target in host.targets(device):
             if (target.device, target.driver) == (wanted.device, wanted.driver):
-                return shell.open_shell(farm.settings, host, setup, device.id, farm.fetch_file)
+                return farm_worker.open_shell(farm.settings, host, setup, device.id, farm.fetch_file)
     driver = f" with driver {wanted.driver.version}" if wanted.driver else ""
     where = detail.cell.host or "one that has"
     raise InputError(f"this machine has no {wanted.device}{driver}. Run the command on {where}.")

@@ -52,7 +52,7 @@ def _preview(settings: Settings, submission: Submission) -> Preview:
     # Importing the store would double the time that a dry run takes.
     from farm.coordinator.submission import Freezer
     from farm.packages.catalogue import IndexCatalogue
-    from farm_worker.host import describe_host
+    from farm_worker import describe_host
 
     freezer = Freezer(
         settings.home, IndexCatalogue(settings), lambda named: [describe_host(settings, named=named)]

@@ -15,10 +15,10 @@ from farm.records.hosts import Host
 from farm.records.runs import AttemptState
 from farm.store import queue
 from farm.store.store import Store
-from farm_worker.host import describe_host
+from farm_worker import describe_host
 
 if TYPE_CHECKING:
-    from farm_worker.worker import Worker
+    from farm_worker import Worker
 
 
 class EmbeddedFleet:
@@ -71,7 +71,7 @@ class EmbeddedFleet:
 
     @cached_property
     def _worker(self) -> "Worker":
-        from farm_worker.worker import Worker  # A run that reuses everything never needs it.
+        from farm_worker import Worker  # A run that reuses everything never needs it.
 
         host = self._ready[0].host
         worker = Worker(self._store.settings, host, WorkerLink(self._store, self._runs, host.name), passes)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from farm.records.base import Record
 from farm.records.files import Sha256
+from farm.records.hosts import Platform
 
 if TYPE_CHECKING:
     from packaging.tags import Tag
@@ -182,6 +183,7 @@ class Environment(Record):
     """More index URLs, or folders of wheels among the job's files."""
     wheels: tuple[Wheel, ...] = ()
     """The wheels in those folders, so that an environment is named by their content."""
+    platform: Platform = Platform.LINUX
 
     def narrowed(self, own_python: str | None, machine: str) -> "Environment":
         """Without the OpenVINO wheels that such a host will not install.

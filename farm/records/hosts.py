@@ -8,6 +8,11 @@ from farm.records.modes import Mode, StoredMode
 SYSTEM_DRIVER = "system"
 
 
+class Platform(StrEnum):
+    LINUX = "linux"
+    WINDOWS = "windows"
+
+
 class DeviceKind(StrEnum):
     CPU = "cpu"
     IGPU = "igpu"
@@ -92,6 +97,7 @@ class Host(Record):
     allows_network: bool = True
     allows_indexes: bool = True
     online: bool = True
+    platform: Platform = Platform.LINUX
 
     @property
     def kind(self) -> str:

@@ -17,14 +17,16 @@ from farm.records.files import describe_file
 from farm.records.observation import Observation
 from farm.records.settings import read_settings
 from farm.records.setup import ScriptRepro, Setup
-from farm_worker.attempt.harness_request import brief, debrief
+from farm_worker.attempt.harness_request import read_results, write_request
 from farm_worker.devices.access import Access
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments import Environments
+from farm_worker.process.launcher import HARNESS
 from tests.support.environments import built
 from tests.support.records import CPU, VIRTUAL
 
 JOBS = Path(__file__).parents[2] / "jobs"
+START = HARNESS / "boot" / "farm_harness.py"
 OLDEST, MIDDLE, NEWEST = "2023.0.0", "2024.2.0", "2026.5.1"
 POISON = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
@@ -86,21 +88,24 @@ class Bench:
         target = VIRTUAL.model_copy(update={"device": gpu}) if gpu else CPU
         setup = Setup(repro=repro, environment=Environment(), target=target, files=given, **fields)
         access = Access(plugin="GPU", env=VIRTUAL_GPUS[gpu].variables) if gpu else Access(plugin="CPU")
-        launch = brief(setup, scratch, access)
+        request = write_request(setup, scratch, access)
         basics = {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(scratch / "home"), "CI": "true"}
         log = scratch / "log"
         with log.open("wb") as stream:
             status = subprocess.call(
-                [python, *(launcher(launch) if launcher else launch.args)],
-                cwd=launch.cwd,
-                env={**basics, "TMPDIR": str(scratch / "tmp"), **launch.env, **access.env, **setup.env},
+                [
+                    python,
+                    *(launcher(START, request) if launcher else (START, request)),
+                ],
+                cwd=work / (setup.folder or ""),
+                env={**basics, "TMPDIR": str(scratch / "tmp"), **access.env, **setup.env},
                 stdout=stream,
                 stderr=stream,
                 timeout=500,
             )
-        debriefing = debrief(setup, scratch)
-        assert debriefing.observation.fault is None, log.read_text()
-        return Ran(status, log.read_text(errors="replace"), debriefing.observation, debriefing.artifacts)
+        results = read_results(setup, scratch)
+        assert results.observation.fault is None, log.read_text()
+        return Ran(status, log.read_text(errors="replace"), results.observation, results.artifacts)
 
     def script(self, text, on=MIDDLE, *, prelude=PRELUDE, files=None, repro=None, **fields):
         files = {"repro.py": prelude + textwrap.dedent(text), **(files or {})}

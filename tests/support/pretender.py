@@ -22,17 +22,17 @@ def pretend(folder: Path) -> None:
     from farm_worker.devices.access import Access
     from farm_worker.lab import agent
 
-    debrief = runner.debrief
+    read_results = runner.read_results
 
     def on_the_card(setup, *rest, **more):
-        found = debrief(setup, *rest, **more)
+        found = read_results(setup, *rest, **more)
         if setup.target.device == CARD.name and found.observation.witness.devices:
             vars(found.observation.witness)["devices"] = ("GPU.0",)
         return found
 
     folder.mkdir(parents=True, exist_ok=True)
     physical.discover = lambda *_: [CARD]
-    runner.debrief = on_the_card
+    runner.read_results = on_the_card
     runner.access_to = lambda *_: Access(plugin="CPU", env={"CARD": str(folder)}, reads=(folder,))
     runner.is_present = agent.is_present = lambda _: not (folder / "gone").exists()
     runner.kernel_log_mark = lambda: 0

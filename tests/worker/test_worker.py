@@ -13,8 +13,8 @@ from farm.records.observation import Witness
 from farm.records.setup import CommandRepro
 from farm_worker.attempt import runner
 from farm_worker.attempt.faults import wrong_subject
+from farm_worker.attempt.turns import take_turn
 from farm_worker.devices.access import Access
-from farm_worker.linux.locks import take_turn
 from tests.support.records import a_setup
 from tests.support.workers import CPU, Bench, eventually
 
@@ -135,7 +135,7 @@ def test_an_attempt_that_waits_for_a_slot_can_be_cancelled(make_bench, cache):
         number, future = bench.start()
         eventually(lambda: list(cache.glob("scratch/*/*/cell/request.json")))
         bench.worker.run_attempt(number)  # The same message again changes nothing.
-        assert bench.worker.running() == {number}
+        assert not future.done()
         bench.worker.cancel(number)
         future.result()
     assert not bench.finished

@@ -1,1 +1,5 @@
-"""Runs attempts on this machine's devices and says what it saw."""
+"""Runs attempts on this machine's devices. The rest of farm uses only the names in __init__.pyi."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,8 +1,6 @@
 """What this machine lacks for running cells, and the commands that mend it."""
 
 import ctypes
-import grp
-import os
 import shlex
 import shutil
 import tempfile
@@ -20,7 +18,7 @@ from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 from farm_worker.devices.virtual import VIRTUAL_GPUS, try_virtual_gpus
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.environments.uv import uv_program
-from farm_worker.linux.sandbox.choice import INSTALL_BUBBLEWRAP, SandboxKind, problem_with
+from farm_worker.linux import INSTALL_BUBBLEWRAP, SandboxKind, problem_with
 
 GB = 10**9
 LEAST_DISK = 1 * GB
@@ -187,5 +185,7 @@ def _card(card: Card, device: Device | None) -> DoctorCheck:
 
 
 def _group_of(node: Path) -> str:
-    number = os.stat(node).st_gid
-    return next((group.gr_name for group in grp.getgrall() if group.gr_gid == number), str(number))
+    try:
+        return node.group()
+    except KeyError:
+        return str(node.stat().st_gid)

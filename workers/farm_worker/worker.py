@@ -15,11 +15,10 @@ from farm.records.settings import Settings
 from farm_worker.attempt.doubts import ended_well
 from farm_worker.attempt.faults import full_disk
 from farm_worker.attempt.runner import Attempt
-from farm_worker.attempt.scratch import sweep
 from farm_worker.attempt.timing_pairs import observe_pairs
-from farm_worker.attempt.workspace import WorkerContext, open_site
+from farm_worker.attempt.workspace import WorkerContext
 from farm_worker.environments import Environments, Unavailable
-from farm_worker.linux.forkserver import ForkServers
+from farm_worker.process.scratch import sweep
 
 _CLOSING_SECONDS = 1
 
@@ -36,7 +35,7 @@ class Worker:
         self._settings, self._link, self._passes = settings, link, passes
         self._changed = Condition()
         self._stops: dict[int, Event] = {}
-        self._opened: tuple[WorkerContext, ForkServers] | None = None
+        self._opened: WorkerContext | None = None
         self._closed = False
 
     def run_attempt(self, attempt_id: int) -> None:
@@ -52,10 +51,6 @@ class Worker:
         with self._changed:
             if attempt_id in self._stops:
                 self._stops[attempt_id].set()
-
-    def running(self) -> frozenset[int]:
-        with self._changed:
-            return frozenset(self._stops)
 
     def sweep(self) -> None:
         """Kills the orphans and removes the scratch folders of workers that died."""
@@ -73,9 +68,7 @@ class Worker:
         with self._changed:
             self._changed.wait_for(lambda: not self._stops, _CLOSING_SECONDS)
         if self._opened:
-            site, servers = self._opened
-            servers.close()
-            site.yard.close()
+            self._opened.close()
 
     @contextlib.contextmanager
     def _admit(self, attempt_id: int) -> Iterator[Event]:
@@ -98,8 +91,8 @@ class Worker:
         """The one place where exceptions become observations."""
         try:
             if baseline := work.setup.baseline:
-                return observe_pairs(*self._open(), self._link, self._passes, work, baseline, stop)
-            return Attempt(*self._open(), self._link, self._passes, work, stop).observe()
+                return observe_pairs(self._open(), self._link, self._passes, work, baseline, stop)
+            return Attempt(self._open(), self._link, self._passes, work, stop).observe()
         except Unavailable as error:
             return Observation(obstacle=str(error))
         except FarmError as error:
@@ -113,11 +106,9 @@ class Worker:
                 logger.exception("Attempt %d failed in the worker", work.attempt)
             return Observation(fault=f"The worker on {self.host.name} failed: {error!r}")
 
-    def _open(self) -> tuple[WorkerContext, ForkServers]:
+    def _open(self) -> WorkerContext:
         """Put off until needed, so that a run whose results are all reused touches no disk."""
         with self._changed:
             if self._opened is None:
-                site = open_site(self._settings, self.host, self.environments)
-                self._opened = site, ForkServers(site)
-            site, servers = self._opened
-            return replace(site, host=self.host), servers
+                self._opened = WorkerContext.open(self._settings, self.host, self.environments)
+            return replace(self._opened, host=self.host)

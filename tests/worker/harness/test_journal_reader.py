@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from farm.records.observation import Observation, Stage
 from farm.records.setup import REFERENCE, ReferenceRepro
-from farm_worker.attempt.harness_request import brief, debrief
+from farm_worker.attempt.harness_request import read_results, write_request
 from farm_worker.attempt.journal_reader import library_name
 from farm_worker.devices.access import Access
 from farm_worker.harness.journal import CRASH_MARK, HEADER
+from tests.support.harness import START
 from tests.support.records import a_setup
 
 PIECES = [
@@ -33,14 +34,14 @@ def journal(tmp_path):
 
 
 def test_an_attempt_that_left_nothing_never_got_past_the_start(tmp_path):
-    assert debrief(a_setup(), tmp_path).observation == Observation(stage=Stage.START)
+    assert read_results(a_setup(), tmp_path).observation == Observation(stage=Stage.START)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
 @given(st.lists(st.binary(max_size=40) | st.sampled_from(PIECES)))
 def test_what_was_recorded_survives_any_scribbling_after_it(tmp_path, journal, scribbles):
     journal.write_bytes(HEADER.pack(b"infer", 1, 5, 0, 0) + b'\n{"build": "b"}\n' + b"".join(scribbles))
-    seen = debrief(a_setup(), tmp_path).observation
+    seen = read_results(a_setup(), tmp_path).observation
     assert (seen.stage, seen.witness.inferences, seen.witness.build) == (Stage.INFER, 5, "b")
     assert Observation.model_validate_json(seen.model_dump_json()) == seen
 
@@ -49,7 +50,7 @@ def test_a_huge_journal_or_a_pipe_is_not_read_to_its_end(tmp_path, journal):
     journal.write_bytes(b"nonsense")
     os.truncate(journal, 1 << 36)
     os.mkfifo(journal.with_name("0-pipe"))
-    assert debrief(a_setup(), tmp_path).observation.stage is Stage.RUN
+    assert read_results(a_setup(), tmp_path).observation.stage is Stage.RUN
 
 
 @pytest.mark.parametrize("link", ["out", f"out/{REFERENCE}"])
@@ -59,14 +60,14 @@ def test_no_link_becomes_an_artifact(tmp_path, link):
     (elsewhere / REFERENCE).touch()
     (scratch / link).parent.mkdir(parents=True)
     (scratch / link).symlink_to(elsewhere / link[4:])
-    assert debrief(a_setup(repro=ReferenceRepro(model="m", method="cpu")), scratch).artifacts == {}
+    assert read_results(a_setup(repro=ReferenceRepro(model="m", method="cpu")), scratch).artifacts == {}
 
 
 def test_a_bug_in_the_harness_is_a_fault_and_never_the_repros_exception(tmp_path):
-    launch = brief(a_setup(), tmp_path, Access(plugin="CPU"))
-    launch.request.write_text(json.dumps(json.loads(launch.request.read_text()) | {"repro": {"kind": "new"}}))
-    subprocess.run([sys.executable, *launch.args], check=False)
-    seen = debrief(a_setup(), tmp_path).observation
+    request = write_request(a_setup(), tmp_path, Access(plugin="CPU"))
+    request.write_text(json.dumps(json.loads(request.read_text()) | {"repro": {"kind": "new"}}))
+    subprocess.run([sys.executable, START, request], check=False)
+    seen = read_results(a_setup(), tmp_path).observation
     assert seen.fault.startswith("the harness failed: ValueError") and seen.raised is None
 
 

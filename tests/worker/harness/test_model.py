@@ -138,5 +138,5 @@ def test_a_control_with_wrong_values_raises(bench):
         "sys.argv.pop(0); sys.path[0] = os.path.dirname(sys.argv[0]);"
         "runpy.run_path(sys.argv[0], None, '__main__')"
     )
-    ran = bench.run(CONTROLS, launcher=lambda launch: ["-c", sabotage, *launch.args])
+    ran = bench.run(CONTROLS, launcher=lambda *args: ["-c", sabotage, *args])
     assert (ran.status, ran.seen.layer, ran.seen.raised.stage) == (1, Layer.RELU, Stage.COMPARE)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from farm_worker.attempt.harness_request import brief
+from farm_worker.attempt.harness_request import write_request
 from farm_worker.devices.access import Access
 from farm_worker.harness.arrays import expected_outputs, inputs_for, seeded
 from farm_worker.harness.comparison import compare
@@ -22,7 +22,7 @@ PORTS = [Port(("image",), "float32", ((1, 1), (0, None))), Port(("ids",), "int32
 
 @pytest.fixture
 def on_gpu(tmp_path):
-    return read_request(brief(a_setup(target=GPU), tmp_path, Access(plugin="GPU")).request)
+    return read_request(write_request(a_setup(target=GPU), tmp_path, Access(plugin="GPU")))
 
 
 @pytest.mark.parametrize(

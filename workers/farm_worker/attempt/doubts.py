@@ -7,7 +7,7 @@ from farm.records.hosts import Host
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Work
 from farm.records.setup import Check, Setup
-from farm_worker.linux.supervision import ProcessOutcome
+from farm_worker.process.launcher import ProcessOutcome
 
 _REQUESTS_TO_END = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT")
 

@@ -22,19 +22,9 @@ from farm.records.setup import (
 from farm_worker.attempt.journal_reader import observation_from, read_journals
 from farm_worker.devices.access import Access
 from farm_worker.harness.request import Request
+from farm_worker.process.launcher import HARNESS
 
-HARNESS = Path(__file__).resolve().parent.parent / "harness"
 MOST_PREPARED_FILES = 10_000
-
-
-class HarnessCommand(Record):
-    request: Path
-    args: tuple[str, ...]
-    """What follows the environment's python."""
-    env: dict[str, str] = {}
-    """The harness sets what its children need by itself, so a job's PYTHONPATH cannot hide it."""
-    cwd: Path
-    reads: tuple[Path, ...]
 
 
 class HarnessResults(Record):
@@ -43,12 +33,11 @@ class HarnessResults(Record):
     artifacts: dict[str, Path] = {}
 
 
-def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
+def write_request(setup: Setup, scratch: Path, access: Access) -> Path:
     _cache_bytecode()
     work = scratch / "work"
-    cwd = work / (setup.folder or "")
-    cwd.mkdir(parents=True, exist_ok=True)
     shared = setup.model_dump(mode="json", include=set(Request._fields))
+    shared["config"] |= access.config
     if isinstance(setup.repro, CommandRepro):
         shared["repro"]["command"] = setup.repro.filled(access.plugin, setup.precision)
     measured = setup.target.mode.can_be_timed and not setup.compile_only
@@ -69,11 +58,10 @@ def brief(setup: Setup, scratch: Path, access: Access) -> HarnessCommand:
     )
     path = scratch / "request.json"
     path.write_text(json.dumps(request._asdict()))
-    start = HARNESS / "boot" / "farm_harness.py"
-    return HarnessCommand(request=path, args=(str(start), str(path)), cwd=cwd, reads=(HARNESS,))
+    return path
 
 
-def debrief(setup: Setup, scratch: Path) -> HarnessResults:
+def read_results(setup: Setup, scratch: Path) -> HarnessResults:
     """Call it once every process of the attempt has ended."""
     folder = _journals(scratch)
     observation = observation_from(setup, read_journals(folder) if _is_real(folder, scratch) else [])

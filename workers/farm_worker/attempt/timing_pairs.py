@@ -8,37 +8,32 @@ from farm.records.protocol import Link, Passes, Work
 from farm.records.setup import Baseline
 from farm.records.timing import Pair, compare_pairs
 from farm_worker.attempt.runner import Attempt, find_device
+from farm_worker.attempt.turns import take_turn
 from farm_worker.attempt.workspace import WorkerContext
-from farm_worker.linux.forkserver import ForkServers
-from farm_worker.linux.locks import take_turn
 
 
 def observe_pairs(
-    site: WorkerContext,
-    servers: ForkServers,
-    link: Link,
-    passes: Passes,
-    work: Work,
-    baseline: Baseline,
-    stop: Event,
+    context: WorkerContext, link: Link, passes: Passes, work: Work, baseline: Baseline, stop: Event
 ) -> Observation:
     """Ends with the first process that gives no timing, and then tells of that one."""
     other = work.model_copy(update={"setup": work.setup.model_copy(update=dict(baseline))})
     fetch = partial(link.fetch, work.attempt)
-    servers.retire_idle()
-    device = find_device(site.host, work.device)
+    context.launcher.release_memory()
+    device = find_device(context.host, work.device)
     pairs: list[Pair] = []
     with (
-        site.environments.use(baseline.environment, fetch, stop) as before,
-        site.environments.use(work.setup.environment, fetch, stop) as after,
-        take_turn(site.settings.cache / "locks", device, site.host.slots, alone=True, stop=stop) as turn,
+        context.environments.use(baseline.environment, fetch, stop) as before,
+        context.environments.use(work.setup.environment, fetch, stop) as after,
+        take_turn(
+            context.settings.cache / "locks", device, context.host.slots, alone=True, stop=stop
+        ) as turn,
     ):
         while True:
             timings = {}
             sides = [("baseline", other), ("own", work)]
             # Whichever goes second finds the machine warmer, so they swap places.
             for side, one in reversed(sides) if len(pairs) % 2 else sides:
-                seen = Attempt(site, servers, link, passes, one, stop, turn).observe()
+                seen = Attempt(context, link, passes, one, stop, turn).observe()
                 if seen.timing is None and seen.exit_code == 0 and not seen.obstacle:
                     return seen.model_copy(update={"obstacle": "no inference from Python was seen"})
                 if seen.timing is None or seen.fault:
@@ -48,7 +43,7 @@ def observe_pairs(
             if (speed := compare_pairs(pairs)).decided:
                 used = ((baseline.environment, before), (work.setup.environment, after))
                 if speed.latency.differs or speed.compile.differs:
-                    mended = [site.environments.mend(*one, fetch, stop) for one in used]
+                    mended = [context.environments.mend(*one, fetch, stop) for one in used]
                     if any(mended):
-                        return Observation(fault=f"An environment on {site.host.name} was damaged.")
+                        return Observation(fault=f"An environment on {context.host.name} was damaged.")
                 return seen.model_copy(update={"pairs": tuple(pairs)})

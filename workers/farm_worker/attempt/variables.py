@@ -15,7 +15,7 @@ _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA
 def variables_for(
     setup: Setup, ordinal: int, scratch: Path, python: Path, given: Mapping[str, str], own: Mapping[str, str]
 ) -> dict[str, str]:
-    """`given` is what the harness and the device need, and `own` is the worker's environment."""
+    """`given` is what the device needs, and `own` is the worker's environment."""
     variables = {
         "PATH": f"{python.parent}:{_SYSTEM_PATH}",
         "HOME": str(scratch / "home"),

@@ -27,8 +27,7 @@ from farm.records.builds import Wheel
 from farm.records.errors import LabError
 from farm.records.settings import Settings
 from farm_worker.environments.uv import Installer
-from farm_worker.linux.sandbox.choice import choose_sandbox
-from farm_worker.linux.sandbox.view import Bind, View, read_only
+from farm_worker.linux import confine
 
 MOST_SOURCE_BUILDS = 8
 BUILD_SECONDS = 1200
@@ -53,9 +52,7 @@ class SourceBuilder:
             reads = self.create(tools)
             installer = Installer(tools, self.sources, CacheLayout(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
-            view = View((*read_only(reads), Bind(work, work, writable=True)))
-            kind = choose_sandbox(self.settings)
-            sandbox = kind.command(self.settings, view) if kind else []
+            sandbox = confine(self.settings, reads, work)
             offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--isolated"]
             pip = [f"{tools}/bin/python", "-m", "pip", "wheel", *offline, f"--wheel-dir={work}", str(archive)]
             variables = {"PATH": f"{tools}/bin:/usr/bin:/bin", "HOME": str(work), "TMPDIR": str(work)}

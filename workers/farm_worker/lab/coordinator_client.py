@@ -33,8 +33,8 @@ from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm.records.settings import Settings
 from farm.records.setup import Setup
-from farm_worker.attempt.log import end_of
 from farm_worker.lab.spool import Spool
+from farm_worker.process.log import end_of
 
 logger = logging.getLogger("farm")
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from farm.records.errors import InputError
-from farm.records.hosts import Device, Host
+from farm.records.hosts import Host
 from farm.records.settings import Settings
 from farm_worker.environments.pythons import find_pythons
 from farm_worker.host import describe_host
-from farm_worker.linux.sandbox.choice import choose_sandbox
+from farm_worker.linux import choose_sandbox
 
 LEAST_FREE = 100 * 2**20
 
@@ -30,12 +30,12 @@ def offered_host(settings: Settings, offer: WorkerOptions) -> Host:
     words = [word.strip().lower() for typed in offer.devices for word in typed.split(",") if word.strip()]
     host = describe_host(settings, named=words or None)
     for word in words:
-        if not any(word in _words_for(device) for device in host.devices):
+        if not any(word in (device.id, *device.words) for device in host.devices):
             names = ", ".join(dict.fromkeys(device.name for device in describe_host(settings).devices))
             raise InputError(f'--device: this machine has no "{word}". It has {names}.')
     return host.model_copy(
         update={
-            "devices": tuple(one for one in host.devices if not words or _words_for(one).intersection(words)),
+            "devices": tuple(one for one in host.devices if not words or {one.id, *one.words} & {*words}),
             "pythons": find_pythons(settings),
             "slots": offer.slots or host.slots,
             "allows_network": offer.network,
@@ -52,7 +52,3 @@ def disk_trouble(folders: Iterable[Path]) -> str | None:
         if shutil.disk_usage(folder).free < LEAST_FREE:
             return f"the disk of {folder} has under {LEAST_FREE >> 20} MiB free"
     return None
-
-
-def _words_for(device: Device) -> set[str]:
-    return {device.id, *device.words}

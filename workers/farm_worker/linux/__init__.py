@@ -1,1 +1,5 @@
-"""How a repro's processes are started, confined, limited and ended on Linux."""
+"""Starts, confines, limits and ends processes on Linux. Others use only the names in __init__.pyi."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

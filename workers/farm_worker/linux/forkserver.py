@@ -3,24 +3,20 @@
 import logging
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Lock, Thread
 
+from farm.packages.cache_layout import Installed
 from farm.records.builds import Environment
-from farm.records.protocol import Work
 from farm.stopping import check
-from farm_worker.attempt.file_cache import Fetch
-from farm_worker.attempt.harness_request import HARNESS
-from farm_worker.attempt.log import Log
-from farm_worker.attempt.scratch import furnish, harvest, temporary_folders
-from farm_worker.attempt.workspace import WorkerContext, Workspace
-from farm_worker.environments import Installed
-from farm_worker.linux.sandbox.choice import SandboxKind
-from farm_worker.linux.sandbox.view import Bind, View, read_only
-from farm_worker.linux.supervision import Limits, ProcessOutcome, SupervisedProcess, await_word, supervise
+from farm_worker.linux.sandbox.view import Bind, View, read_only, scratch_binds, temporary_folders
+from farm_worker.linux.supervision import SupervisedProcess, await_ready, supervise
+from farm_worker.process.launcher import HARNESS, Limits, ProcessOutcome, Workspace
+from farm_worker.process.log import Log
+from farm_worker.process.scratch import ScratchRoot, harvest
 
 MOST_IDLE = 4
 IDLE_SECONDS = 30
@@ -42,15 +38,16 @@ class ServerSpec:
     reads: tuple[Path, ...]
     nodes: tuple[Path, ...]
     network: bool
+    memory: int
 
 
 class ForkServer:
     """Lives in a thread of its own from its start until it is retired or has long been idle."""
 
     def __init__(
-        self, site: WorkerContext, recipe: ServerSpec, environment: Environment, fetch: Fetch
+        self, pool: "ForkServers", spec: ServerSpec, first: Workspace, environment: Environment
     ) -> None:
-        self._site, self._recipe = site, recipe
+        self._pool, self._spec = pool, spec
         self._channel, self._far_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._scratch = Path()
         self._import_output = b""
@@ -59,75 +56,74 @@ class ForkServer:
         self.settled, self.retired = Event(), Event()
         self.users = 0
         self.last_used = time.monotonic()
-        self.thread = Thread(target=self._live, args=(environment, fetch), name="forkserver", daemon=True)
+        self.thread = Thread(target=self._live, args=(first, environment), name="forkserver", daemon=True)
         self.thread.start()
 
     def run(
-        self, staged: Workspace, inherited: tuple[int, ...], limits: Limits, log: Log, stop: Event
+        self, workspace: Workspace, inherited: tuple[int, ...], limits: Limits, log: Log, stop: Event
     ) -> ProcessOutcome | None:
-        """None if the server let the attempt down."""
-        used, mounts = staged.scratch, []
-        if self._site.kind:
+        """None if the server failed."""
+        used, mounts = workspace.scratch, []
+        if self._pool.sandbox:
             # Only now, when the worker has nothing more to write there, does the sandbox get to see it.
-            (used / "yard").mkdir()
-            used = used.rename(self._scratch / staged.scratch.parent.name)
-            mounts = self._mounts(staged, used)
+            (used / "root").mkdir()
+            used = used.rename(self._scratch / workspace.scratch.parent.name)
+            mounts = self._mounts(workspace, used)
         log.write(self._import_output)
         try:
-            with SupervisedProcess(staged.scratch) as kept:
-                kept.fork_from(self._channel, inherited)
-                kept.order(
+            with SupervisedProcess(workspace.scratch) as process:
+                process.fork_from(self._channel, inherited)
+                process.send(
                     {
-                        "request": str(staged.launch.request),
-                        "cwd": str(staged.launch.cwd),
-                        "env": staged.variables,
+                        "request": str(workspace.request),
+                        "cwd": str(workspace.cwd),
+                        "env": workspace.variables,
                         "mounts": mounts,
-                        "network": staged.network,
+                        "network": workspace.work.setup.network,
                     }
                 )
-                outcome = supervise(kept, limits, log, stop)
+                outcome = supervise(process, limits, log, stop)
         finally:
-            used.rename(staged.scratch)
+            used.rename(workspace.scratch)
         if outcome.lost:
             logger.info("A forked attempt %s", outcome.lost)
             self.works = False
             return None
-        harvest(staged.scratch)
+        harvest(workspace.scratch)
         return outcome
 
-    def _mounts(self, staged: Workspace, moved: Path) -> list[list[str]]:
+    def _mounts(self, workspace: Workspace, moved: Path) -> list[list[str]]:
         temporary = temporary_folders(moved)
         binds = [
             *temporary,
             *(
                 bind
-                for bind in read_only((*staged.installed.reads, *staged.reads))
+                for bind in read_only((*workspace.installed.reads, *workspace.reads))
                 if any(bind.at.is_relative_to(folder.at) for folder in temporary)
             ),
-            Bind(moved / "yard", self._site.yard.path),
-            Bind(moved, staged.scratch),
+            Bind(moved / "root", self._pool.root.path),
+            Bind(moved, workspace.scratch),
             # Modules may have noted the server's HOME and TMPDIR while they were imported.
             Bind(moved, self._scratch),
-            *staged.lent,
+            *(Bind(source, at) for at, source in workspace.lent.items()),
         ]
         return [[str(bind.source), str(bind.at)] for bind in sorted(binds, key=lambda one: len(one.at.parts))]
 
-    def _live(self, environment: Environment, fetch: Fetch) -> None:
-        site = self._site
+    def _live(self, first: Workspace, environment: Environment) -> None:
         try:
             with (
                 self._channel,
                 self._far_channel,
-                site.environments.use(environment, fetch, self.retired) as installed,
-                site.yard.scratch() as self._scratch,
-                SupervisedProcess(self._scratch) as kept,
+                first.use(environment, self.retired) as installed,
+                self._pool.root.scratch() as self._scratch,
+                SupervisedProcess(self._scratch) as process,
             ):
                 self.installed = installed
-                self.works = self._start(kept, installed)
+                self.works = self._start(process, installed)
                 self.last_used = time.monotonic()
                 self.settled.set()
                 if not self.works:
-                    kept.end()
+                    process.end()
                 # One that failed stays on record as long, so that it is not tried for every attempt.
                 while self.users or time.monotonic() - self.last_used < IDLE_SECONDS:
                     check(self.retired, after=IDLE_SECONDS / 4)
@@ -139,45 +135,45 @@ class ForkServer:
             self.retired.set()
             self.settled.set()
 
-    def _start(self, kept: SupervisedProcess, installed: Installed) -> bool:
-        recipe, scratch, channel = self._recipe, self._scratch, self._far_channel.fileno()
-        shown = read_only((*installed.reads, *recipe.reads))
-        view = View((*shown, *furnish(scratch)), recipe.nodes, recipe.network)
-        kept.spawn(self._site.sandbox(view), installed.python, [channel])
+    def _start(self, process: SupervisedProcess, installed: Installed) -> bool:
+        spec, scratch, channel = self._spec, self._scratch, self._far_channel.fileno()
+        shown = read_only((*installed.reads, *spec.reads))
+        view = View((*shown, *scratch_binds(scratch)), spec.nodes, spec.network)
+        process.spawn(self._pool.sandbox(view) if self._pool.sandbox else [], installed.python, [channel])
         self._far_channel.close()
         start = [str(installed.python), str(HARNESS / "boot" / "farm_forkserver.py"), str(channel)]
         variables = {
             name: value.replace(_SCRATCH, str(scratch)).replace(_BIN, str(installed.python.parent))
-            for name, value in recipe.variables
+            for name, value in spec.variables
         }
-        kept.order({"args": [*start, *recipe.modules], "env": variables, "cwd": str(scratch / "work")})
+        process.send({"args": [*start, *spec.modules], "env": variables, "cwd": str(scratch / "work")})
         with Log(scratch.with_name("log")) as log:
-            limits = Limits(_IMPORT_SECONDS, self._site.memory_share)
-            ready = await_word(kept, self._channel, limits, log, self.retired)
+            limits = Limits(_IMPORT_SECONDS, spec.memory)
+            ready = await_ready(process, self._channel, limits, log, self.retired)
         self._import_output = log.path.read_bytes() if ready else b""
         return ready
 
 
 class ForkServers:
-    def __init__(self, site: WorkerContext) -> None:
-        self._site = site
+    def __init__(self, root: ScratchRoot, sandbox: Callable[[View], list[str]] | None) -> None:
+        self.root, self.sandbox = root, sandbox
         self._guard = Lock()
         self._servers: dict[tuple[ServerSpec, str], ForkServer] = {}
         self._closed = False
 
     @contextmanager
-    def server_for(
-        self, work: Work, staged: Workspace, fetch: Fetch, stop: Event
-    ) -> Iterator[ForkServer | None]:
+    def server_for(self, workspace: Workspace, memory: int, stop: Event) -> Iterator[ForkServer | None]:
         """A ready server, or None where a fresh process is needed or no dearer."""
-        server = self._choose(work, staged, fetch)
+        server = self._choose(workspace, memory)
         if server is None:
             yield None
             return
         try:
             while not server.settled.wait(0.05):
                 check(stop)
-            if server.installed != staged.installed:  # The environment was rebuilt, so its imports are old.
+            if (
+                server.installed != workspace.installed
+            ):  # The environment was rebuilt, so its imports are old.
                 server.retired.set()
             yield server if server.works and not server.retired.is_set() else None
         finally:
@@ -201,55 +197,53 @@ class ForkServers:
         for server in servers:
             server.thread.join(1)
 
-    def _choose(self, work: Work, staged: Workspace, fetch: Fetch) -> ForkServer | None:
-        # Under Landlock, a child can have no namespaces to keep it from its siblings' files.
-        if not staged.preloaded or self._site.kind is SandboxKind.LANDLOCK:
-            return None
-        recipe, environment = _recipe_for(work, staged), work.setup.environment
+    def _choose(self, workspace: Workspace, memory: int) -> ForkServer | None:
+        spec, environment = _spec_for(workspace, memory), workspace.work.setup.environment
         with self._guard:
-            server = self._find(recipe, environment)
-            if self._closed or (server is None and not work.siblings):
+            server = self._find(spec, environment)
+            if self._closed or (server is None and not workspace.work.siblings):
                 return None
             if server is None:
-                server = self._start(recipe, environment, fetch)
+                server = self._start(spec, workspace, environment)
             elif not server.settled.is_set():
-                self._start_next(recipe, work, fetch)
+                self._start_next(spec, workspace)
             server.users += 1
         self.retire_idle(keep=MOST_IDLE)
         return server
 
-    def _start_next(self, recipe: ServerSpec, work: Work, fetch: Fetch) -> None:
+    def _start_next(self, spec: ServerSpec, workspace: Workspace) -> None:
         """This attempt's core would idle until its server is ready, so it does the next column's imports."""
-        packages = work.setup.environment.packages.keys()
-        for environment in work.upcoming:
-            if environment.packages.keys() == packages and self._find(recipe, environment) is None:
-                self._start(recipe, environment, fetch)
+        packages = workspace.work.setup.environment.packages.keys()
+        for environment in workspace.work.upcoming:
+            if environment.packages.keys() == packages and self._find(spec, environment) is None:
+                self._start(spec, workspace, environment)
                 return
 
-    def _find(self, recipe: ServerSpec, environment: Environment) -> ForkServer | None:
-        server = self._servers.get((recipe, environment.digest()))
+    def _find(self, spec: ServerSpec, environment: Environment) -> ForkServer | None:
+        server = self._servers.get((spec, environment.digest()))
         return None if server is None or server.retired.is_set() else server
 
-    def _start(self, recipe: ServerSpec, environment: Environment, fetch: Fetch) -> ForkServer:
-        server = self._servers[recipe, environment.digest()] = ForkServer(
-            self._site, recipe, environment, fetch
-        )
+    def _start(self, spec: ServerSpec, workspace: Workspace, environment: Environment) -> ForkServer:
+        server = self._servers[spec, environment.digest()] = ForkServer(self, spec, workspace, environment)
         return server
 
 
-def _recipe_for(work: Work, staged: Workspace) -> ServerSpec:
+def _spec_for(workspace: Workspace, memory: int) -> ServerSpec:
     variables = (
         (
             name,
-            value.replace(str(staged.scratch), _SCRATCH).replace(str(staged.installed.python.parent), _BIN),
+            value.replace(str(workspace.scratch), _SCRATCH).replace(
+                str(workspace.installed.python.parent), _BIN
+            ),
         )
-        for name, value in sorted(staged.variables.items())
+        for name, value in sorted(workspace.variables.items())
     )
     return ServerSpec(
-        run=work.run,
-        modules=staged.preloaded,
+        run=workspace.work.run,
+        modules=workspace.preloaded,
         variables=tuple(variables),
-        reads=(*staged.reads, *(bind.source for bind in staged.lent)),
-        nodes=staged.nodes,
-        network=staged.network,
+        reads=(*workspace.reads, *workspace.lent.values()),
+        nodes=workspace.nodes,
+        network=workspace.work.setup.network,
+        memory=memory,
     )

@@ -5,10 +5,7 @@ import shutil
 
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-from farm_worker.linux.sandbox.view import View, all_binds, masks, system_links
-
-USER_ID = 1000
-"""Never 0: root's own namespace could not be nested, which a fork server's children need."""
+from farm_worker.linux.sandbox.view import USER_ID, View, all_binds, masks, system_links
 
 
 def command(settings: Settings, view: View) -> list[str]:

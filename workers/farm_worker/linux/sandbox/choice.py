@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from farm.records.base import digest_of
 from farm.records.errors import InputError, LabError
 from farm.records.settings import Settings
 from farm_worker.linux.sandbox import bubblewrap, landlock
-from farm_worker.linux.sandbox.view import View
+from farm_worker.linux.sandbox.view import Bind, View, read_only
 
 INSTALL_BUBBLEWRAP = "sudo apt-get install --no-install-recommends bubblewrap"
 
@@ -41,6 +42,13 @@ def choose_sandbox(settings: Settings) -> SandboxKind | None:
         f"Install bubblewrap ({INSTALL_BUBBLEWRAP}), or see `farm doctor`. "
         "To run repros with all your rights, set FARM_SANDBOX=off."
     )
+
+
+def confine(settings: Settings, reads: Iterable[Path], folder: Path) -> list[str]:
+    """The words to put before a command that may write only in this folder."""
+    kind = choose_sandbox(settings)
+    view = View((*read_only(reads), Bind(folder, folder, writable=True)))
+    return kind.command(settings, view) if kind else []
 
 
 def problem_with(kind: SandboxKind, settings: Settings) -> str | None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from farm.records.errors import LabError
 from farm.records.settings import Settings
-from farm_worker.attempt.log import end_of
 from farm_worker.linux.sandbox.view import View, all_binds, masks, system_links
 from farm_worker.linux.sandbox.warden.kernel import landlock_version
+from farm_worker.process.log import end_of
 
 OLDEST = 2
 """Linux 5.19. Under version 1, no file can be moved to another folder."""

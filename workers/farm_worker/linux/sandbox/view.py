@@ -7,6 +7,9 @@ from pathlib import Path
 
 from farm.records.settings import Settings
 
+USER_ID = 1000
+"""Never 0: root's own namespace could not be nested, which a fork server's children need."""
+
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys")
 # /etc is shown by name, because that is where a service keeps its token.
 _ETC = ("ld.so.cache", "alternatives", "OpenCL", "hosts", "localtime", "os-release", "fonts")
@@ -82,3 +85,18 @@ def masks(settings: Settings, binds: Iterable[Bind]) -> list[Path]:
         prefix = os.path.realpath(bind.source) + "/"
         found |= {bind.at / secret.removeprefix(prefix) for secret in secrets if secret.startswith(prefix)}
     return sorted(found)
+
+
+def temporary_folders(scratch: Path) -> tuple[Bind, ...]:
+    """The usual places for temporary files, private to one attempt and on disk."""
+    places = {"/tmp": "tmp", "/var/tmp": "tmp", "/dev/shm": "shm"}
+    return tuple(Bind(scratch / name, Path(at), writable=True) for at, name in places.items())
+
+
+def scratch_binds(scratch: Path) -> tuple[Bind, ...]:
+    """What a sandbox shows of a scratch folder. It gets a user of its own, as torch asks for the name."""
+    passwd = scratch.with_name("passwd")
+    # Under Landlock, the repro keeps the worker's number.
+    passwd.write_text("".join(f"farm:x:{user}:{user}::/tmp:/bin/sh\n" for user in (USER_ID, os.getuid())))
+    own = Bind(scratch, scratch, writable=True)
+    return own, Bind(passwd, Path("/etc/passwd")), *temporary_folders(scratch)

@@ -11,7 +11,7 @@ from farm_worker.linux import forkserver
 from tests.support.indexes import release
 from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
 
-JOBS = Path(__file__).parents[2] / "jobs"
+JOBS = Path(__file__).parents[3] / "jobs"
 # The stand-in draws a number when it is imported, so equal numbers mean one server.
 NUMBERED = "import os; number = os.urandom(8).hex(); greeting = os.environ.get('GREETING')"
 WHO = "import openvino; print(openvino.number)"

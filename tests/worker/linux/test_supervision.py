@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from farm.records.observation import Ending
-from farm_worker.attempt.log import LOG_LIMIT
+from farm_worker.process.log import LOG_LIMIT
 from tests.support.workers import Bench, eventually, marked, sleeper
 
 HANG = "import time; time.sleep(600)\n"
@@ -103,10 +103,10 @@ def test_a_killed_keeper_is_the_labs_fault_and_leaves_nothing(bench, mark):
 def test_a_cancelled_attempt_hands_in_nothing(bench, mark):
     number, future = bench.start(sleeper(mark) + HANG)
     eventually(lambda: marked(mark))
-    assert bench.worker.running() == {number}
+    assert not future.done()
     bench.worker.cancel(number)
     future.result()
-    assert (bench.finished, bench.worker.running(), marked(mark)) == ({}, frozenset(), [])
+    assert (bench.finished, marked(mark)) == ({}, [])
 
 
 def test_closing_ends_everything_and_admits_nothing_more(bench, mark):

@@ -16,8 +16,6 @@ import psutil
 
 from farm.locks import FileLock, locked
 from farm.stopping import check
-from farm_worker.linux.sandbox.bubblewrap import USER_ID
-from farm_worker.linux.sandbox.view import Bind
 
 _COPY_STEP = 32 * 2**20
 _MOST_SPENT = 8
@@ -86,7 +84,7 @@ def sweep(roots: Path) -> None:
 
 
 def kill_residents(folder: Path) -> None:
-    """Kills the processes that were given a home in this folder: the last resort when a keeper is lost."""
+    """Kills the processes whose home is in this folder. It is the last resort when a supervisor is lost."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             variables = process.environ()
@@ -108,21 +106,6 @@ def copy(source: Path, to: Path, stop: Event) -> None:
     with source.open("rb") as reader, to.open("xb") as writer:
         while os.sendfile(writer.fileno(), reader.fileno(), None, _COPY_STEP):
             check(stop)
-
-
-def temporary_folders(scratch: Path) -> tuple[Bind, ...]:
-    """The usual places for temporary files, private to one attempt and on disk."""
-    places = {"/tmp": "tmp", "/var/tmp": "tmp", "/dev/shm": "shm"}
-    return tuple(Bind(scratch / name, Path(at), writable=True) for at, name in places.items())
-
-
-def furnish(scratch: Path) -> tuple[Bind, ...]:
-    """What a sandbox shows of a scratch folder. It gets a user of its own, as torch asks for the name."""
-    passwd = scratch.with_name("passwd")
-    # Under Landlock, the repro keeps the worker's number.
-    passwd.write_text("".join(f"farm:x:{user}:{user}::/tmp:/bin/sh\n" for user in (USER_ID, os.getuid())))
-    own = Bind(scratch, scratch, writable=True)
-    return own, Bind(passwd, Path("/etc/passwd")), *temporary_folders(scratch)
 
 
 def harvest(scratch: Path) -> None:

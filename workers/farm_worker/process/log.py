@@ -1,7 +1,6 @@
 """A repro's output on its way to disk."""
 
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 LOG_LIMIT = 64 * 2**20
@@ -38,11 +37,15 @@ class Log:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        with self._stream:
-            if self._left_out:
-                self._stream.write(f"\n[farm left out {self._left_out} bytes here]\n".encode())
-            self._stream.write(self._tail)
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+
+    def finish(self) -> None:
+        """Makes the file complete. Calling it again does nothing."""
+        if not self._stream.closed:
+            notice = f"\n[farm left out {self._left_out} bytes here]\n" if self._left_out else ""
+            with self._stream:
+                self._stream.write(notice.encode() + self._tail)
 
 
 def end_of(path: Path, size: int) -> str:

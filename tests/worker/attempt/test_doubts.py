@@ -15,7 +15,7 @@ from farm.judge.attempt_verdict import passes
 from farm.records.builds import Build, Channel, Environment, Wheel
 from farm.records.observation import Ending
 from farm.records.setup import PrepareRepro
-from farm_worker.attempt import faults
+from farm_worker.linux import limits
 from farm_worker.worker import Worker
 from tests.support.environments import built
 from tests.support.indexes import make_wheel, serve_index, use_only
@@ -172,7 +172,7 @@ def test_a_repro_that_ends_itself_with_sigterm_still_crashes(bench):
 
 
 def test_a_failure_while_the_kernel_kills_for_memory_is_no_bug(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr(faults, "VMSTAT", counters := tmp_path / "vmstat")
+    monkeypatch.setattr(limits, "VMSTAT", counters := tmp_path / "vmstat")
     counters.write_text("oom_kill 0\n")
     started = bench.start(WAIT + "raise RuntimeError('a child process died')")
     for kills in (1, 2):

@@ -1,0 +1,11 @@
+from .devices.drivers import installed_drivers as installed_drivers
+from .devices.installing import add_driver as add_driver
+from .devices.installing import remove_driver as remove_driver
+from .environments import Environments as Environments
+from .host import describe_host as describe_host
+from .lab.agent import Agent as Agent
+from .lab.options import WorkerOptions as WorkerOptions
+from .lab.options import offered_host as offered_host
+from .linux import choose_sandbox as choose_sandbox
+from .shell import open_shell as open_shell
+from .worker import Worker as Worker

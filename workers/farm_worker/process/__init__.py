@@ -1,0 +1,1 @@
+"""What running a repro means on every platform: its folders, its log and its launcher."""
