@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -90,6 +91,8 @@ def _start_quickly() -> None:
 
 def main() -> None:
     _start_quickly()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a character of a user's text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # SIGINT too, since a shell starts its background jobs with that ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +38,7 @@ def new(
         None if report is None else find_clues(report, causes_in(report)),
     )
     if output is None:
-        print(text, end="")
+        sys.stdout.buffer.write(text.encode())  # A job file is UTF-8 in any locale.
     else:
         _write_new(output, text)
         say(f"Wrote {output}.")

@@ -22,4 +22,5 @@ def read_pasted(path: Path) -> str:
         )
     if "\0" in text[:100]:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.", place)
-    return text
+    # Web pages turn spaces into no-break ones.
+    return text.replace("\xa0", " ")

@@ -12,6 +12,8 @@ from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
 from farm.report.text import counted, plain
 
+_MOST_WARNINGS = 10
+
 
 def submit_job(given: RunOptions, goal: Goal) -> None:
     if given.detach and given.fail_on:
@@ -38,6 +40,10 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
 
 def read_job(given: JobOptions, settings: Settings) -> LoadedJob:
     loaded = load_job(given.job, Overrides.model_validate(vars(given)), remote=settings.url is not None)
+    for warning in loaded.warnings[:_MOST_WARNINGS]:
+        say(warning)
+    if more := loaded.warnings[_MOST_WARNINGS:]:
+        say(f"Not sent either: {counted(len(more), 'more file')}.")
     require_consent(loaded, given.allow or [])
     if loaded.job.network and not settings.url:
         say("The job has `network: true`: it can reach all that this machine can, and send its files away.")

@@ -1,12 +1,31 @@
 """Files are known by their content."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from farm.records.base import Record
+
+_UNPRINTABLE = re.compile(r"[\x01-\x1f\x7f-\x9f\udc80-\udcff\U0010ff00-\U0010ffff]")
+_STAND_INS = {byte: chr(0x10FF00 + byte) for byte in (*range(1, 32), *range(127, 256))}
+"""Private-use characters. There is none for a slash or a dot, so a name cannot hide a path."""
+_BYTES = {character: bytes([byte]) for byte, character in _STAND_INS.items()}
+
+
+def stored_name(on_disk: bytes) -> str:
+    """A file's name as text for JSON. A byte that is a control code or is not UTF-8 gets a stand-in."""
+    return _UNPRINTABLE.sub(
+        lambda found: "".join(_STAND_INS[byte] for byte in found[0].encode(errors="surrogateescape")),
+        on_disk.decode(errors="surrogateescape"),
+    )
+
+
+def disk_name(stored: str) -> bytes:
+    """Undoes `stored_name`."""
+    return b"".join(_BYTES.get(character) or character.encode() for character in stored)
 
 
 def _stays_inside(name: str) -> str:

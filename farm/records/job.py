@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 from farm.records.axes import AXIS_NAMES, FEW, LONGEST_VALUE, MOST_VALUES, JobAxes, VariantAxes
 from farm.records.base import Record
 from farm.records.errors import Place
-from farm.records.files import File, RelativePath
+from farm.records.files import File, RelativePath, disk_name, stored_name
 from farm.records.matrix import Bug, Criteria
 from farm.records.naming import Unnamed
 from farm.records.setup import Check, CommandRepro, ModelRepro, ScriptRepro, TorchRepro
@@ -27,7 +27,7 @@ MOST_SECONDS = 7 * 24 * 3600
 LEAST_MEMORY, MOST_MEMORY = 1 << 24, 1 << 44
 LONGEST_LABEL = 200
 LONGEST_BUG = 2000
-_MOST_FOLDERS = 32
+MOST_FOLDERS = 32
 _MOST_UNROLLED = 200_000
 
 WHEELS = "farm-wheels"
@@ -54,11 +54,12 @@ def check_label(text: str) -> str:
     return check_line(text, LONGEST_LABEL)
 
 
-def _check_file_name(name: str) -> str:
-    if name.count("/") > _MOST_FOLDERS or any(
-        len(part.encode()) > 255 for part in check_line(name).split("/")
-    ):
-        raise ValueError(f"a path may be {_MOST_FOLDERS} folders deep, and each name in it 255 bytes long")
+def check_file_name(name: str) -> str:
+    on_disk = disk_name(check_line(name))
+    if name.count("/") > MOST_FOLDERS or any(len(part) > 255 for part in on_disk.split(b"/")):
+        raise ValueError(f"a path may be {MOST_FOLDERS} folders deep, and each name in it 255 bytes long")
+    if stored_name(on_disk) != name:
+        raise ValueError("a path cannot hold the characters from U+10FF00 up")
     return name
 
 
@@ -121,7 +122,8 @@ def _check_criteria(criteria: Criteria) -> Criteria:
 Text = Annotated[str, AfterValidator(check_text)]
 Line = Annotated[str, AfterValidator(check_line)]
 Label = Annotated[str, AfterValidator(check_label)]
-FileName = Annotated[RelativePath, AfterValidator(_check_file_name)]
+FileName = Annotated[RelativePath, AfterValidator(check_file_name)]
+FileNames = Annotated[tuple[FileName, ...], Field(max_length=MOST_FILES)]
 Python = Annotated[str, Field(pattern=r"^3\.[0-9]{1,2}$")]
 PackageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=LONGEST_LABEL)]
 PackageVersion = Annotated[str, Field(pattern=r"^[A-Za-z0-9<>=!~.][A-Za-z0-9<>=!~.,*+ ]*$", max_length=200)]
@@ -144,13 +146,14 @@ class Variant(VariantAxes):
 
     name: Label | None = None
     repro: Annotated[ModelRepro | ScriptRepro | CommandRepro | TorchRepro, Field(discriminator="kind")]
-    files: Annotated[tuple[FileName, ...], Field(max_length=MOST_FILES)] = ()
+    files: FileNames = ()
     """Those of `Job.files` that its cells need."""
     inputs: FileName | None = None
     expect: FileName | None = None
     config: Annotated[dict[Label, Text], FEW] = {}
     env: Annotated[dict[Annotated[str, AfterValidator(check_variable)], Text], FEW] = {}
     packages: Packages = {}
+    empty_folders: FileNames = ()
 
     @model_validator(mode="after")
     def _packages_hide_no_axis(self) -> Self:
@@ -180,8 +183,9 @@ class VersionSet(Record):
 
 class Prepare(Record):
     script: FileName
-    files: Annotated[tuple[FileName, ...], Field(max_length=MOST_FILES)] = ()
+    files: FileNames = ()
     versions: VersionSet = VersionSet()
+    empty_folders: FileNames = ()
 
 
 class Job(JobAxes):

@@ -162,6 +162,8 @@ class Setup(Record):
     """Bytes; None is the host's share."""
     network: bool = False
     baseline: Baseline | None = None
+    empty_folders: tuple[RelativePath, ...] = ()
+    """Made in the working folder, beside `files`."""
 
     @property
     def traits(self) -> Traits:

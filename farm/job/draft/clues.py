@@ -114,8 +114,11 @@ def _packages(report: str) -> dict[str, str]:
 
 
 def _lasting_part(cause: str) -> str | None:
-    """The longest stretch of its first sentence that has no name, path, address or size in it."""
+    """The longest stretch of its first sentence that has no name, path, address or size in it.
+
+    Nor has it a curly quote or a long dash, which an editor may have put in place of the program's own.
+    """
     sentence = re.split(r"(?<=\w)\. | {3,}", cause[:2000])[0]
-    stretches = re.split(r"\[[^\]]*\]|\{[^}]*\}|\S*(?:/|\\|0x|\d{4})\S*", sentence)
+    stretches = re.split(r"\[[^\]]*\]|\{[^}]*\}|\S*(?:[/\\‘’“”–—…]|0x|\d{4})\S*", sentence)
     best = max((stretch.strip(" .,:;") for stretch in stretches), key=len)
     return (best if len(best) >= _LEAST_TELLING else sentence.strip())[:_LONGEST_ERROR].strip() or None

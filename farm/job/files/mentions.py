@@ -1,4 +1,4 @@
-"""The paths that a script or a command line may be referring to. Whoever asks keeps those that exist.
+"""The paths that a script or a command line may be referring to. The caller keeps those that exist.
 
 Patterns are used instead of a parser because a script may be written for a newer Python than farm's.
 """
@@ -11,6 +11,15 @@ _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]{0,80}(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^()]{0,2000}\)|[^\n#;]+)",
     re.MULTILINE,
 )
+_WRITING = re.compile(
+    r"""save|export|serialize|write|dump|copy|download|retrieve|["'][wx]b["']"""
+    r"|\b(?:ovc|mo|cp|mv|curl|wget|tar|unzip)\s|\s(?:-o\s|--output)|>\s*\S+\.(?:onnx|xml)",
+    re.IGNORECASE,
+)
+
+
+def may_write_models(source: str) -> bool:
+    return _WRITING.search(source) is not None
 
 
 def quoted_in(source: str) -> list[str]:

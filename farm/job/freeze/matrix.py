@@ -195,6 +195,7 @@ def _setup(job: Job, variant: Variant, target: Target, versions: VersionAxes) ->
         target=target,
         files={name: job.files[name] for name in sorted(variant.files)},
         folder=job.folder,
+        empty_folders=variant.empty_folders,
         checks=job.checks,
         config=dict(sorted(variant.config.items())),
         env=dict(sorted(variant.env.items())),
@@ -237,6 +238,7 @@ def _prepare(job: Job, versions: VersionAxes, cpu: Target) -> Setup | None:
         environment=Environment(indexes=job.indexes, wheels=versions.wheels),
         target=cpu,
         files={name: job.files[name] for name in sorted({job.prepare.script, *job.prepare.files})},
+        empty_folders=job.prepare.empty_folders,
         folder=job.folder,
         env={
             name: first[name] for name in sorted(first) if all(env.get(name) == first[name] for env in others)

@@ -76,6 +76,7 @@ class LoadedJob:
     """Where each of the job's files is on this machine, by its hash."""
     outside: dict[Path, Place]
     """The files that are not the job's own, and where it names them. Send none unless the user agrees."""
+    warnings: list[str]
 
 
 def load_job(
@@ -96,7 +97,9 @@ def load_job(
     }
     origin = None if confined else digest_of(f"{socket.gethostname()} {path.parent.resolve() / path.name}")
     try:
-        return _Reader(top, fields, Bundle(path, confined=confined), set(typed)).read(path.stem, origin, text)
+        return _Reader(top, fields, Bundle(path, confined=confined), set(typed)).read(
+            Path(shown).stem, origin, text
+        )
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -154,15 +157,15 @@ class _Reader:
         shared = {path for node in self._paths("files") for path in bundle.listed(node)}
         prepare = self._prepare(shared)
         overridden = {axis.field: () for name, axis in AXES.items() if name in self._typed}
-        variants = [name_variant(each, bundle, shared).model_copy(update=overridden) for each in found]
         files, paths = bundle.describe(self._top)
+        variants = [name_variant(each, bundle, shared).model_copy(update=overridden) for each in found]
         folder = bundle.name(bundle.folder)
         job = Job.model_validate(
             settings
             | {"variants": variants, "prepare": prepare, "files": files, "text": text, "places": self._places}
             | {"folder": None if folder == "." else folder}
         )
-        return LoadedJob(job, paths, bundle.outside)
+        return LoadedJob(job, paths, bundle.outside, bundle.warnings)
 
     def _default_name(self, stem: str, origin: str | None) -> dict[str, object]:
         if "name" in self._fields:
@@ -273,5 +276,4 @@ class _Reader:
             openvino=self._selector(fields["openvino"]) if "openvino" in fields else None,
             packages={name: entry.read(package_version) for name, entry in package_nodes(fields).items()},
         )
-        name = self._bundle.name
-        return Prepare(script=name(script), files=tuple(sorted(map(name, files))), versions=versions)
+        return Prepare(script=self._bundle.name(script), versions=versions, **self._bundle.names(files))

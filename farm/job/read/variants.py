@@ -1,6 +1,5 @@
 """Reads the keys that a variant can override: the repro and what goes with it."""
 
-import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -86,7 +85,7 @@ def _check_keys_apply(fields: Fields, variants: list[FoundVariant]) -> None:
 def _find_files(variant: FoundVariant, bundle: Bundle, *, prepared: bool) -> None:
     repro = variant.repro
     if repro.key == "command":
-        variant.files |= bundle.named_in(mentions.words_in(repro.text()), repro)
+        variant.files |= bundle.named_in(repro.text(), repro)
         if not prepared and (model := _model_of_command(repro.text())):
             bundle.locate(replace(repro, value=model))
     elif repro.key != "model":
@@ -96,15 +95,14 @@ def _find_files(variant: FoundVariant, bundle: Bundle, *, prepared: bool) -> Non
             raise repro.mistake(f"{quoted(path.name)} is not a Python script. Use `model` or `command`.")
         variant.files |= bundle.script(path, file)
     if args := variant.get("args"):
-        variant.files |= bundle.named_in(mentions.words_in(shlex.join(_args(args))), args)
+        variant.files |= bundle.named_in(shlex.join(_args(args)), args)
     data = {"model": repro if repro.key == "model" else None} | {
         k: variant.get(k) for k in ("inputs", "expect")
     }
     for key, node in data.items():
         if node:
             variant.paths[key] = path = bundle.locate(node, optional=prepared)
-            if os.path.exists(path):
-                variant.files |= bundle.model(path, node) if key == "model" else bundle.arrays(path, node)
+            variant.files |= bundle.data(path, node, prepared=prepared)
 
 
 def _model_of_command(command: str) -> str | None:
@@ -125,7 +123,7 @@ def name_variant(found: FoundVariant, bundle: Bundle, shared: set[Path]) -> Vari
     return Variant(
         name=found.name,
         repro=_named_repro(found, names, bundle),
-        files=tuple(sorted(map(bundle.name, found.files | shared))),
+        **bundle.names(found.files | shared),
         inputs=names.get("inputs"),
         expect=names.get("expect"),
         config=_config(found.job) | _config(found.own),
@@ -146,12 +144,12 @@ def _named_repro(
         case "command":
             if not (command := found.repro.text().strip()):
                 _no_repro(found.repro)
-            return CommandRepro(command=bundle.relocated(command, *mentions.words_in(command)))
+            return CommandRepro(command=bundle.paths.relocated(command, *mentions.words_in(command)))
     args, replaced = found.get("args"), found.get("replace")
     given = _args(args) if args else ()
     return ScriptRepro(
         script=names["script"],
-        args=tuple(bundle.relocated(arg, *mentions.words_in(shlex.quote(arg))) for arg in given),
+        args=tuple(bundle.paths.relocated(arg, *mentions.words_in(shlex.quote(arg))) for arg in given),
         replace_cpu=bool(replaced and replaced.each(values.replacement)),
     )
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Self
 
+from farm.records.files import disk_name
 from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.settings import Settings
@@ -98,7 +99,7 @@ def _lay_out(
     lent = {}
     with ExitStack() as held:
         for name, file in setup.files.items():
-            path = folder / name
+            path = folder / os.fsdecode(disk_name(name))
             path.parent.mkdir(parents=True, exist_ok=True)
             if lend and file.size >= LARGE_FILE and not file.executable:
                 path.touch()
@@ -107,5 +108,8 @@ def _lay_out(
                 with files.use(file, fetch, stop) as cached:
                     copy(cached, path, stop)
                 path.chmod(0o755 if file.executable else 0o644)
+        for name in setup.empty_folders:
+            with suppress(FileExistsError, NotADirectoryError):  # `prepare` may have put a file in its place.
+                (folder / os.fsdecode(disk_name(name))).mkdir(parents=True)
         files.trim()
         yield lent
