@@ -4,14 +4,13 @@ import fcntl
 import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.025
 
 
-class FileLock:
+class FileLock(AbstractContextManager["FileLock"]):
     """Opens a file or a folder. `take` or `try_take` locks it, and closing it ends the lock.
 
     A child process that inherits `descriptor` holds the lock too, for as long as it lives.
@@ -34,9 +33,6 @@ class FileLock:
         descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
             os.close(descriptor)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()

@@ -1,13 +1,12 @@
 """The folders of the cache, and the manifest that marks an environment as ready."""
 
 import os
-import secrets
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from farm.records.base import Record, digest_of
 from farm.records.builds import Environment, Wheel
@@ -28,7 +27,7 @@ class Installed(Record):
     """Canonical name to version."""
     reads: tuple[Path, ...]
     """All that a sandbox must mount, read-only and at the same paths, beside the system's libraries."""
-    build: str = Field(default_factory=secrets.token_hex)
+    build: str = ""
     """New each time that the environment is built, so that its users can tell that it was replaced."""
 
 
@@ -85,8 +84,6 @@ class CacheLayout:
         except (FileNotFoundError, ValidationError):
             return None
         installed = manifest.installed
-        if "build" not in installed.model_fields_set:  # An older farm built it.
-            manifest = manifest.model_copy(update={"installed": installed.model_copy(update={"build": ""})})
         return manifest if installed.root == self.environments / key and installed.python.exists() else None
 
     def wheel_path(self, wheel: Wheel) -> Path:

@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -13,9 +12,6 @@ from farm.packages.sources import Sources
 from farm.records.base import Record
 from farm.records.builds import Wheel
 from farm.records.errors import LabError
-
-if TYPE_CHECKING:
-    from pypi_simple import DistributionPackage, RepositoryPage
 
 
 class Location(Record):
@@ -66,13 +62,15 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
     folder = location.folder
     try:
         if folder is None:
+            from farm.packages.index_client import read_server
+
             # With a `file:` link, a server could make us copy a file from this machine's disk.
-            listed = _read_server(location, package, sources)
+            listed = read_server(location.url, package, sources, flat=location.flat)
             return [file for file in listed if is_on_the_web(file[0].url or "")]
         if (page := folder if folder.is_file() else folder / package / "index.html").is_file():
-            from pypi_simple import RepositoryPage
+            from farm.packages.index_client import read_links
 
-            return _read_links(RepositoryPage.from_html(page.read_bytes(), page.as_uri()), package)
+            return read_links(page.read_bytes(), page.as_uri(), package)
         paths = sorted([*folder.glob("*.*"), *folder.glob(f"{package}/*.*")])
         return [(Wheel(filename=path.name, url=path.as_uri()), False) for path in paths]
     except (OSError, ValueError) as error:
@@ -90,53 +88,3 @@ def listed_build(wheel: Wheel, package: str, *, yanked: bool = False) -> ListedB
     ):
         return None
     return ListedBuild(version=str(version), build=build or (-1, ""), wheel=wheel, yanked=yanked)
-
-
-def read_project(url: str, package: str, sources: Sources) -> list["DistributionPackage"]:
-    """All that an index's page links to. Raises ValueError if it is no such page."""
-    import pypi_simple
-    import requests
-
-    from farm.packages.connections import TIMEOUT_SECONDS, connect
-
-    with connect(url, sources) as session:
-        try:
-            page = pypi_simple.PyPISimple(url, session=session).get_project_page(package, TIMEOUT_SECONDS)
-        except pypi_simple.NoSuchProjectError:
-            return []
-        except requests.HTTPError as error:
-            # An index kept in an S3 bucket, as PyTorch's is, answers 403 for a package that it lacks.
-            forbidden = error.response is not None and error.response.status_code == 403
-            if forbidden and session.head(url, timeout=TIMEOUT_SECONDS).ok:
-                return []
-            raise
-        except pypi_simple.UnsupportedRepoVersionError as error:
-            raise ValueError(error) from None
-    return page.packages
-
-
-def _read_server(location: Location, package: str, sources: Sources) -> list[tuple[Wheel, bool]]:
-    import pypi_simple
-
-    from farm.packages.connections import TIMEOUT_SECONDS, connect
-
-    url = location.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
-    if not location.flat:
-        return [_listed(file) for file in read_project(url, package, sources)]
-    with connect(url, sources) as session:
-        response = session.get(url, timeout=TIMEOUT_SECONDS)
-        response.raise_for_status()
-        return _read_links(pypi_simple.RepositoryPage.from_html(response.content, response.url), package)
-
-
-def _read_links(page: "RepositoryPage", package: str) -> list[tuple[Wheel, bool]]:
-    from pypi_simple import DistributionPackage
-
-    return [_listed(DistributionPackage.from_link(link, package)) for link in page.links]
-
-
-def _listed(file: "DistributionPackage") -> tuple[Wheel, bool]:
-    # The URL is stored with runs and sent to workers, so it loses the credentials of the page it was on.
-    url = re.sub(r"://[^/]*@", "://", file.url, count=1)
-    sha256 = file.digests.get("sha256", "").lower() or None
-    return Wheel(filename=file.filename.rpartition("/")[2], url=url, sha256=sha256), file.is_yanked

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,7 +72,9 @@ class Listings:
         try:
             status = path.stat()
             name = digest_of(f"{path} {status.st_size} {status.st_ctime_ns}")
-            sha256 = _remembered(self._layout.listings / f"hash-{name}", lambda: describe_file(path).sha256)
+            memo = self._layout.listings / f"hash-{name}"
+            if not (sha256 := os.access(memo, os.R_OK) and memo.read_text()):
+                _save(memo, sha256 := describe_file(path).sha256)
         except OSError as error:
             raise LabError(f"Cannot read {path}: {error.strerror}.") from None
         return offer.model_copy(update={"wheel": offer.wheel.model_copy(update={"sha256": sha256})})
@@ -84,15 +85,6 @@ def _load(path: Path) -> tuple[Listing | None, float]:
         return Listing.model_validate_json(path.read_bytes()), time.time() - path.stat().st_mtime
     except (OSError, ValidationError):
         return None, 0
-
-
-def _remembered(path: Path, compute: Callable[[], str]) -> str:
-    with suppress(OSError):
-        if text := path.read_text():
-            return text
-    text = compute()
-    _save(path, text)
-    return text
 
 
 def _save(path: Path, text: str) -> None:

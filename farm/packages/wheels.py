@@ -10,7 +10,7 @@ from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from farm.packages.cache_layout import CacheLayout, Fetch
-from farm.packages.errors import Unavailable, redact
+from farm.packages.errors import Unavailable
 from farm.packages.indexes import local_path
 from farm.packages.sources import Sources, read_sources
 from farm.packages.waiting import Waiter
@@ -110,28 +110,15 @@ def obtain(wheel: Wheel, to: Path, sources: Sources, fetch: Fetch, waiter: Waite
 def _take_from_source(wheel: Wheel, to: Path, sources: Sources, waiter: Waiter) -> None:
     local = None if wheel.url is None else local_path(wheel.url)
     if wheel.url is not None and local is None:
-        _download(wheel.url, to, sources, waiter)
+        from farm.packages.index_client import download
+
+        download(wheel.url, to, sources, waiter)
     elif local is not None and local.is_file():
         shutil.copyfile(local, to)
     else:
         raise _gone(wheel)
     if wheel.sha256 not in (None, describe_file(to).sha256):
         raise Unavailable(f"{wheel.filename} is corrupt: its SHA-256 is not the one that was listed.")
-
-
-def _download(url: str, to: Path, sources: Sources, waiter: Waiter) -> None:
-    from farm.packages.connections import GONE, TIMEOUT_SECONDS, connect
-
-    with connect(url, sources) as session, session.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        if response.status_code in GONE:
-            raise Unavailable(f"The index has dropped {redact(url)}, and no copy of it was kept.")
-        response.raise_for_status()
-        if response.headers.get("Content-Type", "").startswith("text/html"):
-            raise LabError(f"{redact(url)} gave a web page, not a wheel. Is a proxy asking for a login?")
-        with to.open("wb") as file:
-            for chunk in response.iter_content(2**20):
-                waiter.check()
-                file.write(chunk)
 
 
 def _gone(wheel: Wheel) -> Unavailable:

@@ -2,22 +2,21 @@
 
 import csv
 import os
+import secrets
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, Fetch, Installed, Manifest, Part, write_whole
 from farm.packages.errors import LacksWheels, Unavailable
 from farm.packages.indexes import locations, read_listed
-from farm.packages.sources import Sources, read_sources
+from farm.packages.sources import read_sources
 from farm.packages.waiting import Waiter
 from farm.packages.wheels import cached_wheel, read_dependencies, with_nightly_login
-from farm.records.builds import Environment, Source, Wheel
+from farm.records.builds import Environment, Source
 from farm.records.errors import LabError
 from farm.records.private import private_folder
 from farm.records.settings import Settings
@@ -46,12 +45,12 @@ def build(environment: Environment, settings: Settings, fetch: Fetch, waiter: Wa
     if root.exists():
         shutil.rmtree(root)
     try:
-        python, base = _pick_python(environment, settings, waiter)
-        version, reads = _create(base, root, waiter)
-        wheels = _install(environment, python, base, root, settings, fetch, waiter)
-        site_packages = root / f"lib/python{python}/site-packages"
-        _run_base(base, [Path(__file__).with_name("bytecode.py"), site_packages, layout.bytecode], waiter)
-        found = [_describe(folder, python) for folder in sorted(site_packages.glob("*.dist-info/"))]
+        steps = _Steps(environment, settings, waiter)
+        version, reads = steps.create(root)
+        wheels = steps.install(root, fetch)
+        site_packages = root / f"lib/python{steps.python}/site-packages"
+        steps.run_python(Path(__file__).with_name("bytecode.py"), site_packages, layout.bytecode)
+        found = [_describe(folder, steps.python) for folder in sorted(site_packages.glob("*.dist-info/"))]
         installed = Installed(
             key=key,
             root=root,
@@ -59,6 +58,7 @@ def build(environment: Environment, settings: Settings, fetch: Fetch, waiter: Wa
             python_version=version,
             packages={part.name: version for part, version in found},
             reads=reads,
+            build=secrets.token_hex(),
         )
         manifest = Manifest(
             installed=installed,
@@ -73,79 +73,87 @@ def build(environment: Environment, settings: Settings, fetch: Fetch, waiter: Wa
     return manifest
 
 
-def _pick_python(environment: Environment, settings: Settings, waiter: Waiter) -> tuple[str, Path]:
-    with suppress(Unavailable):
-        return choices.choose_python(environment, OWN_PYTHON, [OWN_PYTHON]), own_executable()
-    executables = find_executables(settings, waiter)
-    python = choices.choose_python(environment, OWN_PYTHON, list(executables))
-    return python, executables[python]
+class _Steps:
+    """The steps that need to know which Python was chosen."""
 
+    def __init__(self, environment: Environment, settings: Settings, waiter: Waiter) -> None:
+        self._environment, self._settings, self._waiter = environment, settings, waiter
+        self._requirements = choices.read_requirements(environment.packages)
+        self._sources = read_sources().with_indexes(environment.indexes)
+        try:  # Looking for other Pythons is slow.
+            self.python = choices.choose_python(environment, OWN_PYTHON, [OWN_PYTHON])
+            self._base = own_executable()
+        except Unavailable:
+            executables = find_executables(settings, waiter)
+            self.python = choices.choose_python(environment, OWN_PYTHON, list(executables))
+            self._base = executables[self.python]
 
-def _create(base: Path, root: Path, waiter: Waiter) -> tuple[str, tuple[Path, ...]]:
-    """An empty environment. Gives its Python's version, and what must be readable for that to run."""
-    version, prefix = _run_base(base, ["-c", _CREATE, root], waiter).splitlines()
-    return version, tuple(dict.fromkeys([root, Path(prefix), base.parent.parent]))
+    def create(self, root: Path) -> tuple[str, tuple[Path, ...]]:
+        """An empty environment. Returns its Python's version, and what must be readable for that to run."""
+        version, prefix = self.run_python("-c", _CREATE, root).splitlines()
+        return version, tuple(dict.fromkeys([root, Path(prefix), self._base.parent.parent]))
 
+    def run_python(self, *arguments: str | Path) -> str:
+        done = self._waiter.run([self._base, "-I", "-S", *arguments])
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+            raise LabError(f"{self._base} could not set up an environment: {cause}")
+        return done.stdout
 
-def _run_base(base: Path, arguments: Sequence[str | Path], waiter: Waiter) -> str:
-    done = waiter.run([base, "-I", "-S", *arguments])
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
-        raise LabError(f"{base} could not set up an environment: {cause}")
-    return done.stdout
+    def install(self, root: Path, fetch: Fetch) -> list[Path]:
+        """Returns the cached wheels that uv was offered."""
+        layout, openvino = CacheLayout(self._settings.cache), self._environment.openvino
+        with_login = with_nightly_login(self._sources, self._settings)
+        cache = partial(cached_wheel, layout=layout, sources=with_login, fetch=fetch, waiter=self._waiter)
+        cached = [cache(one) for one in self._environment.wheels if choices.best_wheel([one], self.python)]
+        built = root / "built"
+        built.mkdir()
+        links = (*(path.parent.as_uri() for path in cached), built.as_uri(), *self._sources.find_links)
+        self._sources = self._sources.model_copy(update={"find_links": links})
 
+        wanted = [str(requirement) for requirement in self._requirements]
+        wheel = choices.best_wheel(openvino.wheels, self.python) if openvino else None
+        if openvino and wheel:
+            if (url := choices.lasting_url(openvino, wheel)) is None:
+                cached.append(path := cache(wheel))
+                url = path.as_uri()
+                if openvino.source is Source.FILE and any("@" in one for one in read_dependencies(path)):
+                    raise Unavailable(
+                        f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
+                    )
+            wanted.append(f"{wheel.filename.partition('-')[0]} @ {url}")
 
-def _install(
-    environment: Environment,
-    python: str,
-    base: Path,
-    root: Path,
-    settings: Settings,
-    fetch: Fetch,
-    waiter: Waiter,
-) -> list[Path]:
-    """Returns the cached wheels that uv was offered."""
-    layout = CacheLayout(settings.cache)
-    requirements = choices.read_requirements(environment.packages)
-    wanted = [str(requirement) for requirement in requirements]
-    sources = read_sources().with_indexes(environment.indexes)
-    with_login = with_nightly_login(sources, settings)
-    cache = partial(cached_wheel, layout=layout, sources=with_login, fetch=fetch, waiter=waiter)
+        installer = Installer(root, self._sources, layout, self._waiter)
+        constraints = choices.numpy_constraints(openvino, self._requirements)
+        try:
+            if self._requirements:
+                builder = SourceBuilder(self._settings, self._sources, self._waiter, self.create)
+                resolution = _resolve(installer, wanted, constraints, builder, built)
+                for package in choices.cuda_users(resolution, self._requirements):
+                    constraints += self._without_cuda(package, installer, wanted, constraints)
+            if wanted:
+                installer.install(wanted, constraints)
+        except Unavailable as error:
+            # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
+            if wheel and wheel.filename in error.cause and "No solution found" not in error.cause:
+                cache(wheel)
+            raise
+        return cached
 
-    brought = [wheel for wheel in environment.wheels if choices.best_wheel([wheel], python)]
-    cached = [cache(wheel) for wheel in brought]
-    built = root / "built"
-    built.mkdir()
-    links = (*(path.parent.as_uri() for path in cached), built.as_uri(), *sources.find_links)
-    sources = sources.model_copy(update={"find_links": links})
-    openvino = environment.openvino
-    wheel = choices.best_wheel(openvino.wheels, python) if openvino else None
-    if openvino and wheel:
-        if (url := choices.lasting_url(openvino, wheel)) is None:
-            cached.append(path := cache(wheel))
-            url = path.as_uri()
-            if openvino.source is Source.FILE and any("@" in one for one in read_dependencies(path)):
-                raise Unavailable(
-                    f"{wheel.filename} depends on a URL. Name that package under `packages` instead."
-                )
-        wanted.append(f"{wheel.filename.partition('-')[0]} @ {url}")
-
-    installer = Installer(root, sources, layout, waiter)
-    constraints = choices.numpy_constraints(openvino, requirements)
-    try:
-        if requirements:
-            builder = SourceBuilder(settings, sources, waiter, lambda tools: _create(base, tools, waiter)[1])
-            resolution = _resolve(installer, wanted, constraints, builder, built)
-            constraints = _avoid_cuda(
-                installer, wanted, constraints, resolution, requirements, python, sources, waiter
-            )
-        if wanted:
-            installer.install(wanted, constraints)
-    except Unavailable as error:
-        if wheel and wheel.filename in error.cause and "No solution found" not in error.cause:
-            cache(wheel)  # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
-        raise
-    return cached
+    def _without_cuda(
+        self, package: str, installer: Installer, wanted: list[str], constraints: list[str]
+    ) -> list[str]:
+        """A pin to the package's newest build that needs no CUDA and fits the rest, if there is one."""
+        # The public index takes no local versions, and so has no `+cpu`.
+        own = [location for location in locations(self._sources) if location.url is not None]
+        listed = self._waiter.call(lambda: [b for at in own for b in read_listed(at, package, self._sources)])
+        wheels = [one.wheel for one in listed if not one.yanked]
+        versions = choices.builds_without_cuda(package, wheels, self.python, self._requirements)
+        for pin in (f"{package}=={version}" for version in versions[:CUDA_FREE_TRIES]):
+            with suppress(Unavailable):
+                installer.resolve(wanted, [*constraints, pin])
+                return [pin]
+        return []
 
 
 def _resolve(
@@ -166,39 +174,6 @@ def _resolve(
             builder.build(choices.read_requirements({lacking: ""})[0], built)
         except Unavailable as error:
             failures.append(error)  # Another version of what needs this package may do without it.
-
-
-def _avoid_cuda(
-    installer: Installer,
-    wanted: list[str],
-    constraints: list[str],
-    resolution: str,
-    requirements: list[Requirement],
-    python: str,
-    sources: Sources,
-    waiter: Waiter,
-) -> list[str]:
-    """The constraints, and for each package that would bring in CUDA its newest build that does not."""
-
-    def offered(package: str) -> list[Wheel]:
-        wheels = []
-        for location in locations(sources):
-            # The public index takes no local versions, and so has no `+cpu`.
-            if location.url is not None:
-                wheels += [
-                    offer.wheel for offer in read_listed(location, package, sources) if not offer.yanked
-                ]
-        return wheels
-
-    for package in choices.cuda_users(resolution, requirements):
-        wheels = waiter.call(partial(offered, package))
-        for version in choices.builds_without_cuda(package, wheels, python, requirements)[:CUDA_FREE_TRIES]:
-            pinned = [*constraints, f"{package}=={version}"]
-            with suppress(Unavailable):
-                installer.resolve(wanted, pinned)
-                constraints = pinned
-                break
-    return constraints
 
 
 def _describe(dist_info: Path, python: str) -> tuple[Part, str]:

@@ -94,9 +94,12 @@ class Environments:
         keys = (key.partition("-") for key in self._layout.built())
         return frozenset(digest for digest, _, python in keys if python == OWN_PYTHON)
 
-    def trim(self) -> None:
-        """Holds the size cap. While builds run it does nothing, because each of them trims when it ends."""
-        self._trim(wait=False)
+    def trim(self, *, wait: bool = False) -> None:
+        """Keeps the cache under its limit. Without `wait`, it leaves that to builds that are running."""
+        from farm_worker.environments.eviction import trim
+
+        with self._waiter() as waiter:
+            trim(self._layout, self._settings.cache_size, waiter, wait=wait)
 
     def clean(self, everything: bool) -> int:
         """Removes what lay unused for a month, or all that is not in use. Gives the bytes freed."""
@@ -172,12 +175,6 @@ class Environments:
         if mislisted := {name for name, owner in find_damage(new).items() if owner in names}:
             seal(new, as_they_are=mislisted)
 
-    def _trim(self, *, wait: bool) -> None:
-        from farm_worker.environments.eviction import trim
-
-        with self._waiter() as waiter:
-            trim(self._layout, self._settings.cache_size, waiter, wait=wait)
-
     def _work_off_queue(self) -> None:
         while True:
             with self._guard:
@@ -187,4 +184,4 @@ class Environments:
                 environment, fetch = self._queue.popleft()
             # Waiting here keeps overlapping builds from putting off the trim for ever, and delays no cell.
             with suppress(Exception), self.use(environment, fetch):
-                self._trim(wait=True)
+                self.trim(wait=True)

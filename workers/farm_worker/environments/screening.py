@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from farm.packages.indexes import is_on_the_web, read_project
+from farm.packages.indexes import is_on_the_web
 from farm.packages.sources import Sources
 from farm.records.errors import LabError
 
@@ -58,6 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         if asked is None or (index := self.server.indexes.get(asked[1])) is None:
             self.send_error(404)
             return
+        from farm.packages.index_client import read_project
+
         try:
             listed = read_project(index, asked[2], self.server.sources)
             files = [_entry(file, index) for file in listed if is_on_the_web(file.url)]

@@ -39,8 +39,8 @@ class SourceBuilder:
     settings: Settings
     sources: Sources
     waiter: Waiter
-    create: Callable[[Path], Iterable[Path]]
-    """Makes an empty environment, and gives what must be readable for its Python to run."""
+    create: Callable[[Path], tuple[str, Iterable[Path]]]
+    """Makes an empty environment. Returns its version, and what must be readable for its Python to run."""
 
     def build(self, wanted: Requirement, into: Path) -> None:
         source = self.waiter.call(lambda: self._newest(wanted.name, wanted.specifier))
@@ -49,7 +49,7 @@ class SourceBuilder:
             work.mkdir()
             archive = work / source.filename
             self.waiter.call(lambda: obtain(source, archive, self.sources, _no_coordinator, self.waiter))
-            reads = self.create(tools)
+            _, reads = self.create(tools)
             installer = Installer(tools, self.sources, CacheLayout(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
             sandbox = confine(self.settings, reads, work)
