@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from farm.judge.evidence import foreign_failure, machine_need, nothing_ran, only_lacked_a_user
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
+from farm.judge.made_up import blamed_on_inputs, with_outputs
 from farm.judge.outputs import unused_tolerances
 from farm.judge.side_failures import combined, ended_well, endings, failures_that_count, swallowed_error
 from farm.judge.untestable import (
@@ -50,7 +51,8 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     # Reading and converting need no device.
     witnessed = witness.touched or (witness.called and not witness.hidden_work and setup.traits.own_program)
     remarks = (*finding.remarks, *_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
-    return finding.model_copy(update={"witnessed": witnessed, "build": witness.build, "remarks": remarks})
+    finding = finding.model_copy(update={"witnessed": witnessed, "build": witness.build, "remarks": remarks})
+    return with_outputs(finding, observation, criteria) if finding.verdict.tested else finding
 
 
 def passes(work: Work, observation: Observation, log: str) -> bool:
@@ -88,6 +90,8 @@ def _judge(setup: Setup, criteria: Criteria, observation: Observation, log: str)
         return untestable(Code.QUOTED, text=observation.refused)
     if failure and not failure.matches_bug and (other := _other_cause(setup, observation, failure, log)):
         return other
+    if failure and not failure.matches_bug and (doubt := blamed_on_inputs(failure, observation, criteria)):
+        return doubt
     if not failure and setup.traits.own_program and (idle := nothing_ran(setup, observation)):
         return idle
     if other := not_as_asked(setup, observation, failure, log):

@@ -6,6 +6,8 @@ from farm.records.verdicts import ChangeType, Finding, Kind, Step, Verdict
 
 CONFIRMATIONS = 3
 """How many times the cells on both sides of a change run."""
+_OTHER_ERROR = 4
+"""Wrong outputs count as another failure when their error grows or shrinks by more than this factor."""
 
 
 def steps_along(row: Mapping[int, Finding]) -> list[Step]:
@@ -49,6 +51,21 @@ def same_failure(one: Finding, other: Finding) -> bool:
         return one.signature == other.signature
     if one.failed_tests != other.failed_tests:
         return False
+    if one.kind is other.kind is Kind.MISMATCH and _far_apart(one.error, other.error):
+        return False
     if one.matches_bug or other.matches_bug:
         return one.matches_bug == other.matches_bug
     return one.signature == other.signature or (one.kind is other.kind and (one.weak or other.weak))
+
+
+def differing_errors(one: Finding, other: Finding) -> tuple[str, str] | None:
+    """The errors of two cells with wrong outputs, as they are printed, unless they would look the same."""
+    if not (one.kind is other.kind is Kind.MISMATCH and one.error and other.error):
+        return None
+    figures = f"{one.error:.2g}", f"{other.error:.2g}"
+    return figures if figures[0] != figures[1] else None
+
+
+def _far_apart(one: float | None, other: float | None) -> bool:
+    # From 1 up, outputs are garbage, and the size of garbage varies from run to run.
+    return bool(one and other and min(max(one, other), 1) > _OTHER_ERROR * min(one, other))

@@ -94,8 +94,8 @@ def _silent(observation: Observation, log: str, criteria: Criteria) -> Finding |
         return _weak(Kind.FALLBACK, "torch ran the model eagerly, without OpenVINO")
     if line := wrong_line(log, criteria.lines):
         return caused_by(Kind.LOG, line)
-    if wrong := wrong_output(observation.outputs, witness, criteria):
-        return _weak(*wrong)
+    if (wrong := wrong_output(observation, criteria)) and wrong.kind:
+        return _weak(wrong.kind, wrong.message)
     if witness.nan_inferences and not observation.outputs and not criteria.allow_nan:
         return _weak(Kind.NAN, "an inference turned finite inputs into NaN")
     if leak := leak_in(observation.memory_samples):

@@ -52,7 +52,7 @@ class _Search:
 
     def best(self, releases: Sequence[Build]) -> Reference:
         if self._model.lower().endswith(".onnx"):
-            answer = self._run(Method.ONNXRUNTIME, Environment(packages={"onnxruntime": ""}))
+            answer = self._run(Method.ONNXRUNTIME, Environment(packages={"onnx": "", "onnxruntime": ""}))
             if file := _outputs(answer):
                 return Reference("ONNX Runtime", file)
         for newest in releases[-1:]:
@@ -85,11 +85,11 @@ class _Search:
     def _first_able(self, builds: Iterable[Build], expect: File | None) -> tuple[Build, CellAnswer] | None:
         for build in builds:
             answer = self._run(Method.CPU, Environment(openvino=build), expect)
-            if (
-                _outputs(answer)
-                and answer.observation
-                and not any(o.nans for o in answer.observation.outputs)
-            ):
+            seen = answer.observation
+            ran = (
+                seen and seen.exit_code == 0 and answer.finding.verdict.tested if expect else _outputs(answer)
+            )
+            if ran and seen and not any(output.nans for output in seen.outputs):
                 return build, answer
         return None
 
@@ -103,6 +103,7 @@ class _Search:
             folder=asked.folder,
             precision=Precision.F32 if method is Method.CPU else None,
             inputs=asked.inputs,
+            input_set=asked.input_set,
             timeout=min(asked.timeout, _EVALUATE_SECONDS) if method is Method.EVALUATE else asked.timeout,
             memory=asked.memory,
             **asked.axis_values(MODEL_AXES),
@@ -121,8 +122,9 @@ class _Search:
 
 
 def _outputs(answer: CellAnswer) -> File | None:
+    """A runtime that crashed on a later set of inputs has still left the outputs for the first."""
     seen = answer.observation
-    return seen.artifacts.get(REFERENCE) if seen and seen.exit_code == 0 else None
+    return seen.artifacts.get(REFERENCE) if seen and (seen.exit_code == 0 or seen.outputs) else None
 
 
 def _spread(releases: Sequence[Build]) -> list[Build]:

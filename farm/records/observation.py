@@ -5,6 +5,7 @@ from enum import StrEnum
 from farm.records.base import Record
 from farm.records.files import File, RelativePath
 from farm.records.graph import Graph
+from farm.records.inputs import InputSet, SetName
 from farm.records.setup import Layer
 from farm.records.timing import Pair, Timing
 
@@ -164,6 +165,15 @@ class Output(Record):
     """L2 norm of the difference, in f64, over the places where both are finite."""
     norm: float = 0
     """L2 norm of the expected values over those places."""
+    expected_dtype: str | None = None
+    random: bool = False
+    """It depends on a random operation. This and the fields below are measured only if an output differs."""
+    tied: float = 0
+    """The share of its values that depend on how a tie is broken."""
+    jitter: float = 0
+    """How far it moves when the inputs move by a rounding error: an L2 norm, or a count of integers."""
+    follows_inputs: bool = False
+    """It is different for other made-up inputs. Measured only against the job's own `expect`."""
 
 
 class Observation(Record):
@@ -208,6 +218,13 @@ class Observation(Record):
     sandboxed: bool = False
     refused: str | None = None
     """What Landlock refused the repro and bubblewrap would have allowed, as a whole sentence."""
+    input_sets: tuple[InputSet, ...] = ()
+    """The sets of made-up inputs on which the model began to run, in order."""
+    further_outputs: tuple[tuple[Output, ...], ...] = ()
+    """For each set after the first. Those of the first are `outputs`."""
+
+    def input_set(self, name: SetName | None) -> InputSet | None:
+        return next((one for one in self.input_sets if one.name is name), None)
 
     @property
     def files(self) -> list[File]:

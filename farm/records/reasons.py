@@ -52,6 +52,10 @@ class Code(StrEnum):
     NOT_TIMED = auto()
     TIMED_ALONE = auto()
     NO_ROW_TO_TIME = auto()
+    # The failure may come from what farm made up.
+    MADE_UP_SIZE = auto()
+    MADE_UP_VALUES = auto()
+    EXPECT_WITHOUT_INPUTS = auto()
     # The lab is at fault.
     DISK_FULL = auto()
     DISK_FAILED = auto()
@@ -80,6 +84,10 @@ class Code(StrEnum):
     ERROR_SWALLOWED = auto()
     LAST_STEP_FAILED = auto()
     UNUSED_TOLERANCE = auto()
+    PASSED_ON_MADE_UP = auto()
+    FAILED_ON_MADE_UP = auto()
+    RANDOM_OUTPUT = auto()
+    TIED_OUTPUT = auto()
     # Remarks on a search.
     NO_LONGER_FAILS = auto()
     SEARCH_ERROR = auto()
@@ -94,6 +102,7 @@ class Code(StrEnum):
     NIGHTLIES_AGREE = auto()
     NO_NIGHTLIES = auto()
     ENDS_AGREE = auto()
+    ERRORS_DRIFT = auto()
     TRY_THE_MATRIX = auto()
     ON_ROWS = auto()
 

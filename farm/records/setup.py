@@ -11,6 +11,7 @@ from farm.records.builds import Environment
 from farm.records.files import File, RelativePath
 from farm.records.graph import Cut
 from farm.records.hosts import Target
+from farm.records.inputs import InputSet
 from farm.records.kinds import REPRO_KINDS, Traits
 
 
@@ -164,6 +165,8 @@ class Setup(Record):
     baseline: Baseline | None = None
     empty_folders: tuple[RelativePath, ...] = ()
     """Made in the working folder, beside `files`."""
+    input_set: InputSet | None = None
+    """The only made-up inputs to try. Workarounds and reductions set it to those that failed."""
 
     @property
     def traits(self) -> Traits:

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from farm.records.base import Record
+from farm.records.inputs import SetName
 from farm.records.modes import ShownMode
 from farm.records.reasons import LACKS, Code, Reason
 from farm.records.timing import Speed
@@ -78,6 +79,13 @@ class Finding(Record):
     """Why it is untestable, an error or still pending."""
     remarks: tuple[Reason, ...] = ()
     """What `notes` puts into words."""
+    error: float | None = None
+    """Of the output that failed, or else of the one nearest its limit: the relative L2 error for floats,
+    and for other types the share of values that differ."""
+    limit: float | None = None
+    """The largest `error` that passes."""
+    made_up: SetName | None = None
+    """If farm made up inputs: the set that failed, or else the first one."""
 
     @model_validator(mode="after")
     def _code_what_0_1_0_stored(self) -> Self:

@@ -146,7 +146,9 @@ def _reproduction(
     driver = detail.setup.target.driver
     needs += f" The driver's version was {driver.version}." if driver else ""
     yield _escaped(redactor.prose(f"This {outcome} {where}.{needs}"))
-    recipe = recipe_for(detail.setup, detail.telling.observation if detail.telling else None)
+    telling = detail.telling
+    made_up = telling.finding.made_up if telling and telling.finding else None
+    recipe = recipe_for(detail.setup, telling.observation if telling else None, made_up)
     # The public nightly index is the one URL that may stay.
     shell = NIGHTLY_INDEX.join(map(redactor.code, "\n".join(recipe.shell).split(NIGHTLY_INDEX)))
     yield from _fenced("sh", shell)

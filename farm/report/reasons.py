@@ -63,6 +63,18 @@ SENTENCES = {
     Code.NOT_TIMED: "it could not be timed: {cause}",
     Code.TIMED_ALONE: "`check: speed` had no other version to time it against",
     Code.NO_ROW_TO_TIME: "speed can be judged only along a row",
+    Code.MADE_UP_SIZE: (
+        "farm made up the size of {inputs}, which may not suit the model. Give `shape` or `inputs`. "
+        "It failed with: {message}"
+    ),
+    Code.MADE_UP_VALUES: (
+        "farm made up the values of {inputs}, which may not suit the model. Give `inputs`. "
+        "It failed with: {message}"
+    ),
+    Code.EXPECT_WITHOUT_INPUTS: (
+        "farm made up {inputs}, and `expect` probably belongs to other values. Give `inputs`. "
+        "It failed with: {message}"
+    ),
     Code.DISK_FULL: "the worker's disk is full",
     Code.DISK_FAILED: "the worker's disk failed: {message}",
     Code.EXHAUSTED: (
@@ -93,6 +105,10 @@ SENTENCES = {
     Code.ERROR_SWALLOWED: "the repro's last call to OpenVINO failed, and it hid the error: {message}",
     Code.LAST_STEP_FAILED: "the repro did its work, and then failed only for lack of {need}",
     Code.UNUSED_TOLERANCE: "`tolerance` for {name} did nothing: the model's outputs are {outputs}",
+    Code.PASSED_ON_MADE_UP: "farm made up {inputs}, and tried {sets}. A bug may need your own `inputs`",
+    Code.FAILED_ON_MADE_UP: "it failed on made-up inputs: farm made up {inputs}, with {values}",
+    Code.RANDOM_OUTPUT: "{output} depends on a random operation, so it was checked only for NaN",
+    Code.TIED_OUTPUT: "{output} differs from the reference, but ties give it more than one right answer",
     Code.NO_LONGER_FAILS: "Cell {cell} of run {run} did not fail this time, so nothing was tried.",
     Code.SEARCH_ERROR: "A lab error stopped the search: {cause}",
     Code.UNREADABLE_MODEL: "The model cannot be cut, as this build cannot read it: {cause}",
@@ -106,6 +122,10 @@ SENTENCES = {
     Code.NIGHTLIES_AGREE: f"{_NOT_NARROWED}: those that were tried do not show it.",
     Code.NO_NIGHTLIES: f"{_NOT_NARROWED}: there is none from that time.",
     Code.ENDS_AGREE: "the ends agree ({first} and {last}), so there is nothing to narrow.",
+    Code.ERRORS_DRIFT: (
+        "both ends have wrong outputs, with an error of {before} in {first} and {after} in {last}. "
+        "farm saw no step that is large enough to narrow."
+    ),
     Code.TRY_THE_MATRIX: (
         "{note} A change that was undone in between would not show: `farm submit` runs the full matrix."
     ),

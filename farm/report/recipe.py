@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass
 
 from farm.records.builds import Channel, Source
+from farm.records.inputs import InputSet, SetName
 from farm.records.observation import Observation
 from farm.records.secrets import HIDDEN, is_public_variable, is_secret_name
 from farm.records.settings import NIGHTLY_INDEX
@@ -19,6 +20,7 @@ from farm.records.setup import (
     TorchRepro,
     Via,
 )
+from farm.report.made_up import values_code
 
 _PROGRAM = "reproduce.py"
 
@@ -30,8 +32,9 @@ class Recipe:
     """The program that the shell's last line runs; empty when the job brought its own."""
 
 
-def recipe_for(setup: Setup, seen: Observation | None) -> Recipe:
-    """Versions are pinned to those that were seen installed."""
+def recipe_for(setup: Setup, seen: Observation | None, made_up: SetName | None = None) -> Recipe:
+    """Versions are pinned to those that were seen installed. `made_up` names the set of inputs to use."""
+    inputs = (seen.input_set(made_up) or next(iter(seen.input_sets), None)) if seen else None
     shell = _install(setup, seen)
     for name, value in setup.env.items():
         shell.append(
@@ -44,9 +47,9 @@ def recipe_for(setup: Setup, seen: Observation | None) -> Recipe:
         case CommandRepro() as command:
             return Recipe([*shell, command.filled(setup.target.kind.plugin, setup.precision)], [])
         case ModelRepro(model=model):
-            return Recipe([*shell, f"python {_PROGRAM}"], _model_program(setup, model))
+            return Recipe([*shell, f"python {_PROGRAM}"], _model_program(setup, model, inputs))
         case TorchRepro() as repro:
-            return Recipe([*shell, f"python {_PROGRAM}"], _torch_program(setup, repro))
+            return Recipe([*shell, f"python {_PROGRAM}"], _torch_program(setup, repro, inputs))
     return Recipe(shell, [])
 
 
@@ -107,7 +110,7 @@ def _reshaping(setup: Setup) -> list[str]:
     return [f"model.reshape({shapes[0] if list(shapes) == [0] else shapes!r})"] if shapes else []
 
 
-def _model_program(setup: Setup, model: str) -> list[str]:
+def _model_program(setup: Setup, model: str, made_up: InputSet | None) -> list[str]:
     lines = ["import numpy as np"] if not setup.compile_only else []
     build = setup.environment.openvino
     # Only from 2023.1 on is Core at the top of the package.
@@ -126,8 +129,14 @@ def _model_program(setup: Setup, model: str) -> list[str]:
         return lines
     if setup.inputs:
         loaded = f"np.load({_path(setup, setup.inputs)!r})"
-        lines.append(f"inputs = dict({loaded})" if setup.inputs.endswith(".npz") else f"inputs = [{loaded}]")
-    else:
+        lines.append(
+            f"inputs = dict({loaded})" if setup.inputs.endswith(".npz") else f"inputs = {{0: {loaded}}}"
+        )
+    if made_up:
+        lines += [] if setup.inputs else ["inputs = {}"]
+        lines += [f"inputs[{one.name or one.place!r}] = {values_code(one)}" for one in made_up.inputs]
+    elif not setup.inputs:
+        # The cell failed before it had inputs, or release 0.1.0 ran it.
         lines += [
             "inputs = []  # floats of a static shape are the values that were tested",
             "for seed, port in enumerate(compiled.inputs):",
@@ -143,13 +152,13 @@ def _model_program(setup: Setup, model: str) -> list[str]:
     return [*lines, f"print(list(compiled(inputs).values())){compare}"]
 
 
-def _torch_program(setup: Setup, repro: TorchRepro) -> list[str]:
+def _torch_program(setup: Setup, repro: TorchRepro, made_up: InputSet | None) -> list[str]:
     imports = ["import inspect", "import numpy as np"] if setup.shape or setup.inputs else []
     imports += ["import runpy", "import torch"]
     lines = [
         f"module, inputs = runpy.run_path({_path(setup, repro.file)!r})[{repro.function!r}]()",
         "inputs = list(inputs) if isinstance(inputs, (tuple, list)) else [inputs]",
-        *_torch_inputs(setup),
+        *_torch_inputs(setup, made_up),
         "print(module.eval()(*inputs))",
     ]
     if repro.via is Via.COMPILE:
@@ -165,10 +174,13 @@ def _torch_program(setup: Setup, repro: TorchRepro) -> list[str]:
     ]
 
 
-def _torch_inputs(setup: Setup) -> list[str]:
+def _torch_inputs(setup: Setup, made_up: InputSet | None) -> list[str]:
     """Lines that put the job's `shape` and `inputs` in place of the module's examples."""
-    lines = []
-    if setup.shape:
+    lines = [
+        f"inputs[{one.place}] = torch.from_numpy({values_code(one)}).to(inputs[{one.place}].dtype)"
+        for one in (made_up.inputs if made_up else ())
+    ]
+    if setup.shape and not made_up:
         lines += [
             f"for name, sizes in {_shapes(setup)!r}.items():",
             "    old = inputs[places[name]]",

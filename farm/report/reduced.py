@@ -5,7 +5,7 @@ import posixpath
 import yaml
 from pydantic_core import to_jsonable_python
 
-from farm.judge.outputs import SMALLEST_SCALE, usual_limit
+from farm.judge.outputs import SMALL_VALUE, output_checks, usual_limit
 from farm.records.axes import AXES
 from farm.records.builds import Source
 from farm.records.hosts import SYSTEM_DRIVER
@@ -62,7 +62,7 @@ for port, limit, expected in zip(compiled.outputs, limits, np.load("expected.npz
     finite = np.isfinite(expected)
     actual, expected = actual[finite].astype(np.float64), expected[finite].astype(np.float64)
     assert not np.isnan(actual).any(), f"{{name}} has NaN"
-    scale = max(np.linalg.norm(expected), {floor} * expected.size**0.5)
+    scale = np.linalg.norm(expected) or {floor} * expected.size**0.5
     error = np.linalg.norm(actual - expected)
     assert error <= limit * scale, f"{{name}} differs: relative L2 error {{error / scale:.2g}}"
 """
@@ -178,7 +178,14 @@ def _script(detail: CellDetail, setup: Setup, criteria: Criteria) -> str:
     inputs = 'list(np.load("inputs.npz").values())' if setup.inputs else ""
     script += f"outputs = compiled({inputs})\n"
     if setup.expect or detail.cell.kind is Kind.NAN:
-        usual = usual_limit(_seen(detail).witness, criteria)
-        script += _LIMIT.format(tolerances=_own_tolerances(detail, criteria), usual=usual)
-        script += _CHECK.format(floor=SMALLEST_SCALE) if setup.expect else _CHECK_FOR_NAN
+        seen = _seen(detail)
+        usual = usual_limit(seen.witness, criteria, *(output.dtype for output in seen.outputs))
+        # The judge may have widened the limit, or found that an output has more than one right answer.
+        own = {
+            check.output.names[0]: check.limit
+            for check in output_checks(seen, criteria)
+            if check.remark or (check.limit or 0) > usual
+        }
+        script += _LIMIT.format(tolerances=own | _own_tolerances(detail, criteria), usual=usual)
+        script += _CHECK.format(floor=SMALL_VALUE) if setup.expect else _CHECK_FOR_NAN
     return script + 'print("It works.")\n'

@@ -3,6 +3,7 @@
 from farm.records.builds import Build, Environment
 from farm.records.hosts import DeviceKind, Driver, Target
 from farm.records.matrix import Column, Matrix, Row
+from farm.records.modes import Mode
 from farm.records.observation import Observation, Raised, Stage, Witness
 from farm.records.setup import ScriptRepro, Setup
 from farm.records.verdicts import Finding, Kind, Verdict
@@ -11,7 +12,7 @@ CPU = Target(device="cpu", kind=DeviceKind.CPU, host_kind="k")
 GPU = Target(
     device="arc-a770", kind=DeviceKind.DGPU, host_kind="k", driver=Driver(name="system", version="1")
 )
-VIRTUAL = GPU.model_copy(update={"device": "virtual-arc-a770", "virtual": True})
+VIRTUAL = GPU.model_copy(update={"device": "virtual-arc-a770", "mode": Mode.VIRTUAL})
 RAN = Witness(version="1.0", touched=True, compiles=1, inferences=1)
 PASS = Finding(verdict=Verdict.PASS)
 

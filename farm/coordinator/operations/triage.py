@@ -101,6 +101,9 @@ def _start(store: Store, run: int, wanted: int | None) -> _Start:
         job = runs.load_job(connection, run)
     points = {id: one.point for id, one in stored.items() if one.point}
     row, column = old.matrix.rows[points[cell.id][0]], old.matrix.columns[points[cell.id][1]]
+    if telling and telling.finding and telling.observation:
+        failed = telling.observation.input_set(telling.finding.made_up)
+        row = row.model_copy(update={"setup": row.setup.model_copy(update={"input_set": failed})})
     setup, key, good = row.setup_at(column), stored[cell.id].setup_key, nearest_good(shown, cell)
     assert setup is not None and key is not None
     flaky = cell.verdict is Verdict.FLAKY

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 Buffer = bytes | mmap.mmap
 
 _GRAPH, _OPSET_IMPORT = 7, 8
+_INITIALIZER, _INPUT = 5, 11
+_NAME_OF = {_INITIALIZER: 8, _INPUT: 1}
 _EXTERNAL_DATA = 13
 _MOST_FIELDS = 5_000_000
 _LONGEST_ENTRY = 4096
@@ -48,6 +50,22 @@ def external_data(data: Buffer) -> dict[str, int]:
             extent = [entries.get(key, "") for key in ("offset", "length")]
             sizes[location] = max(sizes.get(location, 0), sum(int(n) for n in extent if n.isdecimal()))
     return sizes
+
+
+def input_names(data: Buffer) -> list[str]:
+    """Of the inputs that need values. Older files list their weights as inputs too."""
+    walk = _Walk(data)
+    named = [
+        (kind, data[begin:stop].decode(errors="replace"))
+        for part, *graph in walk.fields(0, len(data))
+        if part == _GRAPH
+        for kind, *entry in walk.fields(*graph)
+        if kind in _NAME_OF
+        for field, begin, stop in walk.fields(*entry)
+        if field == _NAME_OF[kind]
+    ]
+    weights = {name for kind, name in named if kind == _INITIALIZER}
+    return [name for kind, name in named if kind == _INPUT and name not in weights]
 
 
 def _parses(walk: "_Walk", end: int) -> bool:

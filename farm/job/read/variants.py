@@ -11,10 +11,11 @@ from typing import Any
 from farm.job.document import YamlNode
 from farm.job.files import formats, mentions
 from farm.job.files.bundle import Bundle
+from farm.job.files.model_inputs import missing_inputs
 from farm.job.freeze.packages import ANY, SEPARATOR, package_name, package_version
 from farm.job.read import values
 from farm.job.read.schema import KEYS, VARIANT_KEYS
-from farm.job.wording import blaming, quoted
+from farm.job.wording import blaming, listing, quoted
 from farm.records.axes import AXES, Axis
 from farm.records.job import Variant, check_label, check_variable
 from farm.records.kinds import JOB_KINDS, kinds_taking
@@ -103,6 +104,16 @@ def _find_files(variant: FoundVariant, bundle: Bundle, *, prepared: bool) -> Non
         if node:
             variant.paths[key] = path = bundle.locate(node, optional=prepared)
             variant.files |= bundle.data(path, node, prepared=prepared)
+    if not prepared and data["model"] and data["inputs"] and data["expect"]:
+        _check_inputs_complete(variant.paths["model"], variant.paths["inputs"], data["inputs"])
+
+
+def _check_inputs_complete(model: Path, arrays: Path, node: YamlNode) -> None:
+    if missing := missing_inputs(model, arrays):
+        raise node.mistake(
+            f"{quoted(arrays.name)} has no values for the model's input {listing(map(quoted, missing))}. "
+            "With `expect`, give every input: made-up values would not lead to those outputs."
+        )
 
 
 def _model_of_command(command: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from farm.judge.changes import steps_along
+from farm.judge.changes import differing_errors, steps_along
 from farm.plan.bisect import branches
 from farm.plan.bisect.row import RowSearch
 from farm.plan.bisect.search import Line
@@ -81,9 +81,12 @@ class _RowBisect:
                 tried = any(column not in _ends(gap) for column in reach)
                 code = Code.NIGHTLIES_AGREE if tried else Code.NO_NIGHTLIES
                 yield Reason.of(code, change=gap.type, before=labels[gap.before], after=labels[gap.after])
-        tested = [labels[column] for column, finding in found.items() if finding.verdict.tested]
+        tested = [column for column, finding in found.items() if finding.verdict.tested]
         if len(tested) > 1 and not gaps and not self.steps():
-            note = Reason.of(Code.ENDS_AGREE, first=tested[0], last=tested[-1])
+            first, last = labels[tested[0]], labels[tested[-1]]
+            note = Reason.of(Code.ENDS_AGREE, first=first, last=last)
+            if errors := differing_errors(found[tested[0]], found[tested[-1]]):
+                note = Reason.of(Code.ERRORS_DRIFT, first=first, last=last, before=errors[0], after=errors[1])
             skipped = any(column not in found for column in _span(range(len(labels)), self._listed))
             yield Reason.of(Code.TRY_THE_MATRIX, note=note) if skipped else note
 

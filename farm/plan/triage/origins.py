@@ -77,7 +77,10 @@ def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
         environment=setup.environment,
         target=cpu,
         precision=Precision.F32,
-        **{name: getattr(setup, name) for name in ("files", "folder", "inputs", "env", *MODEL_AXES)},
+        **{
+            name: getattr(setup, name)
+            for name in ("files", "folder", "inputs", "input_set", "env", *MODEL_AXES)
+        },
     )
 
 

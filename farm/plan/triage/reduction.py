@@ -100,7 +100,9 @@ class _Search:
             return False
         inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
         fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
-        setup = self._setup.model_copy(update=fields | dict.fromkeys(("folder", "expect", *MODEL_AXES)))
+        setup = self._setup.model_copy(
+            update=fields | dict.fromkeys(("folder", "expect", "input_set", *MODEL_AXES))
+        )
         if cell := self._cell_that_shows_it(setup):
             self._best = _Part(setup, cell, seen.graph.operations)
         return cell is not None

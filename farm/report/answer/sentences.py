@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+from farm.judge.changes import differing_errors
 from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.verdicts import ChangeType, Kind, Verdict
 from farm.report.answer.caveats import caveats, incompleteness
@@ -137,19 +138,29 @@ def _ending(row: RowReport, report: RunReport, namer: Namer) -> Statement | None
     changes = [change for change in row.changes if not change.type.of_a_lack]
     if all(cell.verdict.good for cell in tested):
         verb = "Passes" if all(cell.verdict is Verdict.PASS for cell in tested) else "Compiles"
-        return Statement(Topic.WORKING, *_throughout(verb, tested, namer))
+        lead, rest = _throughout(verb, tested, namer)
+        return Statement(Topic.WORKING, lead, f"{rest}, with made-up inputs" if last.made_up else rest)
     if last.verdict.good:
         return None if changes else _unplaced(tested, namer)
     cause = None if changes and changes[-1].signature == last.signature else last.message
     verb = "differs from a disputed reference" if last.disputed else "fails"
     if all(cell.verdict.bad for cell in tested):
         lead, rest = _throughout(verb.capitalize(), tested, namer)
+        rest += _errors(tested[0], last, namer)
     elif changes and changes[-1].after_cell == last.id and last.version == report.columns[-1]:
         return None
     else:
         lead = f"Still {verb} {namer.at([last.version])}"
         rest = "" if last.version == report.columns[-1] else f", the last {column_noun(namer.across)} tested"
     return Statement(Topic.FAILING, lead, rest, cause, last.id)
+
+
+def _errors(first: Cell, last: Cell, namer: Namer) -> str:
+    """The last cell's message holds its own error, which must not be taken for that of the whole row."""
+    if not (figures := differing_errors(first, last)):
+        return ""
+    before, after = (namer.at([cell.version]) for cell in (first, last))
+    return f", with an error of {figures[0]} {before} and {figures[1]} {after}"
 
 
 def _throughout(verb: str, tested: list[Cell], namer: Namer) -> tuple[str, str]:

@@ -8,8 +8,11 @@ import pytest
 
 from farm_worker.attempt.harness_request import write_request
 from farm_worker.devices.access import Access
-from farm_worker.harness.arrays import expected_outputs, inputs_for, seeded
+from farm_worker.harness.arrays import expected_outputs, given_inputs
 from farm_worker.harness.comparison import compare
+from farm_worker.harness.dataflow import Dataflow, Tensor
+from farm_worker.harness.feeds import Feeds
+from farm_worker.harness.made_up import OpenInput, input_set
 from farm_worker.harness.observer import pick_card
 from farm_worker.harness.ports import Port, shapes_asked
 from farm_worker.harness.redirection import means_the_cell, portable, redirected
@@ -87,7 +90,8 @@ def test_outputs_are_measured(actual, expected, facts):
 
 def test_seeded_inputs_never_change_and_suit_their_type():
     def values(name, dtype):
-        return seeded(Port((name,), dtype, ((4, 4), (0, None))), 0)
+        wanted = OpenInput(0, Port((name,), dtype, ((4, 4), (0, None))), 0)
+        return input_set("typical", [wanted]).inputs[0].values()
 
     assert values("x", "float64")[0, :2].tolist() == [0.0976270078546495, 0.43037873274483896]
     assert set(values("divisor", "int64").flat) == {1, 2, 3}
@@ -109,10 +113,14 @@ def test_a_shape_that_does_not_suit_the_model_is_an_obstacle(shape, said):
 
 
 def test_inputs_go_by_name_or_position_and_the_rest_are_seeded(on_gpu):
-    request = on_gpu._replace(inputs="in.npz", expect="in.npz")
+    request = on_gpu._replace(inputs="in.npz", repro={"model": "net.xml"})
     np.savez(request.path("in.npz"), ids=[7, 8])
-    image, ids = inputs_for(request, PORTS)
+    feeds = Feeds(request, PORTS, lambda _: Dataflow([Tensor("image", True, None)], []))
+    image, ids = feeds.values(feeds.first_set())
     assert (image.shape, ids.tolist(), ids.dtype) == ((1, 32), [7, 8], np.int32)
+    request = request._replace(expect="in.npz")
+    with pytest.raises(Obstacle, match='lacks the input "image"'):
+        Feeds(request, PORTS, None)
     np.savez(request.path("in.npz"), [1], [2])
     assert expected_outputs(request, [("a",), ()]) == {0: [1], 1: [2]}
 
@@ -130,4 +138,4 @@ def test_inputs_go_by_name_or_position_and_the_rest_are_seeded(on_gpu):
 def test_inputs_that_do_not_suit_the_model_are_an_obstacle(on_gpu, arrays, said):
     np.savez(on_gpu.path("in.npz"), **arrays)
     with pytest.raises(Obstacle, match=said):
-        inputs_for(on_gpu._replace(inputs="in.npz"), PORTS)
+        given_inputs(on_gpu._replace(inputs="in.npz"), PORTS)

@@ -14,6 +14,7 @@ from typing import Any
 
 from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
+from farm.records.inputs import InputSet
 from farm.records.observation import Fallback, Observation, Output, Place, Raised, SideFailure, Stage, Witness
 from farm.records.setup import Check, CommandRepro, Layer, Setup
 from farm.records.timing import Timing
@@ -54,6 +55,8 @@ class ProcessJournal(Witness):
     raised: Raised | None = None
     compiler_log: str = ""
     outputs: tuple[Output, ...] = ()
+    input_sets: tuple[InputSet, ...] = ()
+    further_outputs: tuple[tuple[Output, ...], ...] = ()
     graph: Graph | None = None
     memory_samples: tuple[int, ...] = ()
     timing: Timing | None = None
@@ -110,6 +113,8 @@ def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Obser
         compiler_log=_merged(processes, "compiler_log"),
         witness=witness,
         outputs=main.outputs,
+        input_sets=main.input_sets,
+        further_outputs=main.further_outputs,
         graph=main.graph,
         memory_samples=samples,
         timing=_merged(processes, "timing"),

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import seeded
 from .comparison import compare
+from .made_up import MadeUp
 from .model import Runner
 from .observer import Observer
-from .ports import Port
 
 _LIMIT = 0.05
 """Relative L2 error. Far above the rounding of any precision, far below garbage."""
@@ -37,7 +36,7 @@ def run_controls(observer: Observer) -> None:
 
 
 def _values(seed: int, *sizes: int) -> Any:
-    return seeded(Port((), "float32", tuple(zip(sizes, sizes))), seed)
+    return MadeUp(0, None, "float32", sizes, seed, "reals", (-1, 1)).values()
 
 
 def _input(opset: Any, *sizes: int) -> tuple[Any, Any]:

@@ -7,8 +7,9 @@ import os
 import re
 from typing import Any, Collection, Tuple
 
-from .arrays import given_inputs, save_outputs
+from .arrays import given_inputs, save_arrays
 from .graphs import NumberedGraph, count_operations
+from .made_up import InputSet
 from .model import Runner, names_of, ports_of
 from .observer import Observer
 from .ports import is_static
@@ -37,12 +38,14 @@ def run_cut(observer: Observer) -> None:
 
 def _inputs(request: Request, model: Any) -> list[dict[str, Any]]:
     ports = ports_of(model)
-    given = given_inputs(request, ports)
+    sizes = {number: values.shape for number, values in given_inputs(request, ports).items()}
+    if request.input_set:
+        sizes.update((one.place, one.shape) for one in InputSet.from_json(request.input_set).inputs)
     return [
         {
             "name": port.names[0] if port.names else None,
             "static": is_static(port.shape),
-            "sizes": given[number].shape if number in given else None if port.shape is None else port.sizes(),
+            "sizes": sizes[number] if number in sizes else None if port.shape is None else port.sizes(),
         }
         for number, port in enumerate(ports)
     ]
@@ -82,9 +85,7 @@ class _Surgery:
                 port.get_tensor().set_names({title})
         stem = os.path.join(os.path.dirname(request.reference), STEM)
         if values and fed:
-            save_outputs(
-                f"{stem}.npz", [names_of(port) for port in part.inputs], [values[key] for key in fed]
-            )
+            save_arrays(f"{stem}.npz", [names_of(port) for port in part.inputs], [values[key] for key in fed])
         self._runner.api.serialize(part, f"{stem}.xml", f"{stem}.bin")
         return part
 
@@ -105,12 +106,11 @@ class _Surgery:
     def _real_values(self, tensors: dict[Key, Any]) -> dict[Key, Any]:
         """Runs only what lies before the part, so that the failure itself cannot get in the way."""
         runner, parameters = self._runner, self._model.get_parameters()
-        feed = runner.inputs(self._model)
+        feeds = runner.feeds(self._model)
+        feed = feeds.values(feeds.first_set())
         values = {_key(parameter.output(0)): array for parameter, array in zip(parameters, feed)}
         if inner := {key: tensor for key, tensor in tensors.items() if key not in values}:
-            before = runner.api.Model(list(inner.values()), parameters, "before").clone()
-            results = runner.infer(before, runner.compile(before), feed)
-            values.update(zip(inner, (result.values for result in results)))
+            values.update(zip(inner, runner.values_of(self._model, feed, list(inner.values()))))
         return values
 
     def _entry(self, tensor: Any, values: Any) -> Any:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import time
 from typing import Any, Callable, Mapping, Sequence
 
-from .arrays import expected_outputs, inputs_for
-from .comparison import ComparedOutput, note_outputs
+from .checking import Checker
+from .comparison import ComparedOutput
+from .dataflow import Dataflow, openvino_dataflow
+from .feeds import Feeds, Sizes
 from .hooks import install_hooks
 from .memory import sample_repetitions
 from .observer import Observer
@@ -17,22 +20,21 @@ from .request import Obstacle
 from .tensors import DTYPES, tensor_of, values_of
 
 _LOW_PRECISION = ("i8", "u8", "i4", "u4", "nf4")
+_FLOATS = ("f32", "f16", "bf16")
 _BURST_SECONDS = 0.05
 _LONGEST_BURST = 500
 
 
 def run_model(observer: Observer) -> None:
-    request, journal = observer.request, observer.journal
+    request = observer.request
     runner = Runner(observer)
     model = runner.read(request.repro["model"])
     compiled = runner.compile(model)
     if request.compile_only:
         runner.finish()
         return
-    journal.enter("inputs")
-    feed = runner.inputs(model)
-    expected = expected_outputs(request, [names_of(output) for output in model.outputs])
-    runner.check(model, compiled, feed, expected)
+    feed = Checker(observer, runner, model, compiled).check_every_set()
+    runner.finish_after_leak_check(model, compiled, feed)
 
 
 class Runner:
@@ -68,9 +70,17 @@ class Runner:
     def note_quantization(self, model: Any) -> None:
         self._journal.note(quantized=any(map(_quantizes, model.get_ops())))
 
-    def inputs(self, model: Any) -> list[Any]:
-        ordered = self._request.repro["model"].lower().endswith((".xml", ".onnx"))
-        return inputs_for(self._request, ports_of(model), seed_by_name=not ordered)
+    def feeds(self, model: Any) -> Feeds:
+        def dataflow(sizes: Sizes) -> Dataflow:
+            if not all(is_static(port.shape) for port in ports_of(model)):
+                with contextlib.suppress(RuntimeError):
+                    return openvino_dataflow(self._with_sizes(model, sizes))
+            return openvino_dataflow(model)
+
+        return Feeds(self._request, ports_of(model), dataflow)
+
+    def output_names(self, model: Any) -> list[tuple[str, ...]]:
+        return [names_of(output) for output in model.outputs]
 
     def compile(self, model: Any, config: Mapping[str, str] | None = None) -> Any:
         return self._core.compile_model(model, self._request.plugin, dict(config or {}))
@@ -89,14 +99,16 @@ class Runner:
         try:
             request = self._inference(model, compiled, feed)()
         except RuntimeError:
-            self._check_that_it_takes(model, feed)
+            self.check_that_it_takes(model, feed)
             raise
         return results_of(model, request.output_tensors)
 
-    def check(self, model: Any, compiled: Any, feed: Sequence[Any], expected: Mapping[int, Any]) -> None:
-        results = self.infer(model, compiled, feed)
-        self._journal.enter("compare")
-        note_outputs(self._journal, results, expected)
+    def values_of(self, model: Any, feed: Sequence[Any], tensors: Sequence[Any]) -> list[Any]:
+        """Of tensors inside the model. Runs only the operations before them."""
+        before = self.api.Model(list(tensors), model.get_parameters(), "before").clone()
+        return [result.values for result in self.infer(before, self.compile(before), feed)]
+
+    def finish_after_leak_check(self, model: Any, compiled: Any, feed: Sequence[Any]) -> None:
         if self._request.leak:
             self._journal.enter("run")
             infer = in_bursts(self._inference(model, compiled, feed))
@@ -126,13 +138,18 @@ class Runner:
 
         model.reshape({model.inputs[number]: partial(shape) for number, shape in shapes.items()})
 
-    def _check_that_it_takes(self, model: Any, feed: Sequence[Any]) -> None:
+    def _with_sizes(self, model: Any, sizes: Sizes) -> Any:
+        fixed = model.clone()
+        self._reshape(fixed, {number: tuple(zip(own, own)) for number, own in enumerate(sizes)})
+        return fixed
+
+    def check_that_it_takes(self, model: Any, feed: Sequence[Any]) -> None:
         """Sizes that fit each open dimension may still not fit each other, and that is no bug."""
         if all(is_static(port.shape) for port in ports_of(model)):
             return
         sizes = [values.shape for values in feed]
         try:
-            self._reshape(model.clone(), {n: tuple(zip(own, own)) for n, own in enumerate(sizes)})
+            self._with_sizes(model, sizes)
         except RuntimeError as error:
             raise Obstacle(
                 f"the model does not take inputs of shape {', '.join(str(list(own)) for own in sizes)}: "
@@ -182,14 +199,15 @@ def _quantizes(node: Any) -> bool:
     kind = node.get_type_name()
     if kind != "Convert":
         return kind in ("FakeQuantize", "FakeConvert")
+    source, target = node.input_value(0), node.get_output_element_type(0).get_type_name()
+    if source.get_element_type().get_type_name() not in _LOW_PRECISION:
+        return False
+    producer = source.get_node()
+    if producer.get_type_name() == "Convert":
+        # Floats that were rounded to 8 bits and are now computed with, as after DynamicQuantizeLinear.
+        return producer.input_value(0).get_element_type().get_type_name() in _FLOATS
     # Compressed weights: the CPU quantizes the activations that meet them.
-    source = node.input_value(0)
-    return bool(
-        source.get_node().get_type_name() == "Constant"
-        and source.get_element_type().get_type_name() in _LOW_PRECISION
-        and len(source.get_shape()) > 1
-        and node.get_output_element_type(0).get_type_name() in ("f32", "f16", "bf16")
-    )
+    return bool(producer.get_type_name() == "Constant" and len(source.get_shape()) > 1 and target in _FLOATS)
 
 
 def _gist(error: Exception) -> str:

@@ -33,11 +33,11 @@ class Port(NamedTuple):
             )
         )
 
-    def sizes(self) -> tuple[int, ...]:
-        """One shape that fits: a batch of one, and a middling size for any other open dimension."""
+    def sizes(self, batch: int = 1) -> tuple[int, ...]:
+        """One shape that fits: the batch for an open first dimension, and a middling size for any other."""
         if self.shape is None:
             raise Obstacle(f"the input {self.title} has no fixed rank. Give the job a `shape` or `inputs`")
-        wishes = [1] + [_FREE_SIZE] * len(self.shape)
+        wishes = [batch] + [_FREE_SIZE] * len(self.shape)
         return tuple(
             max(low, wish if high is None else min(wish, high))
             for wish, (low, high) in zip(wishes, self.shape)

@@ -29,6 +29,8 @@ class Request(NamedTuple):
     cache_folder: str
     inputs: str | None
     expect: str | None
+    input_set: dict[str, Any] | None
+    """The only made-up inputs to try."""
     compile_only: bool
     leak: bool
     timed: bool
@@ -38,6 +40,11 @@ class Request(NamedTuple):
     def own_program(self) -> bool:
         """The user's code calls OpenVINO, and the harness only observes it."""
         return self.repro["kind"] in ("script", "command")
+
+    @property
+    def expects_reference(self) -> bool:
+        """Whether `expect` is a reference that farm made, and not the user's file."""
+        return os.path.basename(self.expect or "") == os.path.basename(self.reference)
 
     def path(self, name: str) -> str:
         """Where one of the job's files is."""

@@ -12,13 +12,15 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
-from .arrays import expected_outputs, given_inputs, seeded
-from .comparison import ComparedOutput, note_outputs
+from .arrays import expected_outputs, given_inputs
+from .checking import Checker
+from .comparison import ComparedOutput, differs, jitters, measured, rounding_step
+from .made_up import TYPICAL, InputSet, OpenInput, input_set
 from .memory import sample_repetitions
 from .model import Runner, in_bursts, names_of, ports_of
 from .observer import Observer
 from .ports import Port, is_static, reshaped, shapes_asked
-from .request import Obstacle
+from .request import Obstacle, Request
 
 
 def run_torch(observer: Observer) -> None:
@@ -28,8 +30,10 @@ def run_torch(observer: Observer) -> None:
         torch = importlib.import_module("torch")
     net = _Net(observer, torch)
     with torch.no_grad():
+        generator = torch.get_rng_state()
         with journal.during("build"):
             eager = net.results(net.call(net.module))
+        net.draws_random_numbers = not torch.equal(generator, torch.get_rng_state())
         if request.repro["via"] == "convert":
             _by_conversion(observer, runner, net, eager)
         else:
@@ -41,6 +45,7 @@ class _Net:
 
     def __init__(self, observer: Observer, torch: Any) -> None:
         self.torch = torch
+        self.draws_random_numbers = False
         self._tree = importlib.import_module("torch.utils._pytree")
         self.module, example = _build(observer, torch)
         if not isinstance(example, Mapping):
@@ -57,23 +62,24 @@ class _Net:
         self.shapes = shapes_asked(observer.request.shape, ports)
         self.ports = reshaped(ports, self.shapes)
         chosen = given_inputs(observer.request, [port._replace(shape=None) for port in ports])
-        for number, port in enumerate(self.ports):
-            if number not in chosen and not port.fits(given[number].values.shape):
-                chosen[number] = seeded(port, number)
+        self.made_up = _made_up(observer.request, self.ports, given, chosen)
+        chosen.update((one.place, one.values()) for one in self.made_up.inputs)
         for number, values in chosen.items():
             place = self._places[number]
             self._leaves[place] = torch.from_numpy(values).to(self._leaves[place].dtype)
         observer.journal.enter("run")
 
-    def example(self) -> Any:
-        """A copy, since a module may change its inputs in place."""
+    def example(self, feed: Sequence[Any] = ()) -> Any:
+        """A copy, since a module may change its inputs in place. `feed` gives its tensors other values."""
         leaves = [
             leaf.detach().clone() if self.torch.is_tensor(leaf) else copy.copy(leaf) for leaf in self._leaves
         ]
+        for place, values in zip(self._places, feed):
+            leaves[place] = self.torch.from_numpy(values).to(leaves[place].dtype)
         return self._tree.tree_unflatten(leaves, self._structure)
 
-    def call(self, function: Any) -> Any:
-        example = self.example()
+    def call(self, function: Any, feed: Sequence[Any] = ()) -> Any:
+        example = self.example(feed)
         return function(**example) if isinstance(example, Mapping) else function(*example)
 
     def results(self, value: Any, name: str | None = None) -> list[ComparedOutput]:
@@ -88,6 +94,20 @@ class _Net:
         tensor = value.detach().cpu()
         values = (tensor.float() if dtype == "bfloat16" else tensor).numpy().copy()
         return [ComparedOutput((name,) if name else (), dtype, values)]
+
+
+def _made_up(
+    request: Request, ports: Sequence[Port], examples: Sequence[ComparedOutput], given: Mapping[int, Any]
+) -> InputSet:
+    """Values for the inputs whose examples do not fit the job's `shape`."""
+    unfit = [n for n, port in enumerate(ports) if n not in given and not port.fits(examples[n].values.shape)]
+    if unfit and request.expect:
+        raise Obstacle(
+            f"the example for the input {ports[unfit[0]].title} does not fit `shape`. With `expect`, "
+            "give it in `inputs`: made-up values would not lead to those outputs"
+        )
+    # The module runs on them in torch first, which shows that they are valid.
+    return input_set(TYPICAL, [OpenInput(number, ports[number], number) for number in unfit]).without("size")
 
 
 def _build(observer: Observer, torch: Any) -> tuple[Any, Any]:
@@ -138,7 +158,9 @@ def _by_conversion(observer: Observer, runner: Runner, net: _Net, eager: Sequenc
         place: eager[n].values
         for place, n in enumerate(_order(names, [one.names for one in eager], "outputs"))
     }
-    runner.check(model, compiled, [inputs[number].values for number in order], expected)
+    feed = [inputs[number].values for number in order]
+    Checker(observer, runner, model, compiled).check(feed, expected, net.made_up)
+    runner.finish_after_leak_check(model, compiled, feed)
 
 
 def _order(converted: Sequence[Sequence[str]], original: Sequence[Sequence[str]], side: str) -> list[int]:
@@ -164,9 +186,9 @@ def _by_compilation(observer: Observer, net: _Net, eager: Sequence[ComparedOutpu
         options = {"device": request.plugin}
         compiled = net.torch.compile(net.module, backend="openvino", dynamic=dynamic, options=options)
 
-    def infer() -> Any:
+    def infer(feed: Sequence[Any] = ()) -> Any:
         with journal.during("convert"):
-            return net.call(compiled)
+            return net.call(compiled, feed)
 
     results = net.results(infer())
     journal.enter("compare")
@@ -174,6 +196,14 @@ def _by_compilation(observer: Observer, net: _Net, eager: Sequence[ComparedOutpu
         journal.note(fell_back=journal.noted("fell_back") or "")
         return
     expected = expected_outputs(request, [result.names for result in results])
-    note_outputs(journal, results, expected or {number: one.values for number, one in enumerate(eager)})
+    outputs = measured(results, expected or {number: one.values for number, one in enumerate(eager)})
+    step = rounding_step(journal.noted("precision"))
+    if any(differs(output, step) for output in outputs):
+        feed = [one.values for one in net.results(net.example())]
+        for output, jitter in zip(
+            outputs, jitters(lambda other: net.results(infer(other)), feed, results, step)
+        ):
+            output.update(jitter=jitter, random=net.draws_random_numbers)
+    journal.note(outputs=outputs, input_sets=[net.made_up.as_json()] if net.made_up.inputs else [])
     if request.leak:
         sample_repetitions(journal, in_bursts(infer), request.timeout)
