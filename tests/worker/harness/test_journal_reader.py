@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from farm.records.observation import Observation, Stage
 from farm.records.setup import REFERENCE, ReferenceRepro
 from farm_worker.attempt.harness_request import read_results, write_request
-from farm_worker.attempt.journal_reader import library_name
+from farm_worker.attempt.process_journal import library_name
 from farm_worker.devices.access import Access
 from farm_worker.harness.journal import CRASH_MARK, HEADER
 from tests.support.harness import START

@@ -34,12 +34,15 @@ def facts_of(journal: Journal, error: BaseException) -> dict[str, object]:
     stack = own_code.stack_of(error)
     if not journal.noted("called"):
         own_code.note_calls(journal, stack)
-    line = linecache.getline(*stack[-1]) if stack else ""
+    callers = [place for place in stack if not own_code.is_standard(place[0])] or stack
+    line = linecache.getline(*callers[-1]) if callers else ""
+    # A pool gives each error its traceback as a cause.
+    causes = [one for one in _chain(error, implicit=False)[1:] if "RemoteTraceback" not in type(one).__name__]
     return {
         "type": type(error).__name__,
         "message": _message(error),
         "stage": getattr(error, STAGE_TAG, "run"),
-        "causes": [described(cause) for cause in _chain(error, implicit=False)[1:]],
+        "causes": [described(cause) for cause in causes],
         "source": shortened(line.strip()),
         "owner": _owner(error),
         "origin": _origin(journal, error, stack, line),
@@ -55,9 +58,11 @@ def note_what_is_left(journal: Journal, error: BaseException) -> None:
 
 def _origin(journal: Journal, error: BaseException, stack: own_code.Stack, line: str) -> str:
     in_own_code = bool(stack) and own_code.is_own(stack[-1][0])
-    # Native code leaves no frame, and OpenVINO's raises RuntimeError.
+    # Native code leaves no frame, and OpenVINO's raises RuntimeError. So does torch's.
     native = type(error) is RuntimeError and in_own_code and not _RAISE.search(line)
-    if native or any(map(_comes_from_openvino, _chain(error, implicit=True))):
+    if (native and "torch" not in sys.modules) or any(
+        map(_comes_from_openvino, _chain(error, implicit=True))
+    ):
         return "openvino"
     # In a repro that only builds a graph, `if wrong: raise` is the check that it was written for.
     checks_a_graph = journal.noted("version") and not journal.noted("holds_model_call")

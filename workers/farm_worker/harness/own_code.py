@@ -21,14 +21,18 @@ Stack = Tuple[Tuple[str, int], ...]
 """The file and line of each frame, outermost first."""
 
 HARNESS = os.path.dirname(os.path.abspath(__file__)) + os.sep
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_INSTALLED = (HARNESS, STANDARD_LIBRARY, sys.prefix + os.sep, "<")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_INSTALLED = (HARNESS, _STANDARD_LIBRARY, sys.prefix + os.sep, "<")
 _OPENVINO = re.compile(r"-packages/openvino(_genai|_tokenizers)?/")
 _LARGEST_FILE = 1 << 20
 
 
 def is_own(path: str) -> bool:
     return not path.startswith(_INSTALLED) and "-packages/" not in path and os.path.isfile(path)
+
+
+def is_standard(path: str) -> bool:
+    return path.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages/" not in path
 
 
 def is_openvinos(path: str) -> bool:
@@ -42,6 +46,12 @@ def current_stack() -> Stack:
         stack.append((frame.f_code.co_filename, frame.f_lineno))
         frame = frame.f_back
     return tuple(place for place in reversed(stack) if not place[0].startswith(HARNESS))
+
+
+def called_by_own_code() -> bool:
+    """Whether the repro called the running function of the standard library, and no other library did."""
+    callers = [path for path, _ in current_stack() if not is_standard(path)]
+    return bool(callers) and is_own(callers[-1])
 
 
 def stack_of(error: BaseException) -> Stack:
@@ -74,7 +84,8 @@ def note_calls(journal: Journal, stack: Stack) -> None:
 
         if any(map(source.holds_model_call, trees)):
             journal.note(holds_model_call=True)
-        if any(map(source.may_hide_work, trees)):
+        extensions = [path for path in _imported_files() if path.endswith(".so") and is_own(path)]
+        if extensions or any(map(source.may_hide_work, trees)):
             journal.note(hidden_work=True)
 
 
@@ -111,10 +122,15 @@ def _places(stack: Stack) -> list[tuple[ast.Module, int]]:
 
 def _all_trees(stack: Stack) -> list[ast.Module]:
     """Of the stack's files, and of every module that the repro has imported."""
+    return _trees(
+        {*(path for path, _ in stack), *(path for path in _imported_files() if path.endswith(".py"))}
+    )
+
+
+def _imported_files() -> list[str]:
     # Asking a lazy module for an attribute would load it.
     modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
-    imported = [str(vars(module).get("__file__")) for module in modules]
-    return _trees({*(path for path, _ in stack), *(path for path in imported if path.endswith(".py"))})
+    return [str(vars(module).get("__file__")) for module in modules]
 
 
 def _trees(paths: Iterable[str]) -> list[ast.Module]:

@@ -33,6 +33,7 @@ def record_side_failures(journal: Journal) -> dict[str, Patch]:
 
     @around(os, "system")
     def _(system: Function, *args: Any, **kwargs: Any) -> int:
+        _note_other_program(journal, None)
         status: int = system(*args, **kwargs)
         _record_crash(journal, 0, -os.WTERMSIG(status) or os.WEXITSTATUS(status))
         return status
@@ -161,6 +162,11 @@ def _hook_tasks(journal: Journal, module: ModuleType) -> None:
 
 
 def _hook_subprocess(journal: Journal, module: ModuleType) -> None:
+    @around(module.Popen, "__init__")
+    def _start(original: Function, process: Any, *args: Any, **kwargs: Any) -> None:
+        original(process, *args, **kwargs)
+        _note_other_program(journal, process.args)
+
     @around(module.Popen, "_handle_exitstatus")
     def _(original: Function, process: Any, *args: Any, **kwargs: Any) -> None:
         original(process, *args, **kwargs)
@@ -171,12 +177,15 @@ def _hook_subprocess(journal: Journal, module: ModuleType) -> None:
 
 def _record_crash(journal: Journal, pid: int, status: int) -> None:
     """For programs that write no journal, if the repro itself ran them."""
-    if number := signal_behind(status):
-        callers = [
-            path for path, _ in own_code.current_stack() if not path.startswith(own_code.STANDARD_LIBRARY)
-        ]
-        if callers and own_code.is_own(callers[-1]):
-            journal.failed(f"crash {pid}", place="child", signal=signal.Signals(number).name, pid=pid)
+    if (number := signal_behind(status)) and own_code.called_by_own_code():
+        journal.failed(f"crash {pid}", place="child", signal=signal.Signals(number).name, pid=pid)
+
+
+def _note_other_program(journal: Journal, command: object) -> None:
+    """The harness joins a Python child, but another program may use OpenVINO unseen."""
+    program = command[0] if isinstance(command, (list, tuple)) and command else None
+    if program not in (sys.executable, "python", "python3") and own_code.called_by_own_code():
+        journal.note(hidden_work=True)
 
 
 def _hook_signals(journal: Journal) -> None:

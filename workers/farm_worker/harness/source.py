@@ -8,11 +8,9 @@ from __future__ import annotations
 import ast
 from typing import Any, Iterable, Iterator
 
-COMPILING = frozenset(("compile_model", "import_model", "from_pretrained"))
+_COMPILING = frozenset(("compile_model", "import_model", "from_pretrained"))
 _MODEL_CALLS = ("read_model", "convert_model", "compile_model", "import_model", "query_model")
-_HIDDEN_WORK = frozenset(
-    ("subprocess", "system", "popen", "execv", "execvp", "ctypes", "cffi", "IECore", "openvino_genai")
-)
+_NATIVE_CALLS = frozenset(("CDLL", "cdll", "dlopen", "IECore"))
 _LOOKUPS = frozenset(("globals", "locals", "vars", "dir", "getattr", "getmembers", "eval", "__dict__"))
 _CLOSING = frozenset(
     (
@@ -38,9 +36,9 @@ def holds_model_call(tree: ast.AST) -> bool:
 
 
 def may_hide_work(tree: ast.AST) -> bool:
-    """Whether it may use OpenVINO where the harness cannot see: in native code or another program."""
+    """Whether it may use OpenVINO through native code, which the harness cannot see."""
     through_onnxruntime = any(_constant(node) == "OpenVINOExecutionProvider" for node in ast.walk(tree))
-    return through_onnxruntime or not _HIDDEN_WORK.isdisjoint(_names([tree]))
+    return through_onnxruntime or not _NATIVE_CALLS.isdisjoint(_names([tree]))
 
 
 def only_defines_tests(tree: ast.Module) -> bool:
@@ -94,7 +92,7 @@ def compiling_names(trees: Iterable[ast.AST]) -> frozenset[str]:
     """The calls that compile a model, and the repro's functions and classes that lead to one."""
     definitions = [node for tree in trees for node in ast.walk(tree) if isinstance(node, _DEFINITIONS)]
     uses = [(node.name, _names(node.body)) for node in definitions]
-    names = COMPILING
+    names = _COMPILING
     while more := {name for name, used in uses if name not in names and used & names}:
         names |= more
     return names
@@ -169,11 +167,9 @@ def _names(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def _name(node: ast.AST) -> str:
-    """The last part of what a node names, calls or imports."""
+    """The last part of what a node names or calls."""
     if isinstance(node, ast.Call):
         return "" if isinstance(node.func, ast.Call) else _name(node.func)
-    if isinstance(node, (ast.alias, ast.ImportFrom)):
-        return node.name if isinstance(node, ast.alias) else node.module or ""
     return str(getattr(node, "id", None) or getattr(node, "attr", ""))
 
 

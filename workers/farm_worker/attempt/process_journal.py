@@ -1,0 +1,117 @@
+"""Parses the journal of one process. The repro can write to it too, so what makes no sense is skipped."""
+
+import contextlib
+import re
+from signal import Signals
+from typing import Any
+
+from farm.records.graph import Graph
+from farm.records.hosts import DeviceKind
+from farm.records.inputs import InputSet
+from farm.records.observation import Output, Raised, SideFailure, Stage, Witness
+from farm.records.setup import Layer, Setup
+from farm.records.timing import Timing
+from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
+
+_MOST_LINES = 20_000
+
+# These carry out a crash, or the copy that causes it, on another library's behalf.
+_RUNTIME = re.compile(r"(libc|libm|libpthread|libstdc\+\+|libgcc_s|ld-linux.*|linux-vdso)\.so|(lib)?python.*")
+_FRAME = re.compile(r"(?:(?P<path>.+?)\([^()]*\) ?)?\[0x[0-9a-f]+\]")
+_CPU_PLUGIN = "libopenvino_intel_cpu_plugin.so"
+
+
+class RecordedFailure(SideFailure):
+    at: int = 0
+    """When it came, on the clock that all processes share. 0 for a crash, which records no time."""
+    pid: int | None = None
+    """Of the process that failed, if that is not the one that recorded it."""
+
+
+class ProcessJournal(Witness):
+    """What one process recorded: its share of the attempt's witness, and how it ended."""
+
+    main: bool = False
+    pid: int = 0
+    stage: Stage = Stage.START
+    signal: str | None = None
+    frames: tuple[str, ...] = ()
+    """If it crashed, the library of each frame, innermost first; empty text for code that is in none."""
+    fault: str | None = None
+    obstacle: str | None = None
+    layer: Layer | None = None
+    raised: Raised | None = None
+    compiler_log: str = ""
+    outputs: tuple[Output, ...] = ()
+    input_sets: tuple[InputSet, ...] = ()
+    further_outputs: tuple[tuple[Output, ...], ...] = ()
+    graph: Graph | None = None
+    memory_samples: tuple[int, ...] = ()
+    timing: Timing | None = None
+    fell_back: str | None = None
+    """The error that torch swallowed; empty text if it ran something eagerly without one."""
+    torch_ran: bool = False
+    """OpenVINO ran a graph for torch.compile, on any device."""
+    failures: dict[str, RecordedFailure | None] = {}
+    """None for one that was taken back."""
+    killed: dict[int, int] = {}
+    """When it told each of these processes to end."""
+    succeeded_at: int = 0
+    stopped_at: int | None = None
+    command_status: int | None = None
+
+
+def faulting_library(setup: Setup, process: ProcessJournal) -> str | None:
+    frames = process.frames
+    if not frames:
+        return None
+    library = next((name for name in frames if not _RUNTIME.fullmatch(name)), frames[0])
+    # The plugin's generated kernels are in no library. When one writes out of bounds, it is a race
+    # whether the kernel faults first or the thread pool that it tramples.
+    in_cpu_inference = process.stage is Stage.INFER and setup.target.kind is DeviceKind.CPU
+    if in_cpu_inference and (not library or library.startswith("libtbb")):
+        return _CPU_PLUGIN
+    return library or None
+
+
+def library_name(path: str) -> str:
+    """A file name less its version, Python tag and auditwheel hash."""
+    name = path.rpartition("/")[2]
+    if name.startswith(("python", "libpython")):
+        return "python"
+    return re.sub(r"(-[0-9a-f]{8})?(-[\d.]+)?(\.cpython-[^.]+|\.abi3)?\.so[.\d]*$", ".so", name)
+
+
+def parse_journal(name: str, content: bytes) -> ProcessJournal:
+    written, _, backtrace = content[HEADER.size :].partition(CRASH_MARK)
+    facts: dict[str, Any] = {"failures": {}, "killed": {}}
+    for line in written.split(b"\n", _MOST_LINES)[:_MOST_LINES]:
+        with contextlib.suppress(ValueError, RecursionError):
+            fact = ProcessJournal.model_validate_json(line)
+            facts["failures"] |= fact.failures
+            facts["killed"] = fact.killed | facts["killed"]
+            facts |= {field: getattr(fact, field) for field in fact.model_fields_set - {"failures", "killed"}}
+    stage, *counts = HEADER.unpack_from(content.ljust(HEADER.size, b"\0"))
+    # Some process wrote this journal, so the repro did begin, whatever became of the header.
+    facts["stage"] = Stage.RUN
+    with contextlib.suppress(ValueError):
+        facts["stage"] = Stage(stage.rstrip(b"\0").decode())
+        facts |= zip(("compiles", "inferences", "nan_inferences", "succeeded_at"), counts, strict=True)
+    with contextlib.suppress(ValueError):
+        facts["pid"] = int(name.rpartition("-")[2])
+    with contextlib.suppress(ValueError):
+        facts["signal"] = Signals(int(backtrace[:2])).name
+    return ProcessJournal(**{**facts, "main": name == MAIN, "frames": _frames(backtrace)})
+
+
+def _frames(backtrace: bytes) -> tuple[str, ...]:
+    mark, *lines = backtrace[: 1 << 16].decode(errors="replace").split("\n")
+    trampoline = mark.partition(" ")[2]
+    frames: list[str] = []
+    for line in lines:
+        if trampoline and line.endswith(trampoline):
+            # All that came before was a signal handler.
+            frames.clear()
+        elif line != "[0x0]" and (match := _FRAME.fullmatch(line[:1000])):
+            frames.append(library_name(match["path"] or ""))
+    return tuple(frames or [""]) if backtrace else ()
