@@ -18,7 +18,7 @@ from farm.records.errors import NotFoundError
 from farm.records.formats import Format
 from farm.records.private import close_to_others, private_folder
 from farm.records.report import CellDetail, Progress, RunReport
-from farm.report.gates import NO_ANSWER, FailOn, exit_code, gate_warning
+from farm.report.gates import FailOn, exit_code, gate_warning
 from farm.report.text import plain
 
 _DRAW_SECONDS, _POLL_SECONDS = 0.5, 1.5
@@ -35,10 +35,9 @@ def see_through(farm: Farm, run: int, how: Presentation) -> None:
 
 
 def end_command(report: RunReport, fail_on: FailOn | None) -> NoReturn:
-    code = exit_code(report, fail_on)
-    if fail_on and code == NO_ANSWER and (warning := gate_warning(report)):
+    if fail_on and (warning := gate_warning(report)):
         say(warning)
-    raise typer.Exit(code)
+    raise typer.Exit(exit_code(report, fail_on))
 
 
 def follow(farm: Farm, run: int) -> int:

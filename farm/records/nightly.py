@@ -38,6 +38,7 @@ class RowResult(Record):
     message: str | None = None
     """The cause of its failure, or the reason why it was not tested."""
     why: Reason | None = None
+    """The same reason as a code, or the remark that the row needed help with an old import."""
     last_tested: str | None = None
     """For a row that was not tested, the last build that said something about it."""
 

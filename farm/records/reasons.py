@@ -77,6 +77,7 @@ class Code(StrEnum):
     PARTLY_EAGER = auto()
     SWALLOWED_BY_TORCH = auto()
     UNWITNESSED = auto()
+    OLD_IMPORT_HELPED = auto()
     FAILED_IN_THREAD = auto()
     FAILED_IN_CHILD = auto()
     FAILED_IN_TEST = auto()

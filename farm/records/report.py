@@ -22,6 +22,10 @@ class Cell(ShownMode, Finding):
     host: str | None = None
     driver: str | None = None
 
+    @property
+    def help_note(self) -> str | None:
+        return self.notes[self.remarks.index(self.help)] if self.help else None
+
 
 class Change(Record):
     type: ChangeType

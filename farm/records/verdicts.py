@@ -108,6 +108,14 @@ class Finding(Record):
         """It says something about the build, so it can be one side of a change."""
         return self.verdict.tested or self.lacks
 
+    @property
+    def help(self) -> Reason | None:
+        """The remark that farm supplied an old import. Without farm, the repro would have died there."""
+        return next((one for one in self.remarks if one.code is Code.OLD_IMPORT_HELPED), None)
+
+    def needs_help_unlike(self, earlier: "Finding") -> bool:
+        return self.help is not None and earlier.verdict.tested and earlier.help is None
+
     def remarking(self, code: Code, **data: object) -> Self:
         return self.model_copy(update={"remarks": (*self.remarks, Reason.of(code, **data))})
 

@@ -24,7 +24,9 @@ class FailOn(StrEnum):
 
 def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
     """A gate that is surely met outranks a lab error elsewhere: mending the lab cannot undo it."""
-    asked = set(report.columns[: report.columns.index(report.last_column) + 1] if report.last_column else ())
+    if fail_on and _newly_helped(report):
+        return GATE_MET
+    asked = _asked_columns(report)
     breaks = [change for row in report.rows for change in _lasting_breaks(row, asked)]
     if fail_on is FailOn.REGRESSION and breaks:
         return GATE_MET
@@ -40,10 +42,26 @@ def exit_code(report: RunReport, fail_on: FailOn | None) -> int:
 
 
 def gate_warning(report: RunReport) -> str | None:
-    """A gate that is not met may only have had nothing to look at."""
-    if report.last_column and not any(cell.verdict.tested for cell in _last_cells(report)):
+    """Explains an exit code that the matrix alone does not."""
+    for cell in _newly_helped(report)[:1]:
+        return f"--fail-on counts {cell.version} as broken: {cell.help_note}."
+    untested = not any(cell.verdict.tested for cell in _last_cells(report))
+    if report.last_column and untested and exit_code(report, FailOn.FAILURE) == NO_ANSWER:
         return f"--fail-on saw nothing of {report.last_column}, as none of its cells could be tested."
     return None
+
+
+def _asked_columns(report: RunReport) -> set[str]:
+    return set(report.columns[: report.columns.index(report.last_column) + 1] if report.last_column else ())
+
+
+def _newly_helped(report: RunReport) -> list[Cell]:
+    """The last tested cell of each row that has come to need an old import which the build has removed."""
+    asked = _asked_columns(report)
+    rows = (
+        [cell for cell in row.cells if cell.version in asked and cell.verdict.tested] for row in report.rows
+    )
+    return [cells[-1] for cells in rows if any(cells[-1].needs_help_unlike(cell) for cell in cells)]
 
 
 def _last_cells(report: RunReport) -> list[Cell]:

@@ -151,4 +151,5 @@ def _identity(change: RowChange) -> _Identity:
 def _lost_rows(night: NightReport) -> list[RowResult]:
     """Those that worked before, and that tonight's build lacks something for."""
     lost = [change.axes for change in night.regressions if change.type is ChangeType.LOST]
-    return [row for row in night.not_tested if row.axes in lost and row.verdict is Verdict.UNTESTABLE]
+    rows = (*night.not_tested, *night.passed)
+    return [row for row in rows if row.axes in lost and row.why and row.verdict is not Verdict.ERROR]

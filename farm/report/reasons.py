@@ -97,6 +97,7 @@ SENTENCES = {
     Code.CRASHED_WHILE_TIMED: "it passed, then crashed while being timed, as the log of cell {cell} shows",
     Code.PARTLY_EAGER: "torch ran part of the model eagerly, without OpenVINO",
     Code.SWALLOWED_BY_TORCH: "torch swallowed the error and ran the model eagerly, without OpenVINO",
+    Code.OLD_IMPORT_HELPED: "the repro imports `{name}`, which this build lacks, so farm supplied it",
     Code.UNWITNESSED: "the device was pinned by environment variables; its use could not be witnessed",
     Code.FAILED_IN_THREAD: "the failure came in a thread or a pool, and the repro still exited with 0",
     Code.FAILED_IN_CHILD: "the failure came in a child process, and the repro still exited with 0",

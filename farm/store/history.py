@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, t
 
 from farm.records.history import Count, News, SignatureHistory, SignatureSighting, VersionResult
 from farm.records.modes import Mode
+from farm.records.reasons import Code
 from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, distinct_values, insert_missing
@@ -54,9 +55,10 @@ def results_of_job(
 
 
 def results_on(connection: Connection, version: str) -> list[VersionResult]:
-    """Of a good cell, which most are, the finding holds only the verdict."""
+    """Of a good cell, which most are, the finding holds only the verdict, unless it needed help."""
     good = {one.value: Finding(verdict=one).model_dump_json() for one in Verdict if one.good}
-    finding = case(good, value=results.c.verdict, else_=_FINDING)
+    helped = _FINDING.contains(Code.OLD_IMPORT_HELPED.value)
+    finding = case((helped, _FINDING), else_=case(good, value=results.c.verdict, else_=_FINDING))
     return _results(connection, finding, results.c.version == version)
 
 

@@ -19,7 +19,7 @@ from farm.records.verdicts import untestable
 from farm.report.gates import FailOn
 from farm.report.nightly import night_exit_code, notices, render_night, render_nights_junit
 from farm.report.reasons import worded
-from tests.support.records import a_matrix, a_setup, raising, seen
+from tests.support.records import PASS, a_matrix, a_setup, raising, seen
 from tests.support.simulation import play, steps_of
 
 BUILDS = [Build(version=f"1.0.dev{day}", channel=Channel.NIGHTLY) for day in range(10)]
@@ -29,7 +29,8 @@ VERDICTS = {".": "pass", "a": "fail", "b": "fail", "c": "fail", "?": "untestable
 KINDS = {"a": "exception", "b": "exception", "c": "crash"}
 
 
-UNTESTABLE = {
+CODED = {
+    "h": PASS.remarking(Code.OLD_IMPORT_HELPED, name="openvino.runtime"),
     "l": untestable(Code.LACKS_PROPERTY, message="Unsupported property AFFINITY"),
     "k": untestable(Code.CONTROL_FAILS, layer="ReLU", message="SIGSEGV"),
     "i": untestable(Code.IMPORT_FAILED, message="libtbb.so.12: cannot open shared object file"),
@@ -38,10 +39,8 @@ UNTESTABLE = {
 
 
 def cell(day, letter, attempts=3):
-    if letter in UNTESTABLE:
-        return Cell(
-            **dict(worded(UNTESTABLE[letter])), id=day, version=BUILDS[day].version, attempts=attempts
-        )
+    if letter in CODED:
+        return Cell(**dict(worded(CODED[letter])), id=day, version=BUILDS[day].version, attempts=attempts)
     cause = {"signature": letter, "kind": KINDS[letter], "message": "bad <stride>"} if letter in KINDS else {}
     return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
 
@@ -122,6 +121,8 @@ def test_missed_builds_run_only_to_place_a_change(first_bad, days):
         (".l.", "passed", ["int8 lost in 1.0.dev1", "int8 gained in 1.0.dev2"], [0, 0, 0]),
         (".k", "not_tested", ["int8 cannot be tested in 1.0.dev1"], [3, 3, 3]),
         (".i", "not_tested", ["int8 cannot be tested in 1.0.dev1"], [3, 3, 3]),
+        (".h", "regressed", ["int8 lost in 1.0.dev1"], [0, 1, 1]),
+        ("hh", "passed", [], [0, 0, 0]),
         (".w", "not_tested", [], [3, 3, 3]),
     ],
 )

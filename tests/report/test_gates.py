@@ -16,6 +16,11 @@ from tests.support.reports import sketch
         (["pxpx"], 0, 1, 1),
         (["pxu"], 0, 1, 3),
         (["ppu"], 0, 3, 3),
+        (["pph"], 0, 1, 1),
+        (["xph", "ppp"], 0, 1, 1),
+        (["hhh"], 0, 0, 0),
+        (["uhh"], 0, 0, 0),
+        (["php"], 0, 0, 0),
         (["ppl"], 0, 1, 1),
         (["plm", "ppp"], 0, 1, 1),
         (["plu", "ppp"], 0, 1, 1),
@@ -50,6 +55,11 @@ def test_what_a_bisect_tried_past_the_jobs_last_version_does_not_open_the_gate(r
 def test_a_last_column_that_was_not_tested_earns_a_warning():
     assert gate_warning(sketch("ppu", "ppp")) is None
     assert "none of its cells could be tested" in gate_warning(sketch("ppu"))
+
+
+def test_a_gate_says_why_a_row_that_passes_with_help_meets_it():
+    assert "counts 2024.1.0 as broken: the repro imports `openvino.runtime`" in gate_warning(sketch("ph"))
+    assert gate_warning(sketch("pl")) is None
 
 
 def test_a_cancelled_run_never_exits_as_finished():

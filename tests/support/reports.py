@@ -15,6 +15,7 @@ from farm.records.runs import AttemptState, Role, RunState
 from farm.records.setup import ModelRepro, Setup
 from farm.records.verdicts import Kind, Verdict, untestable
 from farm.report.reasons import worded
+from tests.support.records import PASS
 
 JOBS = Path(__file__).parents[2] / "jobs"
 _PATCHES = {2023: (3, 1, 1, 1), 2024: (1,) * 7, 2025: (1, 1, 1, 1, 2), 2026: (1, 1, 2, 2, 2, 2)}
@@ -48,6 +49,9 @@ SKETCHES = {
     "u": {"verdict": Verdict.UNTESTABLE, "reason": "this build does not list the device"},
     "l": _lacking(Code.LACKS_OPERATION, message="No rule for DeformConv"),
     "m": _lacking(Code.LACKS_NAME, message="No module named 'openvino.runtime'"),
+    "h": worded(PASS.remarking(Code.OLD_IMPORT_HELPED, name="openvino.runtime")).model_dump(
+        exclude_defaults=True
+    ),
     "e": {"verdict": Verdict.ERROR, "reason": "the disk is full"},
     "w": {"verdict": Verdict.PENDING, "attempts": 0},
     "k": {"verdict": Verdict.CANCELLED, "attempts": 0},

@@ -1,6 +1,7 @@
 """From one night to the next: which builds a night needs, and what its run means for a watched job."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.changes import CONFIRMATIONS, change_between
@@ -92,6 +93,14 @@ def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Itera
                 confirmed=first.attempts >= CONFIRMATIONS,
             )
     yield from row.changes_with_axes()
+    # Such a cell has the verdict that it earned with help, but whoever watches the job has lost the name.
+    for before, after in pairwise([*([old.cell] if old else []), *_conclusive(row)]):
+        if after.needs_help_unlike(before) and before.version != after.version:
+            gap = tuple(labels[labels.index(before.version) + 1 : labels.index(after.version)])
+            lost = RowChange.between(
+                before, after, axes=row.axes, type=ChangeType.LOST, gap=gap, confirmed=True
+            )
+            yield lost.model_copy(update={"signature": None, "message": after.help_note})
 
 
 def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:
@@ -112,7 +121,7 @@ def _night_report(
     failing = [row for row in results if row.verdict.bad]
     untested = tuple(row for row in results if not row.verdict.tested)
     # A regression that came and went among the missed builds is news, but tonight's build does not have it.
-    unfixed = {_key(row.axes) for row in results if not row.verdict.good}
+    unfixed = {_key(row.axes) for row in results if not row.verdict.good or row.why}
     last = {_key(change.axes): change for change in changes if change.breaks or change.mends}
     if any(change.breaks and key in unfixed for key, change in last.items()):
         status = NightStatus.REGRESSED
@@ -139,8 +148,8 @@ def _result(axes: dict[str, str], cell: Cell, last: LastResult | None) -> RowRes
         axes=axes,
         verdict=cell.verdict,
         cell=cell.id,
-        message=cell.message or cell.reason,
-        why=cell.why,
+        message=cell.message or cell.reason or cell.help_note,
+        why=cell.why or cell.help,
         last_tested=last.cell.version if last and not cell.conclusive else None,
     )
 

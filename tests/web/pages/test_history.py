@@ -114,6 +114,28 @@ def test_the_grid_shows_each_jobs_worst_row_and_leads_to_its_cell(client, store)
     assert "2024.1.0 on cpu (variant 2)" in words(client.get("/cells/5"))
 
 
+def test_a_comparison_tells_what_a_build_gains_and_loses(client, store):
+    for name, row in {
+        "app": "pm",
+        "old": "ph",
+        "new": "lp",
+        "bug": "xl",
+        "never": "ll",
+        "aided": "hh",
+    }.items():
+        store(name, row)
+    sections = words(client.get(COMPARE))
+    for expected in (
+        "Breaks 2 rows ✓→· app on cpu this build lacks a name",
+        "✓→✓ old on cpu the repro imports `openvino.runtime`",
+        "Gains what the repro needs 1 row ·→✓ new on cpu this build cannot load the model",
+        "now lacks what the repro needs 1 row ✗→· bug",
+        "Untested on one or both 1 row ·→· never",
+        "compiles on both 1 row ✓→✓ aided",
+    ):
+        assert expected in sections
+
+
 def test_a_comparison_calls_only_like_with_like_a_break(client, store):
     for name, row in {
         "breaks": "px",

@@ -53,6 +53,8 @@ class Entry:
     @property
     def cause(self) -> str | None:
         findings = [side.finding for side in (self.after, self.before) if side]
+        if self.before and self.after and self.after.finding.needs_help_unlike(self.before.finding):
+            return tell(self.after.finding.help)
         findings.sort(key=lambda one: not one.lacks)
         return next(filter(None, (tell(one.cause) for one in findings)), None)
 
@@ -120,6 +122,8 @@ def _revisions_shown(
 def _outcome(old: VersionResult | None, new: VersionResult | None) -> Comparison:
     if not (old and new and old.finding.conclusive and new.finding.conclusive):
         return Comparison.UNKNOWN
+    if new.finding.needs_help_unlike(old.finding):
+        return Comparison.BREAKS
     if change := change_between(old.finding, new.finding):
         if old.lane != new.lane:
             return Comparison.OTHER_HOSTS
