@@ -4,6 +4,7 @@ import atexit
 import errno
 import gc
 import io
+import locale
 import os
 import signal
 import sys
@@ -89,10 +90,18 @@ def _start_quickly() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
 
 
-def main() -> None:
-    _start_quickly()
+def _use_utf8_paths() -> None:
+    """Jobs spell paths in UTF-8. Python chooses the encoding of paths as it starts, so it starts again."""
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        os.environ.setdefault("PYTHONIOENCODING", locale.getencoding())
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a character of a user's text.
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def main() -> None:
+    _use_utf8_paths()
+    _start_quickly()
     # SIGINT too, since a shell starts its background jobs with that ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

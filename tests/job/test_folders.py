@@ -13,6 +13,7 @@ from farm.records.job import Job
 from tests.job.test_bundle import POINTER, onnx, write
 from tests.support.command import FARM, farm_json
 
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 LATIN_1 = os.fsdecode(b"caf\xe9.txt")
 
 
@@ -179,9 +180,16 @@ open("m.onnx", "wb").close()
     assert farm_json("submit", folder)["rows"][0]["cells"][0]["verdict"] == "pass"
 
 
+def test_a_job_finds_its_files_in_any_locale(settings, folder):
+    write(folder, {"job.yaml": "command: cat é\nfiles: ü\nopenvino: none", "é": "", "ü": ""})
+    command = [*FARM, "submit", folder, "--dry-run"]
+    done = subprocess.run(command, env=os.environ | ASCII_LOCALE, capture_output=True)
+    assert rb"files: \xe9, \xfc" in done.stdout
+
+
 def test_a_report_from_a_web_page_gives_a_draft_in_any_locale():
     report = "OpenVINO\xa02024.2\nRuntimeError:\xa0can’t find a layout for\xa0the café node\n"
-    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    env = os.environ | ASCII_LOCALE
     command = [*FARM, "new", "--from-report", "-"]
     draft = subprocess.run(command, input=report.encode(), env=env, capture_output=True).stdout.decode()
     assert "openvino: 2024.2..latest\n" in draft
