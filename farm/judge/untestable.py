@@ -28,7 +28,10 @@ _NO_NETWORK = re.compile(
     r"|Could not resolve host|Max retries exceeded with url|LocalEntryNotFoundError|urlopen error"
     r"|couldn't connect to 'https?:|Failed to resolve '"
 )
-_NO_FILE = re.compile(r"No such file or directory|Could not open the file|Model file .* cannot be opened")
+_NO_FILE = re.compile(
+    r"No such file or directory|Could not open the file|Model file .* cannot be opened"
+    r"|must be existing file/directory"
+)
 _NO_DISK = re.compile(r"No space left on device|Disk quota exceeded")
 _BAD_DISK = re.compile(r"\[Errno 5\] Input/output error|Stale file handle")
 _EXHAUSTED = re.compile(

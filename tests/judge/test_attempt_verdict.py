@@ -71,6 +71,7 @@ def test_a_lab_fault_is_never_a_bug(observation):
         (raising("Cannot create SDPA layer a id:3 from unsupported opset: opset13"), {}, "cannot load"),
         (raising("<urlopen error [Errno -3] Temporary failure in name resolution>"), {}, "network: true"),
         (raising("[Errno 2] No such file or directory: 'cat.jpg'", "FileNotFoundError"), {}, "`files`"),
+        (raising('"input_model" must be existing file/directory, but "m" does not exist.'), {}, "`files`"),
         (raising("NotFound: Unsupported property NEW_HINT by CPU plugin."), {}, "lacks a property"),
         (seen(exit_code=127, witness=UNSEEN), {"repro": COMMAND}, "lacks the command"),
         (seen(witness=witness(precision="f32")), {"precision": Precision.BF16}, "bf16 hint as f32"),
