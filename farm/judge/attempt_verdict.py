@@ -136,6 +136,7 @@ def _success(setup: Setup, observation: Observation) -> Finding:
 
 
 def _remarks(setup: Setup, criteria: Criteria, observation: Observation) -> Iterator[Reason]:
+    yield from (Reason.of(Code.OLD_IMPORT_HELPED, name=name) for name in observation.witness.old_imports)
     fallback = observation.witness.fallback
     if fallback and not fallback.total:
         yield Reason.of(Code.PARTLY_EAGER)

@@ -122,6 +122,8 @@ class Witness(Record):
     test_ran: bool = False
     uncalled_tests: bool = False
     """A script defines tests, and nothing in it runs them."""
+    old_imports: tuple[str, ...] = ()
+    """The modules that this build lacks, and that the harness supplied to the repro's own code."""
     touched: bool = False
     """The repro asked the cell's device to compile or import a model."""
     compiles: int = 0

@@ -60,7 +60,8 @@ def outline(annotation):
     if inner := get_args(annotation):
         return outline(inner[0])
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return {name: outline(field.annotation) for name, field in annotation.model_fields.items()}
+        fields = {name: outline(field.annotation) for name, field in annotation.model_fields.items()}
+        return fields | dict.fromkeys(annotation.model_computed_fields)
     return None
 
 

@@ -25,6 +25,7 @@ PORTS = [Port(("image",), "float32", ((1, 1), (0, None))), Port(("ids",), "int32
 
 @pytest.fixture
 def on_gpu(tmp_path):
+    (tmp_path / "work").mkdir()
     return read_request(write_request(a_setup(target=GPU), tmp_path, Access(plugin="GPU")))
 
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from functools import partial
 from types import ModuleType
+from typing import Any
 
 from .journal import Journal
 from .observer import Observer
+from .old_imports import OldImports
 from .patching import Patch, patch_on_import, record_calls
 from .side_failures import record_errors, record_side_failures
 from .test_runners import record_tests
@@ -20,8 +23,10 @@ _TORCH = "openvino.frontend.pytorch.torchdynamo"
 def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
     """From now on, every use of OpenVINO in this process goes through the harness."""
     journal, observer.sampler.active = observer.journal, sample_memory
+    old_imports: Any = OldImports(journal)
+    sys.meta_path.append(old_imports)
     patches: dict[str, Patch] = {
-        "openvino": partial(_hook_package, journal),
+        "openvino": partial(_hook_package, journal, old_imports),
         "openvino._pyopenvino": partial(_hook_bindings, journal),
         "openvino_genai": lambda _: journal.note(hidden_work=True),
     }
@@ -42,7 +47,8 @@ def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
     patch_on_import(journal, patches)
 
 
-def _hook_package(journal: Journal, module: ModuleType) -> None:
+def _hook_package(journal: Journal, old_imports: OldImports, module: ModuleType) -> None:
+    old_imports.hook_package(module)
     journal.note(version=_installed_version(module))
     record_errors(journal, module, "save_model", "serialize")
 

@@ -96,6 +96,12 @@ def expects_error(stack: Stack) -> bool:
     return any(source.expects_error(tree, line) for tree, line in _places(stack))
 
 
+def has_fallback(path: str, line: int) -> bool:
+    from . import source
+
+    return any(source.has_fallback(tree, line) for tree in _trees([path]))
+
+
 def only_closes_after(stack: Stack) -> bool:
     from . import source
 

@@ -19,6 +19,7 @@ _CLOSING = frozenset(
     )
 )
 _EXPECTING = ("raises", "assertRaises", "assertRaisesRegex", "assert_raises", "assert_raises_regex")
+_MISSING = frozenset(("ImportError", "ModuleNotFoundError", "AttributeError"))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -69,6 +70,19 @@ def expects_error(tree: ast.AST, line: int) -> bool:
     return False
 
 
+def has_fallback(tree: ast.AST, line: int) -> bool:
+    """Whether the code has another way to go on if a module that a line uses is missing."""
+    for node in _around(tree, line):
+        if isinstance(node, ast.Call) and _name(node) in ("hasattr", "getattr", "find_spec"):
+            return _name(node) != "getattr" or len(node.args) == 3
+        if isinstance(node, ast.With) and _MISSING & _names(item.context_expr for item in node.items):
+            return True
+        in_try = isinstance(node, ast.Try) and line <= _last_line(node.body[-1])
+        if in_try and any(map(_falls_back, getattr(node, "handlers", ()))):
+            return True
+    return False
+
+
 def only_closes_after(tree: ast.AST, line: int) -> bool:
     """Whether all that is left of a line's function is to show results, wait for a key and clean up."""
     return not any(
@@ -96,6 +110,19 @@ def compiling_names(trees: Iterable[ast.AST]) -> frozenset[str]:
     while more := {name for name, used in uses if name not in names and used & names}:
         names |= more
     return names
+
+
+def _falls_back(handler: ast.ExceptHandler) -> bool:
+    """It takes OpenVINO from elsewhere or just goes on. One that only reports the error does not count."""
+    steps = list(_steps(handler))
+    modules = [node.module or "" for node in steps if isinstance(node, ast.ImportFrom)]
+    modules += [node.name for node in steps if isinstance(node, ast.alias)]
+    if any(name.partition(".")[0] == "openvino" for name in modules):
+        return True
+    values = [node.value for node in steps if isinstance(node, (ast.Assign, ast.Return)) and node.value]
+    substitutes = any(not isinstance(value, ast.Constant) for value in values)
+    goes_on = all(isinstance(node, (ast.Pass, ast.Continue)) for node in handler.body)
+    return bool(handler.type and _MISSING & _names([handler.type])) and (substitutes or goes_on)
 
 
 def _is_test(node: Any) -> bool:
