@@ -47,6 +47,8 @@ class Change(Record):
     """Both sides ran three times."""
     first_release: str | None = None
     """The first release that has the change, where the run shows which that is."""
+    before_message: str | None = None
+    """If one failure replaced another, the message of the earlier one."""
 
     @classmethod
     def between(cls, before: Cell, after: Cell, **rest: Any) -> Self:
@@ -64,6 +66,7 @@ class Change(Record):
             after_signature=after.signature,
             before_build=before.build,
             after_build=after.build,
+            before_message=before.message if before.verdict.bad and after.verdict.bad else None,
             **rest,
         )
 
@@ -79,6 +82,8 @@ class Change(Record):
     @property
     def subject(self) -> str | None:
         """Tells apart the changes of several rows between the same two columns."""
+        if self.before_message:
+            return f"{self.before_signature} {self.after_signature}"
         return self.message if self.type.of_a_lack else self.signature
 
 

@@ -67,7 +67,7 @@ def news_of(report: RunReport) -> Iterator[News]:
                 type=change.type,
                 lead=told.lead,
                 rest=told.rest,
-                cause=told.cause and one_line(told.cause, _MESSAGE_LENGTH),
+                cause=told.cause and one_line(told.cause + told.contrast, _MESSAGE_LENGTH),
                 mode=cells[told.cell].mode,
             )
 

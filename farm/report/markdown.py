@@ -12,7 +12,7 @@ from farm.report.answer.statements import Statement, Topic
 from farm.report.grid import Grid, Slot, lay_out
 from farm.report.recipe import recipe_for
 from farm.report.redaction import Redactor
-from farm.report.text import counted
+from farm.report.text import counted, one_line
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)]")
 # A backslash does not stop GitHub from making mentions, references and links; an invisible joiner does.
@@ -28,7 +28,7 @@ def render_markdown(
     told = statements(report)
     redactor = Redactor.knowing(
         (detail.setup for detail in details.values() if detail.setup),
-        [report.html or "", *workarounds, *(statement.cause or "" for statement in told)],
+        [report.html or "", *workarounds, *(f"{one.cause or ''}{one.contrast}" for one in told)],
     )
     sections = [
         _bullets((one for one in told if one.topic.leading), redactor),
@@ -81,6 +81,8 @@ def _bullets(told: Iterable[Statement], redactor: Redactor) -> list[str]:
         text = (f"**{lead}**" if lead and one.topic.leading else lead) + _with_code(redactor.prose(one.rest))
         cause = replace(one, cause=redactor.prose(one.cause or "")).quote(400)
         quoted = _code(cause) if cause else one.link or ""
+        if one.before:
+            quoted += f" (before: {_code(one_line(redactor.prose(one.before)))})"
         lines.append(f"{'  ' if one.topic is Topic.BUILDS else ''}- {text}{one.ending} {quoted}".rstrip())
     return lines
 

@@ -4,7 +4,9 @@ from farm.records.verdicts import ControlFailure
 from farm.report.answer.phrases import compare_link
 from farm.report.answer.sentences import answer, tell_change
 from farm.report.history import news_of
-from tests.support.reports import from_truth, sketch
+from farm.report.html import render_page
+from farm.report.markdown import render_markdown
+from tests.support.reports import details_of, from_truth, sketch
 
 CAUSE = "Kernel does not compile"
 
@@ -14,7 +16,7 @@ CAUSE = "Kernel does not compile"
     [
         ("xp", f"Fixed in 2024.1.0 on cpu: {CAUSE}"),
         ("px", f"Regressed in 2024.1.0 on cpu: {CAUSE}"),
-        ("xy", "Fails differently in 2024.1.0 on cpu: Shapes are inconsistent"),
+        ("xy", f"Fails differently in 2024.1.0 on cpu: Shapes are inconsistent (before: {CAUSE})"),
         ("xup", f"Fixed between 2024.0.0 and 2024.2.0 on cpu, with 2024.1.0 untested in between: {CAUSE}"),
         ("pd", "Outputs change in 2024.1.0 on cpu, and no reference says which side is right: y differs"),
         ("po", "Regressed in 2024.1.0 on cpu, but this is not the job's bug: Out of handles"),
@@ -153,3 +155,10 @@ def test_each_rows_slowdown_is_news():
         update={"changes": [npu.changes[0].model_copy(update={"message": "takes twice as long"})]}
     )
     assert len({news.key for news in news_of(report.model_copy(update={"rows": (cpu, npu)}))}) == 2
+
+
+def test_every_format_quotes_both_of_two_different_failures():
+    report = sketch("xy")
+    assert f"(before: `{CAUSE}`)" in render_markdown(report, details_of(report))
+    assert f"before: <code>{CAUSE}</code>" in render_page(report, details_of(report), {})
+    assert next(news_of(report)).cause == f"Shapes are inconsistent (before: {CAUSE})"

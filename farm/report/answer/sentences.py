@@ -77,6 +77,7 @@ def change_statement(change: Change, where: str, across: str) -> Statement:
         cause=change.message,
         cell=change.before_cell if fails_before else change.after_cell,
         change=change,
+        before=change.before_message if change.message not in (None, change.before_message) else None,
     )
 
 

@@ -50,6 +50,8 @@ class Statement:
     """The cause is a line to copy, so it must stay whole."""
     change: Change | None = None
     """The one that it tells, on the first of its rows."""
+    before: str | None = None
+    """The failure that `cause` replaced. Both are quoted whole, as they may differ only at the end."""
 
     @property
     def ending(self) -> str:
@@ -58,12 +60,16 @@ class Statement:
             return ":"
         return "" if (self.lead + self.rest).endswith((".", "?", "!")) else "."
 
+    @property
+    def contrast(self) -> str:
+        return f" (before: {self.before})" if self.before else ""
+
     def quote(self, limit: int) -> str:
-        return one_line(self.cause or "", None if self.code else limit)
+        return one_line(self.cause or "", None if self.code or self.before else limit)
 
     def __str__(self) -> str:
         quoted = self.quote(CAUSE_LENGTH) or self.link or ""
-        return one_line(f"{self.lead}{self.rest}{self.ending} {quoted}")
+        return one_line(f"{self.lead}{self.rest}{self.ending} {quoted}{self.contrast}")
 
 
 @dataclass(frozen=True, slots=True)

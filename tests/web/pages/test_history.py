@@ -154,7 +154,7 @@ def test_a_comparison_calls_only_like_with_like_a_break(client, store):
     for expected in (
         "Breaks 1 row ✓→✗ breaks on cpu Kernel does not compile",
         "Fixed 1 row ✗→✓ mends",
-        "Fails differently 1 row ✗→✗ shifts on cpu Shapes are inconsistent",
+        "Fails differently 1 row ✗→✗ shifts on cpu Shapes are inconsistent before: Kernel does not compile",
         "no reference says which side is right 1 row ✓→✗ unsure",
         "different hosts or drivers 1 row ✓→✗ moved",
         "Untested on one or both 1 row ✓→· gap",

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from fastapi import APIRouter, Request, Response
 
-from farm.judge.changes import change_between
+from farm.judge.changes import change_between, same_failure
 from farm.records.history import VersionResult
 from farm.records.verdicts import ChangeType
 from farm.report.reasons import tell
@@ -57,6 +57,13 @@ class Entry:
             return tell(self.after.finding.help)
         findings.sort(key=lambda one: not one.lacks)
         return next(filter(None, (tell(one.cause) for one in findings)), None)
+
+    @property
+    def earlier_cause(self) -> str | None:
+        """If one failure replaced another."""
+        failures = [side.finding for side in (self.before, self.after) if side and side.finding.verdict.bad]
+        differ = len({one.message for one in failures}) == 2
+        return failures[0].message if differ and not same_failure(*failures) else None
 
 
 @router.get("/compare")
