@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from farm.judge.evidence import foreign_failure, machine_need, nothing_ran, only_lacked_a_user
+from farm.judge.evidence import failed_too_early, machine_need, nothing_ran, only_lacked_a_user, unmet_need
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.judge.made_up import blamed_on_inputs, with_outputs
@@ -107,9 +107,10 @@ def _other_cause(setup: Setup, observation: Observation, failure: Finding, log: 
         return error(Code.EXHAUSTED, message=failure.message)
     if lacks_memory(setup, observation):
         return untestable(Code.MEMORY_REFUSED, message=failure.message)
-    if lack := lacking(setup, observation, failure, log):
-        return lack
-    return foreign_failure(setup, observation, failure, log) if setup.traits.own_program else None
+    evidence = (setup, observation, failure, log)
+    if not setup.traits.own_program:
+        return lacking(*evidence)
+    return unmet_need(*evidence) or lacking(*evidence) or failed_too_early(*evidence)
 
 
 def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:

@@ -31,7 +31,8 @@ _NEEDS = {
 _OPENCV_NEEDS = {"an image file": "can't open/read file", "a camera": "can't open camera by index"}
 _OPENVINOS_ERROR = re.compile(r"Exception from \S+:\d|Check '.*' failed at ")
 _GIVES_UP = re.compile(r"^usage:|not found|does not exist", re.IGNORECASE | re.MULTILINE)
-_ACCELERATOR_PROPERTY = re.compile(r"[Pp]roperty.*?\b(?P<device>[GN]PU)_[A-Z_]+\b")
+_NO_FILE = re.compile(r"FileNotFoundError|NotADirectoryError|(?s:.*)Could not find a model in the directory")
+_ACCELERATOR_PROPERTY = re.compile(r"[Uu]nsupported [\w :]*?\b((?P<device>[GN]PU)_[A-Z_]+)")
 
 
 def nothing_ran(setup: Setup, observation: Observation) -> Finding | None:
@@ -48,18 +49,24 @@ def nothing_ran(setup: Setup, observation: Observation) -> Finding | None:
     return None
 
 
-def foreign_failure(setup: Setup, observation: Observation, failure: Finding, log: str) -> Finding | None:
-    """For a repro that failed: says so if the machine, or the repro alone, is the cause."""
+def unmet_need(setup: Setup, observation: Observation, failure: Finding, log: str) -> Finding | None:
+    """For a repro that failed: says so if the machine lacks something that it needs."""
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT, Kind.CRASH):
         return None
-    witness, raised = observation.witness, observation.raised
+    raised = observation.raised
     if need := machine_need(observation, log):
         return untestable(Code.MACHINE_LACKS, need=need, message=failure.message)
-    if raised and raised.type in ("FileNotFoundError", "NotADirectoryError"):
+    if raised and _NO_FILE.match(f"{raised.type}: {raised.message}"):
         return untestable(Code.NO_FILE, message=failure.message)
     asked = _ACCELERATOR_PROPERTY.search(raised.message) if raised else None
-    if asked and setup.target.kind is DeviceKind.CPU:
+    if asked and setup.target.kind is DeviceKind.CPU and asked[1] not in setup.config:
         return untestable(Code.MACHINE_LACKS, need=f"the {asked['device']}", message=failure.message)
+    return None
+
+
+def failed_too_early(setup: Setup, observation: Observation, failure: Finding, log: str) -> Finding | None:
+    """For a repro that failed: says so if OpenVINO had no part yet."""
+    witness = observation.witness
     if failure.kind is Kind.EXIT and witness.test_runner and not witness.test_ran:
         return untestable(Code.NO_TEST_RAN)
     if not witness.called and _sees_all(setup, observation) and _is_its_own(setup, observation, failure, log):
@@ -99,7 +106,7 @@ def _is_its_own(setup: Setup, observation: Observation, failure: Finding, log: s
     if setup.traits.shell and not (witness.version or witness.holds_model_call):
         return False  # It may only check what another program of the command did.
     if observation.raised:
-        return observation.raised.origin is Origin.REPRO
+        return failure.kind is Kind.EXCEPTION and observation.raised.origin is Origin.REPRO
     gave_up = witness.holds_model_call or bool(_GIVES_UP.search(last_words_of(observation, log)))
     return failure.kind is Kind.EXIT and gave_up and not _OPENVINOS_ERROR.search(log[-_TAIL:])
 

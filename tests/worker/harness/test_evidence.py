@@ -89,6 +89,16 @@ FAILING = {
         """,
         "wrong sum",
     ),
+    "callback that nobody waits for": (
+        """
+        import time
+        request = Core().compile_model(net()).create_infer_request()
+        def check(_): assert False, "wrong sum"
+        request.set_callback(check, None); request.start_async([ones])
+        while b"wrong sum" not in open("../out/journals/main", "rb").read(): time.sleep(0.01)
+        """,
+        "wrong sum",
+    ),
     "forked child": (in_a_child("fork", BAD), SHAPE),
     "spawned child": (in_a_child("spawn", BAD), SHAPE),
     "crash before terminate": (
@@ -164,6 +174,8 @@ def test_a_sound_script_raises_no_alarm(judged, text):
 
 UNTESTABLE = {
     "leaves early": (f"if not os.path.exists('data'): sys.exit()\n{GOOD}", "before any model"),
+    "leaves at once": (f"os._exit(0)\n{GOOD}", "before any model"),
+    "asks about a GPU": ("Core().get_property('GPU', 'GPU_DEVICE_TOTAL_MEM_SIZE')", "needs the GPU"),
     "main is never called": (f"def main(): {GOOD}", "before any model"),
     "hides a failed read": ("try: Core().read_model('x.xml')\nexcept Exception: pass", "before any model"),
     "defines tests": (

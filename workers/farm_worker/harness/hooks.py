@@ -13,7 +13,7 @@ from .journal import Journal
 from .observer import Observer
 from .old_imports import OldImports
 from .patching import Patch, patch_on_import, record_calls
-from .side_failures import record_errors, record_side_failures
+from .side_failures import record_callback_errors, record_errors, record_side_failures
 from .test_runners import record_tests
 from .torch_backend import hook_backend
 
@@ -55,6 +55,9 @@ def _hook_package(journal: Journal, old_imports: OldImports, module: ModuleType)
 
 def _hook_bindings(journal: Journal, module: ModuleType) -> None:
     journal.note(build=module.get_version())
+    record_calls(journal, module.FrontEnd, "convert", "convert")
+    record_callback_errors(journal, module.InferRequest)
+    record_callback_errors(journal, module.AsyncInferQueue)
     record_errors(journal, module.Model, "reshape")
     record_errors(journal, module.preprocess.PrePostProcessor, "build")
     record_errors(journal, module.CompiledModel, "create_infer_request", "export_model")

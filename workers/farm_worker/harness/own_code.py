@@ -10,9 +10,10 @@ import re
 import sys
 import warnings
 from types import FrameType, ModuleType, TracebackType
-from typing import TYPE_CHECKING, Iterable, Tuple
+from typing import TYPE_CHECKING, Callable, Iterable, Tuple
 
 from .journal import Journal
+from .patching import around
 
 if TYPE_CHECKING:
     import ast
@@ -65,7 +66,16 @@ def stack_of(error: BaseException) -> Stack:
 
 def note_program_at_exit(journal: Journal, program: str) -> None:
     """Records what the repro was written to do. By the exit, it has imported all its modules."""
-    atexit.register(_note_program, journal, os.path.abspath(program))
+    pid, path = os.getpid(), os.path.abspath(program)
+    atexit.register(_note_program, journal, path)
+
+    @around(os, "_exit")
+    def _(end: Callable[[int], None], status: int) -> None:
+        try:
+            if os.getpid() == pid:
+                _note_program(journal, path)
+        finally:
+            end(status)
 
 
 def _note_program(journal: Journal, program: str) -> None:
@@ -123,7 +133,7 @@ def may_compile_after(stack: Stack, *, within_statement: bool = False) -> bool:
 
 
 def _places(stack: Stack) -> list[tuple[ast.Module, int]]:
-    return [(tree, line) for path, line in stack for tree in _trees([path])]
+    return [(tree, line) for path, line in set(stack) for tree in _trees([path])]
 
 
 def _all_trees(stack: Stack) -> list[ast.Module]:

@@ -22,6 +22,7 @@ _CAUGHT = "caught"
 _MOST_CAUGHT = 200
 """After so many, the repro is taken to provoke errors on purpose."""
 _HARMLESS_SIGNALS = ("SIGUSR1", "SIGUSR2", "SIGCONT", "SIGSTOP", "SIGTSTP", "SIGURG", "SIGWINCH", "SIGCHLD")
+_KEY = "_farm_key"
 _UNREAD = "_farm_unread"
 
 
@@ -50,7 +51,7 @@ def record_side_failures(journal: Journal) -> dict[str, Patch]:
 
 def record_uncaught(journal: Journal, place: str, error: BaseException) -> str:
     """Gives the failure's key. Libraries start threads and children too, and their errors are left out."""
-    key = f"{place} {id(error)}"
+    key: str = vars(error).setdefault(_KEY, f"{os.getpid()} {time.monotonic_ns()}")
     # The last two, and a bare EOFError, tell a worker that the other end has closed its pipe.
     asked_to_end = (SystemExit, KeyboardInterrupt, BrokenPipeError, ConnectionResetError)
     if isinstance(error, asked_to_end) or (isinstance(error, EOFError) and not error.args):
@@ -85,9 +86,27 @@ def record_errors(journal: Journal, owner: Any, *names: str) -> None:
         around(owner, name)(partial(call, name))
 
 
+def record_callback_errors(journal: Journal, owner: Any) -> None:
+    """OpenVINO calls a callback in a thread of its own, and raises its error only if the repro waits."""
+
+    @around(owner, "set_callback")
+    def _(original: Function, holder: Any, callback: Function, *args: Any, **kwargs: Any) -> None:
+        original(holder, partial(_call_recorded, journal, "thread", callback), *args, **kwargs)
+
+
+def _call_recorded(journal: Journal, place: str, function: Function, *args: Any) -> Any:
+    try:
+        return function(*args)
+    except BaseException as error:
+        record_uncaught(journal, place, error)
+        raise
+
+
 def _record_caught(journal: Journal, allowance: Any, error: Exception) -> None:
     """Takes each error of OpenVINO. Whether the repro caught it, and printed it, is seen afterwards."""
     with journal.own_work():
+        # A callback's error that reaches a `wait` is no longer lost in its thread.
+        journal.retract(getattr(error, _KEY, ""))
         if next(allowance, None) is None or own_code.expects_error(own_code.current_stack()):
             journal.retract(_CAUGHT)
         else:
@@ -103,11 +122,7 @@ def _hook_run(journal: Journal, owner: Any, place: str) -> None:
 
         def recorded() -> None:
             del worker.run
-            try:
-                run()
-            except BaseException as error:
-                record_uncaught(journal, place, error)
-                raise
+            _call_recorded(journal, place, run)
 
         worker.run = recorded
         return bootstrap(worker, *args, **kwargs)
