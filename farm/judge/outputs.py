@@ -46,7 +46,7 @@ def output_checks(observation: Observation, criteria: Criteria) -> Iterator[Outp
     sets = dict(enumerate(observation.input_sets))
     for number, outputs in enumerate((observation.outputs, *observation.further_outputs)):
         checks = [
-            _check(output, sets.get(number), observation.witness, criteria)
+            _excused(_check(output, sets.get(number), observation.witness, criteria))
             for output in outputs
             if not any(criteria.tolerances.get(name, 0) is None for name in output.names)
         ]
@@ -82,6 +82,23 @@ def usual_limit(witness: Witness, criteria: Criteria, *dtypes: str | None) -> fl
     return max([computed, *(_STORED.get(dtype or "", 0) for dtype in dtypes)])
 
 
+def _excused(check: OutputCheck) -> OutputCheck:
+    """Without its failure, if the output has more than one right answer."""
+    output = check.output
+    floating = "float" in output.dtype
+    not_finite = output.unexpected_nans + output.differing if floating else 0
+    rounded = not_finite <= _JITTER_FACTOR * output.flips if not_finite else output.unstable
+    if check.kind is not Kind.NAN and output.random:
+        code = Code.RANDOM_OUTPUT
+    elif check.kind is Kind.MISMATCH and output.tied and (floating or (check.error or 0) <= output.tied):
+        code = Code.TIED_OUTPUT
+    elif check.kind and rounded and check.inputs:
+        code = Code.UNSTABLE_OUTPUT
+    else:
+        return check
+    return OutputCheck(output, check.inputs, remark=Reason.of(code, output=_name(output)))
+
+
 def _check(output: Output, inputs: InputSet | None, witness: Witness, criteria: Criteria) -> OutputCheck:
     name, size = _name(output), math.prod(output.shape)
     nans = output.nans if output.expected_shape is None else output.unexpected_nans
@@ -91,8 +108,6 @@ def _check(output: Output, inputs: InputSet | None, witness: Witness, criteria: 
         )
     if output.expected_shape is None:
         return OutputCheck(output, inputs)
-    if output.random:
-        return OutputCheck(output, inputs, remark=Reason.of(Code.RANDOM_OUTPUT, output=name))
     error = limit = None
     floating = "float" in output.dtype
     if output.shape != output.expected_shape:
@@ -101,15 +116,13 @@ def _check(output: Output, inputs: InputSet | None, witness: Witness, criteria: 
         error, limit = output.differing / max(size, 1), 0.0
         if error and inputs and not floating:
             # Made-up floats may lie so near a threshold that rounding decides the integer.
-            limit = min(_JITTER_FACTOR * output.jitter / size, _WIDEST)
+            limit = min(_JITTER_FACTOR * output.jitter / size, 1.0)
         difference = f"differs from the reference in {output.differing} of {size} values"
     else:
         error, limit = _error_and_limit(output, inputs, witness, criteria)
         difference = f"differs from the reference: relative L2 error {error:.2g}, limit {limit:.3g}"
     if error is not None and limit is not None and error <= limit:
         return OutputCheck(output, inputs, error, limit)
-    if output.tied and (floating or error is None or error <= output.tied):
-        return OutputCheck(output, inputs, remark=Reason.of(Code.TIED_OUTPUT, output=name))
     return OutputCheck(output, inputs, error, limit, Kind.MISMATCH, f"{name} {difference}")
 
 

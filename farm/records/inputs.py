@@ -43,7 +43,7 @@ class Risk(StrEnum):
     INDEX = "index"
     """Its values become indices whose range farm could not work out."""
     OVERFLOW = "overflow"
-    """Unsigned integers are subtracted, and a negative result may wrap around or become 0."""
+    """A result may not fit its integer type, and may then wrap around or saturate."""
     DOMAIN = "domain"
     """Its values reach an operation, such as Log, that rightly gives NaN for some numbers."""
 

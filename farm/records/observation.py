@@ -174,6 +174,10 @@ class Output(Record):
     """The share of its values that depend on how a tie is broken."""
     jitter: float = 0
     """How far it moves when the inputs move by a rounding error: an L2 norm, or a count of integers."""
+    flips: int = 0
+    """How many of its floats that rounding error turns into NaN or infinity, or back."""
+    unstable: bool = False
+    """That rounding error changes its shape, or much of its value."""
     follows_inputs: bool = False
     """It is different for other made-up inputs. Measured only against the job's own `expect`."""
 

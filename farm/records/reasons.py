@@ -89,6 +89,7 @@ class Code(StrEnum):
     FAILED_ON_MADE_UP = auto()
     RANDOM_OUTPUT = auto()
     TIED_OUTPUT = auto()
+    UNSTABLE_OUTPUT = auto()
     # Remarks on a search.
     NO_LONGER_FAILS = auto()
     SEARCH_ERROR = auto()

@@ -109,6 +109,7 @@ SENTENCES = {
     Code.PASSED_ON_MADE_UP: "farm made up {inputs}, and tried {sets}. A bug may need your own `inputs`",
     Code.FAILED_ON_MADE_UP: "it failed on made-up inputs: farm made up {inputs}, with {values}",
     Code.RANDOM_OUTPUT: "{output} depends on a random operation, so it was checked only for NaN",
+    Code.UNSTABLE_OUTPUT: "{output} was not compared on made-up inputs for which rounding decides its value",
     Code.TIED_OUTPUT: "{output} differs from the reference, but ties give it more than one right answer",
     Code.NO_LONGER_FAILS: "Cell {cell} of run {run} did not fail this time, so nothing was tried.",
     Code.SEARCH_ERROR: "A lab error stopped the search: {cause}",

@@ -71,6 +71,9 @@ def test_a_passing_cell_has_the_error_of_the_output_nearest_its_limit():
 )
 def test_sensitivity_to_rounding_excuses_only_made_up_inputs(sets, verdict):
     assert judge(seen(outputs=off_by(0.01, jitter=0.2), input_sets=sets)).verdict == verdict
+    assert judge(seen(outputs=off_by(1, unstable=True), input_sets=sets)).verdict == verdict
+    assert judge(seen(outputs=off_by(np.nan, flips=900), input_sets=sets)).verdict == verdict
+    assert judge(seen(outputs=off_by(np.nan, flips=3), input_sets=sets)).verdict == "fail"
 
 
 @pytest.mark.parametrize(("error", "verdict", "name"), [(3e-4, "pass", "typical"), (0.01, "fail", "edges")])

@@ -8,7 +8,7 @@ from farm.records.inputs import InputSet
 from farm.records.matrix import Criteria
 from farm.records.setup import REFERENCE, ModelRepro, ReferenceRepro
 from farm.report.made_up import values_code
-from farm_worker.harness.comparison import ComparedOutput, jitters, without_noise
+from farm_worker.harness.comparison import ComparedOutput, sensitivities, without_noise
 from farm_worker.harness.dataflow import Dataflow, Operation, Tensor
 from farm_worker.harness.made_up import OpenInput, further_sets, input_set
 from farm_worker.harness.ports import Port
@@ -100,7 +100,28 @@ def test_a_reference_drops_rounding_noise_but_keeps_small_values():
 def test_garbage_that_changes_by_itself_is_not_taken_for_sensitivity():
     feed, random = [np.ones(100, np.float32)], np.random.RandomState(0)
     garbage = running(lambda x: random.random_sample(x.shape))
-    assert jitters(garbage, feed, garbage(feed), 1e-3) == [0]
+    assert sensitivities(garbage, feed, garbage(feed), 1e-3) == [(0, 0, False)]
+
+
+@pytest.mark.parametrize(
+    ("function", "unstable"),
+    [
+        (lambda x: x * 2, False),
+        (lambda x: x * 0, False),
+        (lambda x: np.sin(x * 1e6), True),
+        (lambda x: x[x > 1], True),
+    ],
+)
+def test_an_output_is_unstable_if_rounding_decides_it(function, unstable):
+    feed, infer = [np.ones(100, np.float32)], running(function)
+    assert sensitivities(infer, feed, infer(feed), 1e-3)[0].unstable == unstable
+
+
+@pytest.mark.parametrize(("first", "risks"), [("Relu", ("overflow",)), ("Clip", ())])
+def test_floats_may_not_fit_a_narrow_integer_unless_they_are_clipped(first, risks):
+    x, moved, out = Tensor("x", True, (8,)), Tensor("moved", True, (8,)), Tensor("out", False, (8,), "u8")
+    operations = [Operation(first, (x,), (moved,)), Operation("Cast", (moved,), (out,))]
+    assert use_of(Dataflow([x], operations), x).risks == risks
 
 
 def judged(bench, text, **fields):

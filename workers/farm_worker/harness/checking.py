@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from .ambiguity import random_outputs, tied_outputs
 from .arrays import expected_outputs, reference_sets
-from .comparison import ComparedOutput, differs, distances, jitters, measured, rounding_step
+from .comparison import ComparedOutput, Sensitivity, changes, differs, measured, rounding_step, sensitivities
 from .made_up import LARGE, InputSet
 from .observer import Observer
 from .request import Obstacle
@@ -46,7 +46,7 @@ class Checker:
             results = self.check(feed, expected, chosen)
             if chosen.inputs and not request.expects_reference and self._differs():
                 others = self._infer(feeds.values(chosen.reseeded()))
-                self._note_each("follows_inputs", list(map(bool, distances(results, others))))
+                self._note_each("follows_inputs", changes(results, others))
             if all(output.get("random") for output in self._measured[-1]):
                 break
         return feeds.values(sets[0])
@@ -82,7 +82,9 @@ class Checker:
             )
             self._note_each("tied", [tied.get(number, 0) for number in numbers])
         with contextlib.suppress(RuntimeError, Obstacle):
-            self._note_each("jitter", jitters(self._infer, feed, results, self._step))
+            found = sensitivities(self._infer, feed, results, self._step)
+            for fact, values in zip(Sensitivity._fields, zip(*found)):
+                self._note_each(fact, values)
 
     def _note_each(self, fact: str, values: Sequence[Any]) -> None:
         self._measured[-1] = [{**output, fact: value} for output, value in zip(self._measured[-1], values)]

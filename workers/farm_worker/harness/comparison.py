@@ -12,7 +12,9 @@ _ROUNDING = {"f32": 2.0**-20, "f16": 2.0**-10, "bf16": 2.0**-7}
 _PLAINLY_RIGHT = 1e-5
 """A relative error that is not worth looking into, whatever the precision."""
 _NOISE = 1e-5
-"""Values above this are never taken for the rounding noise of a result that should be zero."""
+"""Values above this, times the size of the inputs, are never taken for rounding noise."""
+_UNSTABLE = 0.25
+"""An output that a rounding error moves by this share of itself has no value that is surely right."""
 
 
 class ComparedOutput(NamedTuple):
@@ -20,6 +22,14 @@ class ComparedOutput(NamedTuple):
     dtype: str
     """As computed, which for bfloat16 is not that of `values`."""
     values: Any
+
+
+class Sensitivity(NamedTuple):
+    """These are fields of an Output."""
+
+    jitter: float = 0
+    flips: int = 0
+    unstable: bool = False
 
 
 Infer = Callable[[Sequence[Any]], List[ComparedOutput]]
@@ -43,6 +53,7 @@ def differs(output: Mapping[str, Any], step: float) -> bool:
     """By more than plain rounding, so that it is worth some time to look for the cause."""
     return bool(
         output.get("differing")
+        or output.get("unexpected_nans")
         or output.get("error", 0) > max(2 * step, _PLAINLY_RIGHT) * output.get("norm", 0)
         or output.get("expected_shape", output["shape"]) != output["shape"]
     )
@@ -53,30 +64,39 @@ def rounding_step(precision: object) -> float:
     return _ROUNDING.get(str(precision or "f32"), _ROUNDING["f16"])
 
 
-def distances(results: Sequence[ComparedOutput], others: Sequence[ComparedOutput]) -> list[float]:
-    """By output: the L2 norm of the difference for floats, and otherwise how many values differ."""
-    facts = [compare(one.values, other.values) for one, other in zip(results, others)]
-    return [one.get("error", one.get("differing", _LARGEST)) for one in facts]
+def changes(results: Sequence[ComparedOutput], others: Sequence[ComparedOutput]) -> list[bool]:
+    """Whether each output differs at all."""
+    return [any(_change(one, other)) for one, other in zip(results, others)]
 
 
-def jitters(infer: Infer, feed: Sequence[Any], results: Sequence[ComparedOutput], step: float) -> list[float]:
-    """How far each output moves when the float inputs move by a rounding error of `step`."""
-    if not _has_floats(feed):
-        return [0] * len(results)
-    up, down = (distances(results, infer(_nudged(feed, way * step))) for way in (1, -1))
-    # An output that moves though the inputs stay the same is wrong, not sensitive.
-    unsteady = distances(results, infer(feed))
-    return [moved if own <= moved / 4 else 0 for moved, own in zip(map(max, up, down), unsteady)]
+def sensitivities(
+    infer: Infer, feed: Sequence[Any], results: Sequence[ComparedOutput], step: float
+) -> list[Sensitivity]:
+    """How each output answers when the float inputs move by a rounding error of `step`."""
+    if not any(values.dtype.kind == "f" for values in feed):
+        return [Sensitivity()] * len(results)
+    found = []
+    for result, *others in zip(results, infer(_nudged(feed, step)), infer(_nudged(feed, -step)), infer(feed)):
+        up, down, own = (_change(result, other) for other in others)
+        jitter = max(up.jitter, down.jitter)
+        # An output that moves though the inputs stay the same is wrong, not sensitive.
+        steady = own.jitter <= jitter / 4 and not own.flips and not own.unstable
+        whole = compare(result.values, result.values).get("norm", result.values.size)
+        unstable = up.unstable or down.unstable or jitter > _UNSTABLE * whole
+        found.append(Sensitivity(jitter, up.flips + down.flips, unstable) if steady else Sensitivity())
+    return found
 
 
 def without_noise(infer: Infer, feed: Sequence[Any], results: Sequence[ComparedOutput]) -> list[Any]:
     """A reference's values, with zeros for an output that is nothing but rounding noise."""
     arrays = [result.values for result in results]
-    tiny = [one.dtype.kind == "f" and 0 < np.abs(one).max(initial=0) < _NOISE for one in arrays]
+    floats = [values for values in feed if values.dtype.kind == "f"]
+    noise = _NOISE * max([1.0, *(float(np.abs(values).max(initial=0)) for values in floats)])
+    tiny = [one.dtype.kind == "f" and 0 < np.abs(one).max(initial=0) < noise for one in arrays]
     if not any(tiny):
         return arrays
-    if _has_floats(feed):
-        moved = jitters(infer, feed, results, rounding_step("f32"))
+    if floats:
+        moved = [one.jitter for one in sensitivities(infer, feed, results, rounding_step("f32"))]
     else:
         # No input can be moved, so assume that the model computed with numbers near 1.
         moved = [float(np.finfo(np.float32).eps) / 4 * one.size**0.5 for one in arrays]
@@ -114,8 +134,11 @@ def compare(actual: Any, expected: Any = None, *, made_up: bool = False) -> dict
         }
 
 
-def _has_floats(feed: Sequence[Any]) -> bool:
-    return any(values.dtype.kind == "f" for values in feed)
+def _change(one: ComparedOutput, other: ComparedOutput) -> Sensitivity:
+    facts = compare(one.values, other.values)
+    if "error" in facts:
+        return Sensitivity(facts["error"], facts["differing"] + facts["unexpected_nans"])
+    return Sensitivity(facts.get("differing", 0), unstable=one.values.shape != other.values.shape)
 
 
 def _nudged(feed: Sequence[Any], step: float) -> list[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import re
 from collections import defaultdict
 from typing import Any, Callable, Hashable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
@@ -14,7 +15,8 @@ class Tensor(NamedTuple):
     """False if its type is not known."""
     sizes: tuple[int | None, ...] | None
     """None stands for an open size, or an open rank."""
-    unsigned: bool = False
+    integers: str = ""
+    """For integers, their type as OpenVINO spells it, such as `u8`."""
 
 
 class Operation(NamedTuple):
@@ -66,7 +68,7 @@ def openvino_tensor(output: Any) -> Tensor:
     if shape.rank.is_static:
         sizes = tuple(size.get_length() if size.is_static else None for size in shape)
     kind, key = output.get_element_type().get_type_name(), (output.get_node().get_name(), output.get_index())
-    return Tensor(key, kind.startswith(("f", "bf")), sizes, kind[:1] == "u" and kind[1:].isdecimal())
+    return Tensor(key, kind.startswith(("f", "bf")), sizes, kind if re.fullmatch(r"[iu]\d+", kind) else "")
 
 
 def openvino_axis(node: Any) -> int | None:
@@ -96,7 +98,8 @@ def onnx_dataflow(path: str, sizes: Mapping[str, Sequence[int]]) -> Dataflow:
         model = onnx.shape_inference.infer_shapes(model, data_prop=True)
     graph = model.graph
     floats = {number for name, number in onnx.TensorProto.DataType.items() if "FLOAT" in name}
-    unsigned = {number for name, number in onnx.TensorProto.DataType.items() if "UINT" in name}
+    spellings = ((re.fullmatch(r"(U?)INT(\d+)", name), n) for name, n in onnx.TensorProto.DataType.items())
+    integers = {number: (match[1] or "i").lower() + match[2] for match, number in spellings if match}
     floats.add(onnx.TensorProto.DOUBLE)
     known = {
         one.name: Tensor(one.name, one.data_type in floats, tuple(one.dims)) for one in graph.initializer
@@ -104,7 +107,9 @@ def onnx_dataflow(path: str, sizes: Mapping[str, Sequence[int]]) -> Dataflow:
     for value in (*graph.input, *graph.value_info, *graph.output):
         kind = value.type.tensor_type
         own = tuple(size.dim_value or None for size in kind.shape.dim) if kind.HasField("shape") else None
-        known[value.name] = Tensor(value.name, kind.elem_type in floats, own, kind.elem_type in unsigned)
+        known[value.name] = Tensor(
+            value.name, kind.elem_type in floats, own, integers.get(kind.elem_type, "")
+        )
 
     def tensors(names: Iterable[str]) -> tuple[Tensor, ...]:
         return tuple(known.get(name, Tensor(name, False, None)) for name in names)

@@ -14,7 +14,7 @@ import numpy as np
 
 from .arrays import expected_outputs, given_inputs
 from .checking import Checker
-from .comparison import ComparedOutput, differs, jitters, measured, rounding_step
+from .comparison import ComparedOutput, differs, measured, rounding_step, sensitivities
 from .made_up import TYPICAL, InputSet, OpenInput, input_set
 from .memory import sample_repetitions
 from .model import Runner, in_bursts, names_of, ports_of
@@ -200,10 +200,9 @@ def _by_compilation(observer: Observer, net: _Net, eager: Sequence[ComparedOutpu
     step = rounding_step(journal.noted("precision"))
     if any(differs(output, step) for output in outputs):
         feed = [one.values for one in net.results(net.example())]
-        for output, jitter in zip(
-            outputs, jitters(lambda other: net.results(infer(other)), feed, results, step)
-        ):
-            output.update(jitter=jitter, random=net.draws_random_numbers)
+        found = sensitivities(lambda other: net.results(infer(other)), feed, results, step)
+        for output, sensitivity in zip(outputs, found):
+            output.update(sensitivity._asdict(), random=net.draws_random_numbers)
     journal.note(outputs=outputs, input_sets=[net.made_up.as_json()] if net.made_up.inputs else [])
     if request.leak:
         sample_repetitions(journal, in_bursts(infer), request.timeout)

@@ -89,10 +89,14 @@ def use_of(flow: Dataflow, tensor: Tensor) -> Use:
         elif _controls(operation, port):
             risks.add("control")
             scale |= floating and (id(operation), port) in direct
-        elif kind in _SUBTRACTIONS and operation.inputs[port].unsigned:
+        elif kind in _SUBTRACTIONS and operation.inputs[port].integers.startswith("u"):
             risks.add("overflow")
         elif kind in _PARTIAL and floating:
             risks.add("domain")
+    for operation, _ in flow.readers(tensor, _carries_unbounded):
+        if operation.type in ("Convert", "Cast") and operation.outputs[0].integers not in ("", "i32", "i64"):
+            # Typical integers fit any type. Floats may be negative, or be multiplied on the way.
+            risks.add("overflow" if operation.inputs[0].floating else "control")
     table = min(tables, default=None)
     return Use(table, from_the_end and bool(tables), divisor, arithmetic, scale, tuple(sorted(risks)))
 
@@ -109,6 +113,10 @@ def _carries(operation: Operation, port: int) -> bool:
     if operation.type in _GIVES_OTHER_VALUES or operation.type == "TopK":
         return False
     return not (operation.type in _INDEXED and port == 1)
+
+
+def _carries_unbounded(operation: Operation, port: int) -> bool:
+    return operation.type not in ("Clamp", "Clip", "FakeQuantize") and _carries(operation, port)
 
 
 def _controls(operation: Operation, port: int) -> bool:
