@@ -6,6 +6,7 @@ OpenVINO wraps an error once for every layer that it passes, and many bugs share
 import re
 
 from farm.judge.log_patterns import LONGEST_LINE, is_harmless, without_source
+from farm.records.log_text import with_plain_spaces, without_escapes
 from farm.records.matrix import KnownLines
 
 _SEARCHED_ENDS = 1 << 20
@@ -20,18 +21,23 @@ _WRAPPER = re.compile(
     r"|^(?:\[\w+\] )?Reason:"
     r"|^FrontEnd API failed with \w+:?"
     r"|^backend='\w+' raised:"
+    r"|Shape inference of \w+ node with name \S+ failed:"
+    r"|^Shape inference input shapes.*"
+    r"|^Model wasn't fully converted.*"
+    r"|^-- \S+ with a message:"
     r"|^\S+\.[ch]pp:\d+:? "
 )
 _PREFIX = re.compile(
     r"^(?:\[ ?[A-Z][A-Za-z_ ]{1,20}\]:? *|\d{4}-\d\d-\d\d[ T]?|\d\d:\d\d:\d\d[.,]?\d* *-? *"
-    r"|[\w.]*(?:Error|Exception|Failure): +|what\(\): +|(?:ERROR|FATAL|CRITICAL|[Ee]rror):? +-? *)+"
+    r"|[\w.]*(?:Error|Exception|Failure): +|what\(\): +|(?:NotFound|Unexpected): +|-- "
+    r"|(?:ERROR|FATAL|CRITICAL|[Ee]rror):? +-? *)+"
 )
 _BUILD_FAILED = re.compile(
     r"[Pp]rogram(?:Builder)? build failed|CL_BUILD_PROGRAM_FAILURE|clBuildProgram"
     r"|backend compiler failed build"
 )
 _SAYS_NOTHING = re.compile(
-    r"^\W*$|^Original (?:name|type):|^[Uu]nknown (?:error|exception)\W*$|^Unexpected exception\W*$"
+    r"^\W*$|^Summary:$|^Original (?:name|type):|^[Uu]nknown (?:error|exception)\W*$|^Unexpected exception\W*$"
     r"|^std::exception$|^(?:Segmentation fault|Aborted)\b|^Traceback \(most|^terminate called"
 )
 _COMPILER_ERROR = re.compile(r"^(?:\S*:\d+:\d+: |<\w[\w ]*>:[\d:]* )?(?:fatal )?error: (.+)")
@@ -81,12 +87,12 @@ def outer_lines(text: str) -> set[str]:
 
 
 def without_prefix(line: str) -> str:
-    """A log line less its level, time and exception type."""
+    """A log line without its level, time and exception type."""
     return _PREFIX.sub("", line.strip()).strip()
 
 
 def _lines(text: str) -> list[str]:
-    return [line[:LONGEST_LINE].strip() for line in text.splitlines()]
+    return [line[:LONGEST_LINE].strip() for line in with_plain_spaces(without_escapes(text)).splitlines()]
 
 
 def _error_blocks(lines: list[str]) -> list[str]:

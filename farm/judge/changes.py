@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from farm.judge.rewording import have_other_codes, is_reworded
 from farm.records.verdicts import ChangeType, Finding, Kind, Step, Verdict
 
 CONFIRMATIONS = 3
 """How many times the cells on both sides of a change run."""
+_WITH_A_CAUSE = {Kind.EXCEPTION, Kind.EXIT, Kind.LOG, Kind.FALLBACK}
 _OTHER_ERROR = 4
 """Wrong outputs count as another failure when their error grows or shrinks by more than this factor."""
 
@@ -55,7 +57,12 @@ def same_failure(one: Finding, other: Finding) -> bool:
         return False
     if one.matches_bug or other.matches_bug:
         return one.matches_bug == other.matches_bug
-    return one.signature == other.signature or (one.kind is other.kind and (one.weak or other.weak))
+    if one.signature == other.signature:
+        return True
+    messages = one.message or "", other.message or ""
+    if one.weak or other.weak:
+        return one.kind is other.kind and not have_other_codes(*messages)
+    return {one.kind, other.kind} <= _WITH_A_CAUSE and one.context == other.context and is_reworded(*messages)
 
 
 def differing_errors(one: Finding, other: Finding) -> tuple[str, str] | None:

@@ -4,9 +4,10 @@ from farm.judge.causes import causes_in, compiler_cause, exception_cause, is_bui
 from farm.judge.leak import leak_in
 from farm.judge.log_patterns import wrong_line
 from farm.judge.outputs import wrong_output
-from farm.judge.signatures import signature_from, signature_of
+from farm.judge.signatures import error_codes, signature_from, signature_of
+from farm.records.log_text import without_escapes
 from farm.records.matrix import Criteria, KnownLines
-from farm.records.observation import Ending, Observation, Raised, Stage
+from farm.records.observation import Ending, Observation, Origin, Raised, Stage
 from farm.records.verdicts import Finding, Kind, Verdict
 
 LONGEST_MESSAGE = 400
@@ -45,7 +46,10 @@ def one_line(text: str, longest: int = LONGEST_MESSAGE) -> str:
 def _loud(observation: Observation, log: str, known: KnownLines) -> Finding | None:
     when = _WHILE.get(observation.stage, "")
     if observation.raised:
-        return _exception(observation.raised, observation, log, known)
+        failure = _exception(observation.raised, observation, log, known)
+        if observation.raised.origin is Origin.ASSERTION:  # Two checks of one script often sound alike.
+            return failure.model_copy(update={"context": signature_from(observation.raised.source)})
+        return failure
     match observation.ending:
         case Ending.TIMEOUT:
             return _weak(Kind.TIMEOUT, f"no end within the time limit{when}")
@@ -104,9 +108,10 @@ def _silent(observation: Observation, log: str, criteria: Criteria) -> Finding |
 
 
 def _weak(kind: Kind, message: str, stage: str = "") -> Finding:
-    return _failure(kind, message, signature_from("weak", kind, stage), weak=True)
+    codes = map(str, sorted(error_codes(message)))
+    return _failure(kind, message, signature_from("weak", kind, stage, *codes), weak=True)
 
 
 def _failure(kind: Kind, message: str, signature: str, *, weak: bool = False) -> Finding:
-    message = one_line(message)
+    message = one_line(without_escapes(message))
     return Finding(verdict=Verdict.FAIL, kind=kind, signature=signature, message=message, weak=weak)

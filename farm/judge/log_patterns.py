@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from farm.records.errors import InputError, Place
+from farm.records.log_text import with_plain_spaces, without_escapes
 from farm.records.matrix import Bug, KnownLines
 
 KNOWN_LINES = "known_lines.toml"
@@ -18,6 +19,8 @@ _QUOTED_SOURCE = re.compile(
     r'^(  File "[^\n]*", line \d+[^\n]*\n)(?:    [^\n]*\n)+|^(\S+\.py:\d+: \w*Warning: [^\n]*\n)  [^\n]*\n',
     re.MULTILINE,
 )
+_PLAIN = dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑–—−", "-")
+_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
 
 
 class SlowPatternError(Exception):
@@ -48,9 +51,17 @@ def without_source(log: str) -> str:
 
 
 def line_with_bug(bug: Bug, log: str) -> str | None:
+    """Editors and web pages change spaces, quotes and dashes, so all forms of each count as equal."""
+    pattern, log = with_plain_spaces(without_escapes(bug.pattern)), with_plain_spaces(log)
+    searched = log if log.isascii() else _TYPOGRAPHIC.sub(lambda mark: _PLAIN[mark[0]], log)
     if bug.regex:
-        return _users_line([bug.pattern], log)
-    return _line_at(log, log.find(bug.pattern))
+        pattern = _TYPOGRAPHIC.sub(lambda mark: f"\\x{ord(_PLAIN[mark[0]]):x}", pattern)
+        return _line_at(log, _search(pattern, searched))
+    pattern = _TYPOGRAPHIC.sub(lambda mark: _PLAIN[mark[0]], pattern)
+    # A report shows a run of spaces as one, and users copy the text from there.
+    literal = r"[ \t]+".join(map(re.escape, re.split(r"(?<=\S)[ \t]+", pattern)))
+    match = re.search(literal.replace("\\\n", r"\r?\n"), searched) if pattern else None
+    return _line_at(log, match.start() if match else None)
 
 
 def wrong_line(log: str, extra: KnownLines) -> str | None:
@@ -66,20 +77,22 @@ def is_harmless(line: str, extra: KnownLines) -> bool:
 
 
 def _users_line(patterns: Iterable[str], log: str) -> str | None:
-    for pattern in patterns:
-        import regex  # Unlike `re`, it can be given a time limit.
-
-        try:
-            match = regex.search(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS)
-        except TimeoutError as error:
-            raise SlowPatternError(pattern) from error
-        if match:
-            return _line_at(log, match.start())
-    return None
+    lines = (_line_at(log, _search(pattern, log)) for pattern in patterns)
+    return next((line for line in lines if line is not None), None)
 
 
-def _line_at(log: str, position: int) -> str | None:
-    if position < 0:
+def _search(pattern: str, log: str) -> int | None:
+    import regex  # Unlike `re`, it can be given a time limit.
+
+    try:
+        match = regex.search(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS)
+    except TimeoutError as error:
+        raise SlowPatternError(pattern) from error
+    return match.start() if match else None
+
+
+def _line_at(log: str, position: int | None) -> str | None:
+    if position is None:
         return None
     start = max(log.rfind("\n", 0, position) + 1, position - LONGEST_LINE // 2)
     return log[start : start + LONGEST_LINE].partition("\n")[0].strip()

@@ -57,7 +57,8 @@ class _Reading:
         if failure.kind is Kind.CRASH:
             # All that tells one crash from another is its library, which no essence keeps.
             return TextSimilarity.WORDS if message in self._text else None
-        if failure.signature in self._signatures:
+        # The message is signed again, because an earlier farm may have made the stored signature.
+        if {failure.signature, signature_of(message) or ""} & self._signatures:
             return TextSimilarity.SIGNATURE
         words = essence(message)
         if len(words) >= _FEWEST_WORDS and self._holds(words):

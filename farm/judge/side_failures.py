@@ -59,6 +59,7 @@ def combined(findings: Sequence[Finding], failures: Sequence[SideFailure]) -> Fi
     if len(causes) > 1:
         update |= {
             "signature": signature_from(*sorted(causes)),
+            "context": signature_from(*sorted(set(causes) - {first.signature or ""})),
             "weak": all(one.weak for one in causes.values()),
         }
     return first.model_copy(update=update)

@@ -1,4 +1,4 @@
-"""A failure's identity: its cause, less everything that differs between versions, machines and runs."""
+"""A failure's identity: its cause, without the parts that differ between versions, machines and runs."""
 
 import re
 
@@ -7,9 +7,20 @@ from farm.judge.log_patterns import LONGEST_LINE
 from farm.records.base import digest_of
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+# Other numbers are sizes or measured values. "error 3" may be one too, so it needs a minus sign.
+_ERROR_CODE = re.compile(
+    r"(?:\[(?=errno))?(?P<lead>"
+    r"\b(?:(?:err(?:or)?|status|return|exit|result)?[_ ]?code|errno|status|rc|(?:os|opencl|cl|cuda) error)"
+    r"(?: (?:is|was))?\W{1,3}?"
+    r"|\b(?:err(?:or)?|failed(?: with)?|(?-i:(?:cl|ze)[A-Z]\w+|(?:CL|ZE)_\w+)(?:\(\))?(?: returned)?)"
+    r"\W{1,4}?(?=-\d|0x)"
+    r")(?P<number>0x[0-9a-f]{1,8}|-?\d{1,10})(?!\w|\.\d)\]?",
+    re.IGNORECASE,
+)
 _INCIDENTAL = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
+        r"\bAvailable frontends:.*",  # In another order on each run.
         r"""\b(?:node|layer|operation|op)?\s*(?:with )?(?:friendly[_ ])?named?:? *(?:'[^']*'|"[^"]*")""",
         r"\b(?:node|layer|operation|op) with name:? *\S+",
         r"""\b(?:node|layer|kernel):? +(?:'[^']*'|"[^"]*")""",
@@ -30,10 +41,15 @@ _INCIDENTAL = [
 
 def essence(cause: str) -> list[str]:
     """The words of a cause that stay the same wherever it turns up."""
-    text = without_prefix(cause[:LONGEST_LINE])
+    text = _ERROR_CODE.sub(_as_word, without_prefix(cause[:LONGEST_LINE]))
     for pattern in _INCIDENTAL:
         text = pattern.sub(" ", text)
     return _without_repeats(re.findall(r"\w+", text.lower()))
+
+
+def error_codes(cause: str) -> set[int]:
+    """Such as OpenCL's -5 in "error code: -5"."""
+    return {_code(match) for match in _ERROR_CODE.finditer(cause[:LONGEST_LINE])}
 
 
 def signature_of(cause: str) -> str | None:
@@ -46,8 +62,18 @@ def signature_from(*parts: str) -> str:
     return digest_of(" ".join(parts))[:8]
 
 
+def _code(match: re.Match[str]) -> int:
+    number = match["number"].lower()
+    return int(number, 16 if number.startswith("0x") else 10)
+
+
+def _as_word(match: re.Match[str]) -> str:
+    """Numbers are removed from a cause, and words stay. The last letter keeps -5 from being a part of -54."""
+    return match["lead"] + f" code{_code(match)}x ".replace("-", "minus")
+
+
 def _without_repeats(words: list[str]) -> list[str]:
-    """Says a phrase once where wrappers have said it several times in a row."""
+    """Keeps one copy of a phrase that wrappers have repeated."""
     kept: list[str] = []
     for word in words:
         kept.append(word)

@@ -66,6 +66,8 @@ class Finding(Record):
     """The signature holds no cause, so it identifies nothing beyond its kind."""
     failed_tests: str | None = None
     """A code for the set of tests that failed, if a test runner ran."""
+    context: str | None = None
+    """A code for the `assert` that failed, or for the other failures that the attempt had."""
     disputed: bool = False
     """A mismatch against a reference on which releases disagree: either side may be the wrong one."""
     matches_bug: bool | None = None

@@ -2,11 +2,10 @@
 
 import re
 
+from farm.records.log_text import ESCAPE_SEQUENCE
+
 _UNPRINTABLE = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
-    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, the clipboard
-    r"|\x1b[ -/]*[0-~]"
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+    ESCAPE_SEQUENCE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
     r"|[\u202a-\u202e\u2066-\u2069]"  # these reorder the text around them
     r"|[\ud800-\udfff\ufffe\uffff]"  # no UTF-8 or XML document can hold these
 )
