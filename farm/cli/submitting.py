@@ -3,10 +3,11 @@
 from farm.cli.consent import require_consent
 from farm.cli.options import JobOptions, Presentation, RunOptions
 from farm.cli.output import console, print_json, print_table, say
-from farm.cli.session import ask, open_farm
+from farm.cli.session import Farm, ask, open_farm
 from farm.job.read.job_file import LoadedJob, load_job
 from farm.records.errors import InputError
-from farm.records.job import Overrides
+from farm.records.job import Job, Overrides
+from farm.records.reasons import Code
 from farm.records.runs import Goal
 from farm.records.settings import Settings, read_settings
 from farm.records.submission import Preview, Submission
@@ -27,7 +28,7 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
     if given.dry_run:
         _print_preview(_preview(settings, submission), given)
         return
-    from farm.cli.following import see_through
+    from farm.cli.following import follow, see_through
     from farm.coordinator.operations import runs
 
     with open_farm() as farm:
@@ -35,7 +36,23 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
         accepted = farm.ask(runs.submit, submission)
         for warning in accepted.warnings:
             say(warning)
+        if not given.detach and (moved := _on_own_devices(farm, follow(farm, accepted.run), loaded.job)):
+            say(f"In run {accepted.run} the repro asked for another device than the CPU, so it starts again.")
+            accepted = farm.ask(runs.submit, submission.model_copy(update={"job": moved}))
         see_through(farm, accepted.run, given)
+
+
+def _on_own_devices(farm: Farm, run: int, job: Job) -> Job | None:
+    """The job with the devices that its repros named only as they ran. None if there are none."""
+    from farm.coordinator.operations import results
+
+    asked = {
+        row.axes.get("variant", ""): cell.why.data["device"]
+        for row in (farm.ask(results.report, run).rows if job.own_devices else ())
+        for cell in row.cells
+        if row.axes["device"] == "cpu" and cell.why and cell.why.code is Code.NEEDS_DEVICE
+    }
+    return job.model_copy(update={"own_devices": job.own_devices | asked}) if asked else None
 
 
 def read_job(given: JobOptions, settings: Settings) -> LoadedJob:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from farm.job.freeze.catalogue import Catalogue
 from farm.job.freeze.matrix import freeze
+from farm.job.freeze.targets import words_of
 from farm.judge.log_patterns import KNOWN_LINES, parse_known_lines
 from farm.packages.catalogue import IndexCatalogue
 from farm.plan.bisect.branches import line_of, with_next_releases, with_nightlies
@@ -29,7 +30,7 @@ class Freezer:
         job, goal = submission.job, submission.goal
         if not isinstance(goal, MatrixGoal | BisectGoal):
             raise InputError(f"a {goal.kind} run cannot be submitted. `farm {goal.kind}` starts one.")
-        hosts = self.hosts(job.devices)
+        hosts = self.hosts(words_of(job))
         matrix = freeze(job, self.catalogue, hosts, bisect=isinstance(goal, BisectGoal), lenient=lenient)
         if isinstance(goal, BisectGoal):
             matrix = widen(self.catalogue, matrix, goal)

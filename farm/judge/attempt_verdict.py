@@ -23,7 +23,7 @@ from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending, Observation, Place, Stage
 from farm.records.protocol import Work
 from farm.records.reasons import Code, Reason
-from farm.records.setup import CUT_MODEL, Cache, Setup
+from farm.records.setup import CUT_MODEL, Cache, Check, Setup
 from farm.records.verdicts import Finding, Kind, Verdict, error, untestable
 
 RULES_VERSION = 2
@@ -42,6 +42,10 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
         return error(Code.QUOTED, text=observation.fault)
     if observation.obstacle:
         return untestable(Code.QUOTED, text=observation.obstacle)
+    # An error in reading or converting a model is the same on any device.
+    stage = observation.raised.stage if observation.raised else observation.stage
+    if (device := observation.witness.needs_device) and stage not in (Stage.READ, Stage.CONVERT):
+        return untestable(Code.NEEDS_DEVICE, device=device)
     log = without_source(log)
     try:
         finding = _judge_all(setup, criteria, observation, log)
@@ -133,11 +137,19 @@ def _success(setup: Setup, observation: Observation) -> Finding:
         return unapplied
     if setup.cache is Cache.WARM and witness.loaded_from_cache is False:
         return untestable(Code.CACHE_MISSED)
+    unchecked = witness.stopped and setup.checks != (Check.COMPILE,) and not setup.target.mode.runs_kernels
+    if setup.own_device and unchecked:
+        # Nobody chose this device, so `compiles` would be read as the answer to the repro's own check.
+        return untestable(Code.ONLY_COMPILED, device=setup.target.kind.plugin)
     return Finding(verdict=Verdict.COMPILES if setup.compile_only else Verdict.PASS)
 
 
 def _remarks(setup: Setup, criteria: Criteria, observation: Observation) -> Iterator[Reason]:
     yield from (Reason.of(Code.OLD_IMPORT_HELPED, name=name) for name in observation.witness.old_imports)
+    if setup.own_device and setup.target.kind is not DeviceKind.CPU:
+        yield Reason.of(Code.OWN_DEVICE, device=setup.target.kind.plugin)
+    elif device := observation.witness.missed_device:
+        yield Reason.of(Code.FELL_BACK_TO_CPU, device=device)
     fallback = observation.witness.fallback
     if fallback and not fallback.total:
         yield Reason.of(Code.PARTLY_EAGER)

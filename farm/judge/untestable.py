@@ -106,6 +106,8 @@ def not_as_asked(setup: Setup, observation: Observation, failure: Finding | None
     if failure and _failed_in_the_plugin(observation):
         return None
     if can_be_witnessed(setup, observation):
+        if failure and setup.own_device:
+            return None  # The job asks about the whole repro, not about this device.
         if failure:
             return untestable(Code.FAILED_BEFORE_DEVICE, device=setup.target.device, message=failure.message)
         return untestable(Code.DEVICE_UNUSED, device=setup.target.device)

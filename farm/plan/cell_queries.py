@@ -60,6 +60,14 @@ class CellQueries:
         self._sources: dict[str, None] = {}
         self._trials: dict[Point, tuple[Target, ControlResults]] = {}
         self._timed: dict[Point, Finding] = {}
+        self._wrong_device = {
+            evidence.point[0]: finding
+            for evidence in known.values()
+            if evidence.point
+            for finding in evidence.findings
+            if finding.why and finding.why.code is Code.NEEDS_DEVICE
+        }
+        """The rows whose repro asked for another device. Trying more versions would only repeat that."""
         for evidence in known.values():
             if evidence.point:
                 self.cell(*evidence.point)
@@ -127,6 +135,10 @@ class CellQueries:
         row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]
         if column.driver is not None and column.driver not in row.targets:
             return untestable(Code.DRIVER_UNFIT, driver=column.driver, device=row.setup.target.device)
+        if row.setup.own_device and not row.setup.target.host_kind:
+            return untestable(Code.LACKS_OWN_DEVICE, device=row.setup.target.kind.plugin)
+        if point[0] in self._wrong_device and not self.evidence(*point).has_setup:
+            return self._wrong_device[point[0]]
         if point[0] not in self._ready_rows:
             self._ready_rows[point[0]] = self._make_ready(row.setup)
         ready = self._ready_rows[point[0]]

@@ -1,11 +1,14 @@
 """Machines, their devices and drivers, and where a cell may run."""
 
 from enum import StrEnum
+from typing import Literal
 
 from farm.records.base import Record, digest_of
 from farm.records.modes import Mode, StoredMode
 
 SYSTEM_DRIVER = "system"
+
+Plugin = Literal["CPU", "GPU", "NPU"]
 
 
 class Platform(StrEnum):

@@ -14,6 +14,7 @@ from farm.records.axes import AXIS_NAMES, FEW, LONGEST_VALUE, MOST_VALUES, JobAx
 from farm.records.base import Record
 from farm.records.errors import Place
 from farm.records.files import File, RelativePath, disk_name, stored_name
+from farm.records.hosts import Plugin
 from farm.records.matrix import Bug, Criteria
 from farm.records.naming import Unnamed
 from farm.records.setup import Check, CommandRepro, ModelRepro, ScriptRepro, TorchRepro
@@ -226,6 +227,8 @@ class Job(JobAxes):
     network: bool = False
     unnamed: Unnamed | None = None
     """None if the user wrote the name, and in every stored job."""
+    own_devices: Annotated[dict[Text, Plugin], FEW] = {}
+    """Only if the job names no device: the one that each variant asks for, by its name if it has one."""
 
     def place(self, key: str, value: str = "") -> Place | None:
         """Where a value was written, or failing that its key."""

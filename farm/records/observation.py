@@ -124,6 +124,10 @@ class Witness(Record):
     """A script defines tests, and nothing in it runs them."""
     old_imports: tuple[str, ...] = ()
     """The modules that this build lacks, and that the harness supplied to the repro's own code."""
+    needs_device: str = ""
+    """With `Setup.own_device`: `GPU` or `NPU`, if the repro asked for it and then compiled nothing."""
+    missed_device: str = ""
+    """The same, if the repro went on to compile for the cell's device."""
     touched: bool = False
     """The repro asked the cell's device to compile or import a model."""
     compiles: int = 0

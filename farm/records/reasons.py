@@ -35,6 +35,9 @@ class Code(StrEnum):
     # What ran is not what the cell stands for.
     OTHER_PRECISION = auto()
     RAN_ON_CPU = auto()
+    NEEDS_DEVICE = auto()
+    LACKS_OWN_DEVICE = auto()
+    ONLY_COMPILED = auto()
     DEVICE_UNUSED = auto()
     FAILED_BEFORE_DEVICE = auto()
     CANNOT_STOP = auto()
@@ -78,6 +81,8 @@ class Code(StrEnum):
     SWALLOWED_BY_TORCH = auto()
     UNWITNESSED = auto()
     OLD_IMPORT_HELPED = auto()
+    OWN_DEVICE = auto()
+    FELL_BACK_TO_CPU = auto()
     FAILED_IN_THREAD = auto()
     FAILED_IN_CHILD = auto()
     FAILED_IN_TEST = auto()

@@ -163,6 +163,8 @@ class Setup(Record):
     """Bytes; None is the host's share."""
     network: bool = False
     baseline: Baseline | None = None
+    own_device: bool = False
+    """The job names no device, so the repro's calls never go to another kind than they name."""
     empty_folders: tuple[RelativePath, ...] = ()
     """Made in the working folder, beside `files`."""
     input_set: InputSet | None = None

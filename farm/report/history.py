@@ -105,5 +105,7 @@ def _name(axes: dict[str, str]) -> str:
 
 
 def _repro(row: Row, matrix: Matrix) -> str:
-    setup = row.setup.model_dump_json(exclude={"target", "timeout", "memory"}, exclude_defaults=True)
+    setup = row.setup.model_dump_json(
+        exclude={"target", "timeout", "memory", "own_device"}, exclude_defaults=True
+    )
     return digest_of(setup + matrix.criteria.model_dump_json(exclude={"lines"}, exclude_defaults=True))

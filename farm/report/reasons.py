@@ -32,6 +32,17 @@ SENTENCES = {
     Code.PREPARE_FAILED: "`prepare` failed: {cause}",
     Code.CONTROL_FAILS: "even a plain {layer} fails here: {message}",
     Code.OTHER_PRECISION: "this device ran the {asked} hint as {used}",
+    Code.NEEDS_DEVICE: (
+        "the repro asks for the {device}, and the job names no device. Name one under `device`, "
+        "and farm sends the repro's calls there"
+    ),
+    Code.LACKS_OWN_DEVICE: (
+        "the repro asks for the {device}, and this farm has none. To run it on the CPU, write `device: cpu`"
+    ),
+    Code.ONLY_COMPILED: (
+        "the repro asks for the {device}, and this farm has only a virtual one. The model compiles there, "
+        "but no result can be checked. To test only that it compiles, write `check: compile`"
+    ),
     Code.RAN_ON_CPU: "the model ran on the CPU, not on the cell's device",
     Code.DEVICE_UNUSED: 'the repro never used {device}. If it names "CPU", add `replace: CPU`',
     Code.FAILED_BEFORE_DEVICE: (
@@ -98,6 +109,10 @@ SENTENCES = {
     Code.PARTLY_EAGER: "torch ran part of the model eagerly, without OpenVINO",
     Code.SWALLOWED_BY_TORCH: "torch swallowed the error and ran the model eagerly, without OpenVINO",
     Code.OLD_IMPORT_HELPED: "the repro imports `{name}`, which this build lacks, so farm supplied it",
+    Code.OWN_DEVICE: "the job names no device, so farm took the {device} that the repro asks for",
+    Code.FELL_BACK_TO_CPU: (
+        "the repro looked for the {device} and then used the CPU. To test it, name it under `device`"
+    ),
     Code.UNWITNESSED: "the device was pinned by environment variables; its use could not be witnessed",
     Code.FAILED_IN_THREAD: "the failure came in a thread or a pool, and the repro still exited with 0",
     Code.FAILED_IN_CHILD: "the failure came in a child process, and the repro still exited with 0",

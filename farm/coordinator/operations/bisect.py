@@ -6,6 +6,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import operation
 from farm.coordinator.submission import widen
 from farm.job.freeze.matrix import freeze
+from farm.job.freeze.targets import words_of
 from farm.records.errors import FarmError, InputError
 from farm.records.matrix import Matrix
 from farm.records.runs import BisectGoal
@@ -33,7 +34,7 @@ def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool =
     assert matrix is not None
     # The old run holds only the versions that its job listed. By now the job may mean others, or none.
     with suppress(FarmError):
-        hosts = coordinator.fleet.hosts(job.devices)
+        hosts = coordinator.fleet.hosts(words_of(job))
         filled = freeze(
             job.model_copy(update={"across": old.across}), coordinator.catalogue, hosts, bisect=True
         )

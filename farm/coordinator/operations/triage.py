@@ -141,6 +141,6 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
     names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL} - {
         own.device
     }
-    wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": ()})
+    wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": (), "own_devices": {}})
     devices = TargetFinder(wish, hosts, lenient=False).targets()
     return [*drivers, *(targets[0] for targets in devices.values())]

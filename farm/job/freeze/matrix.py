@@ -41,7 +41,7 @@ def freeze(
     if bisect and across == "driver":
         targets = placement.targets(every_driver=True)
     columns = _bisect_columns(job, across, axes, versions, targets) if bisect else axes[across]
-    rows = _Rows(job, versions, targets, axes, across)
+    rows = _Rows(job, versions, placement, targets, axes, across)
     rows.check_size(len(columns))
     made = tuple(rows)
     cpu = placement.cpu(needed=job.prepare is not None or any(_needs_reference(row.setup) for row in made))
@@ -123,12 +123,14 @@ class _Rows:
         self,
         job: Job,
         versions: VersionAxes,
+        placement: TargetFinder,
         targets: Mapping[str, list[Target]],
         axes: Mapping[str, list[Column]],
         across: str,
     ) -> None:
         self._job = job
         self._versions = versions
+        self._placement = placement
         self._targets = targets
         self._across = across
         self._shared = {name: columns for name, columns in axes.items() if name not in (across, "driver")}
@@ -161,6 +163,8 @@ class _Rows:
 
     def _groups(self) -> Iterator[tuple[str, Variant, _Axes]]:
         for device, variant in product(self._targets, self._job.variants):
+            if not self._placement.runs_on(variant, device):
+                continue
             axes: _Axes = {name: self._values(name, device, variant) for name in AXIS_NAMES}
             axes |= self._shared
             axes |= {name: self._versions.package(name, each) for name, each in variant.packages.items()}
@@ -204,6 +208,7 @@ def _setup(job: Job, variant: Variant, target: Target, versions: VersionAxes) ->
         timeout=job.timeout,
         memory=job.memory,
         network=job.network,
+        own_device=bool(job.own_devices) and JOB_KINDS[variant.repro.kind].own_program,
     )
 
 

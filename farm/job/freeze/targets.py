@@ -9,11 +9,12 @@ from farm.job.wording import did_you_mean, listing, quoted
 from farm.records.base import digest_of
 from farm.records.errors import InputError
 from farm.records.hosts import SYSTEM_DRIVER, Device, DeviceKind, Driver, Host, Target
-from farm.records.job import Job
+from farm.records.job import Job, Variant
 from farm.records.modes import Mode
 
 _ALL = "all"
 _GROUPS = ("gpu", "igpu", "dgpu", "npu")
+_USUAL_VIRTUAL_GPU = "virtual-iris-xe"
 _FAMILIES = (
     (r"cpu", DeviceKind.CPU),
     (r"d?gpu|arc-(?:pro-)?[ab]\d{2,3}[a-z]?|(?:max|flex)-\d{3,4}v?|iris-xe-max", DeviceKind.DGPU),
@@ -34,6 +35,11 @@ def absent(name: str, kind: DeviceKind, driver: str | None = None) -> Target:
     )
 
 
+def words_of(job: Job) -> tuple[str, ...]:
+    """The words for every device that the job may run on."""
+    return (*job.devices, _USUAL_VIRTUAL_GPU) if "GPU" in job.own_devices.values() else job.devices
+
+
 def driver_order(driver: Driver) -> list[int]:
     return [int(number) for number in re.findall(r"[0-9]{1,18}", driver.version)]
 
@@ -50,10 +56,10 @@ class TargetFinder:
     def targets(self, *, every_driver: bool = False) -> dict[str, list[Target]]:
         """By device, one for each of the job's drivers that it has, oldest first."""
         found: dict[str, list[Target]] = {}
-        for word in self._job.devices:
+        for word in dict.fromkeys(word for variant in self._job.variants for word in self._words(variant)):
             if names := self._meant_by(word):
                 found |= {name: self._choose(name, every_driver) for name in names}
-            elif self._lenient and (kind := family_of(word)):
+            elif (self._lenient or (self._job.own_devices and word != "cpu")) and (kind := family_of(word)):
                 drivers = [name for name in self._job.drivers if name.lower() != _ALL] or [SYSTEM_DRIVER]
                 found[word] = [absent(word, kind, name) for name in ([None] if word == "cpu" else drivers)]
             else:
@@ -66,6 +72,16 @@ class TargetFinder:
             )
         self._check_drivers(found)
         return {name: targets for name, targets in found.items() if targets}
+
+    def runs_on(self, variant: Variant, device: str) -> bool:
+        return any(word == device or device in self._meant_by(word) for word in self._words(variant))
+
+    def _words(self, variant: Variant) -> tuple[str, ...]:
+        """A repro's own GPU is a physical one if the farm has any, and otherwise a virtual one."""
+        word = self._job.own_devices.get(variant.name or "", "").lower()
+        if word == "gpu" and not self._meant_by(word):
+            word = next(iter(self._meant_by(_USUAL_VIRTUAL_GPU) or self._meant_by(Mode.VIRTUAL)), word)
+        return (word,) if word else self._job.devices
 
     def cpu(self, *, needed: bool) -> Target:
         if self._meant_by("cpu"):

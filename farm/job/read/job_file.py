@@ -15,6 +15,7 @@ from farm.job.files.formats import MODEL_SUFFIXES
 from farm.job.freeze.packages import package_name, package_version
 from farm.job.read import values
 from farm.job.read.criteria import read_checks, read_criteria
+from farm.job.read.own_device import own_devices
 from farm.job.read.schema import KEYS, PREPARE_KEYS
 from farm.job.read.variants import (
     Fields,
@@ -165,6 +166,8 @@ class _Reader:
             | {"variants": variants, "prepare": prepare, "files": files, "text": text, "places": self._places}
             | {"folder": None if folder == "." else folder}
         )
+        if "device" not in fields:
+            job = job.model_copy(update={"own_devices": own_devices(job, paths)})
         return LoadedJob(job, paths, bundle.outside, bundle.warnings)
 
     def _default_name(self, stem: str, origin: str | None) -> dict[str, object]:

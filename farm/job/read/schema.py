@@ -82,7 +82,8 @@ KEYS = {
         _several(_VERSION),
     ),
     "device": _key(
-        "cpu (default), gpu, igpu, dgpu, npu, virtual or a name from `farm devices`.", _several(_TEXT)
+        "cpu, gpu, igpu, dgpu, npu, virtual or a name from `farm devices`. Default: the repro's own, or cpu.",
+        _several(_TEXT),
     ),
     "driver": _key(
         "all or a name from `farm drivers`. "

@@ -106,7 +106,7 @@ def _devices(case: Case) -> Iterator[Candidate]:
         precision = None if on_cpu else case.setup.precision
         if case.kind is Kind.MISMATCH:
             precision = Precision.F32
-        setup = case.setup.model_copy(update={"target": target, "precision": precision})
+        setup = case.setup.model_copy(update={"target": target, "precision": precision, "own_device": False})
         code = _compiling(setup, {_PRECISION: precision} if precision else {})
         yield Candidate("the CPU" if on_cpu else f"the device {target.device}", code, setup)
 

@@ -1,18 +1,17 @@
 """What a process needs to reach one device through one driver."""
 
 from pathlib import Path
-from typing import Literal
 
 from farm.packages.cache_layout import write_whole
 from farm.records.base import Record, digest_of
 from farm.records.errors import LabError
-from farm.records.hosts import DeviceKind, Target
+from farm.records.hosts import DeviceKind, Plugin, Target
 from farm.records.settings import Settings
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 
 
 class Access(Record):
-    plugin: Literal["CPU", "GPU", "NPU"]
+    plugin: Plugin
     env: dict[str, str] = {}
     config: dict[str, str] = {}
     """Compile properties that select the device."""

@@ -23,10 +23,12 @@ Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
 class _Devices(List[str]):
     """torch, and careful scripts, ask whether a device is available before they name it."""
 
-    request: Request
+    observer: Observer
 
     def __contains__(self, name: object) -> bool:
-        return super().__contains__(name) or (isinstance(name, str) and means_the_cell(name, self.request))
+        self.observer.asked_about(name)
+        request = self.observer.request
+        return super().__contains__(name) or (isinstance(name, str) and means_the_cell(name, request))
 
 
 class _Router:
@@ -37,6 +39,7 @@ class _Router:
 
     def route(self, core: Any, name: str) -> str:
         with self._observer.journal.own_work():
+            self._observer.asked_about(name)
             if not means_the_cell(name, self._request):
                 return name
             device = self._observer.device(functools.partial(self._get_property, core))
@@ -46,7 +49,7 @@ class _Router:
         """Hides the host's other cards, which belong to other cells."""
         self.route(core, "AUTO")
         devices = _Devices(dict.fromkeys(("CPU", self._request.plugin)))
-        devices.request = self._request
+        devices.observer = self._observer
         return devices
 
     def aim(self, core: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments | None:
@@ -65,6 +68,7 @@ class _Router:
             return None
         remote = hasattr(device, "get_device_name")
         name = device.get_device_name() if remote else device or ""
+        self._observer.asked_about(name, to_compile=True)
         if not isinstance(name, str) or not means_the_cell(name, self._request):
             return None
         config = {**portable(config, name, self._request), **imposed(self._request)}

@@ -9,7 +9,7 @@ from typing import Any, Callable, ContextManager
 
 from .journal import COMPILES, INFERENCES, NAN_INFERENCES, Journal
 from .memory import Sampler
-from .redirection import PRECISION
+from .redirection import PRECISION, other_accelerator
 from .request import Request
 
 GetProperty = Callable[[str, str], Any]
@@ -33,6 +33,16 @@ class Observer:
             self._device = "CPU" if self.request.plugin == "CPU" else self._find_accelerator(get_property)
             self.journal.note(device_name=_asked(get_property, self._device, "FULL_DEVICE_NAME"))
         return self._device
+
+    def asked_about(self, name: object, *, to_compile: bool = False) -> None:
+        """The repro has named a device. If it needs one that this cell must not replace, it ends here."""
+        other = other_accelerator(name, self.request) if isinstance(name, str) else None
+        if other and to_compile:
+            self.journal.end(needs_device=other)
+        if other and self.request.plugin == "CPU":
+            self.journal.note(needs_device=other)
+        elif to_compile and (missed := self.journal.noted("needs_device")):
+            self.journal.note(needs_device="", missed_device=missed)
 
     def compiled(self, model: Any, cached_before: list[str]) -> None:
         self.journal.loaded()

@@ -25,7 +25,16 @@ _OWN_SETTINGS = {
 }
 
 
+def other_accelerator(name: str, request: Request) -> str | None:
+    """`GPU` or `NPU`, if a name asks for it and the job does not let the cell's device stand in."""
+    # "AUTO:-GPU" leaves the GPU out.
+    asked: list[str] = re.findall(r"(?:^|[:,])(GPU|NPU)\b", name)
+    return asked[0] if request.own_device and asked and request.plugin not in asked else None
+
+
 def means_the_cell(name: str, request: Request) -> bool:
+    if other_accelerator(name, request):
+        return False
     family = _family(name)
     if family in _GROUPS:
         return any(means_the_cell(member[0], request) for member in _MEMBER.finditer(name))

@@ -35,6 +35,7 @@ class Request(NamedTuple):
     leak: bool
     timed: bool
     timeout: float
+    own_device: bool
 
     @property
     def own_program(self) -> bool:

@@ -1,0 +1,58 @@
+"""A script that names its device, in a job that names none, on a machine with only virtual GPUs."""
+
+import json
+
+import pytest
+
+from tests.support.command import farm_json, write_job
+from tests.support.harness import MIDDLE, PRELUDE
+from tests.support.lab import serving
+
+RUN = "Core().compile_model(net(), {})(ones)"
+COMPUTED = RUN.format("'gpu'.upper()")
+FALLBACK = RUN.format("'GPU' if 'GPU' in Core().available_devices else 'CPU'")
+
+
+def submit(folder, script, text="", code=0):
+    job = write_job(folder, f"openvino: {MIDDLE}\n{text}", PRELUDE + script)
+    [row] = farm_json("submit", job, code=code)["rows"]
+    return row["axes"]["device"], row["cells"][0]["verdict"], json.dumps(row)
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "device", "verdict", "says"),
+    [
+        (COMPUTED, "check: compile", "virtual-iris-xe", "compiles", "farm took the GPU"),
+        (COMPUTED, "device: cpu", "cpu", "pass", ""),
+        ("assert 'NPU' in Core().available_devices", "", "npu", "untestable", "this farm has none"),
+        (
+            f"assert Core().compile_model(net(), 'CPU')(ones)[0].sum() == 0; {RUN.format(repr('GPU'))}",
+            "",
+            "virtual-iris-xe",
+            "fail",
+            "",
+        ),
+        (FALLBACK, "", "cpu", "pass", "looked for the GPU"),
+        (
+            f"Core().set_property('GPU', {{'CACHE_DIR': '.'}}); {RUN.format(repr('AUTO'))}",
+            "",
+            "cpu",
+            "pass",
+            "",
+        ),
+    ],
+)
+def test_a_script_runs_on_the_device_that_it_asks_for(
+    settings, tmp_path, script, text, device, verdict, says
+):
+    *found, row = submit(tmp_path, script, text, code=3 if verdict == "untestable" else 0)
+    assert found == [device, verdict]
+    assert says in row
+
+
+def test_a_labs_virtual_gpu_gives_no_verdict_on_results(settings, tmp_path, monkeypatch):
+    with serving(tmp_path / "coordinator") as server:
+        monkeypatch.setenv("FARM_URL", server.url)
+        *found, row = submit(tmp_path, COMPUTED, code=3)
+    assert found == ["virtual-iris-xe", "untestable"]
+    assert "only a virtual one" in row
