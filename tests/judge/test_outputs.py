@@ -81,7 +81,7 @@ def test_a_further_set_has_a_wider_limit_and_is_named_when_it_fails(error, verdi
     sets = (made_up(), made_up("edges"))
     finding = judge(seen(outputs=off_by(0), further_outputs=(off_by(error),), input_sets=sets))
     assert (finding.verdict, finding.made_up) == (verdict, name)
-    assert 'farm made up the input "x" [4]' in finding.notes[0] and "edge values" in finding.notes[0]
+    assert 'the input "x" [4]' in finding.notes[0] and "edge values" in finding.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from farm.plan.requests import Evidence
 from farm.records.builds import Build, Channel
 from farm.records.hosts import Driver
 from farm.records.matrix import Bug, Column, Criteria, Row
-from farm.records.observation import Observation
+from farm.records.observation import Observation, Output
 from farm.records.runs import BisectGoal
 from farm.report.reasons import worded_summary
 from tests.support.records import GPU, PASS, a_matrix, a_setup, failing, raising, seen
@@ -94,6 +94,22 @@ def test_ends_that_agree_are_told_with_the_way_to_look_between_them():
     assert set(attempts) == {0, 6}
     (note,) = worded_summary(decision.summary).notes
     assert "ends agree (0.0 and 6.0)" in note and "`farm submit`" in note
+
+
+def bisect_errors(*errors):
+    def world(setup, ordinal):
+        if setup.repro.kind == "control":
+            return seen()
+        facts = {"names": ("y",), "dtype": "float32", "shape": (1,), "expected_shape": (1,), "norm": 1}
+        return seen(outputs=(Output(**facts, error=errors[column_of(setup)]),))
+
+    return play(only_ends_listed(a_matrix(len(errors))), world, BISECT)[0]
+
+
+def test_a_large_step_in_the_error_is_narrowed_and_a_small_one_is_told_with_both_figures():
+    assert steps_of(bisect_errors(0.66, 0.66, 0.66, 0.054, 0.054)) == [("changed", 2, 3)]
+    (note,) = worded_summary(bisect_errors(0.66, 0.66, 0.4).summary).notes
+    assert "0.66 in 0.0 and 0.4 in 2.0" in note and "agree" not in note
 
 
 @settings(max_examples=40)

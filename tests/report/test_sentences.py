@@ -1,5 +1,6 @@
 import pytest
 
+from farm.records.reasons import Code, Reason
 from farm.records.verdicts import ControlFailure
 from farm.report.answer.phrases import compare_link
 from farm.report.answer.sentences import answer, tell_change
@@ -162,3 +163,22 @@ def test_every_format_quotes_both_of_two_different_failures():
     assert f"(before: `{CAUSE}`)" in render_markdown(report, details_of(report))
     assert f"before: <code>{CAUSE}</code>" in render_page(report, details_of(report), {})
     assert next(news_of(report)).cause == f"Shapes are inconsistent (before: {CAUSE})"
+
+
+def test_a_pass_on_made_up_inputs_says_so_beside_the_answer():
+    remark = Reason.of(Code.PASSED_ON_MADE_UP, inputs='the input "x" [4]', sets="typical values")
+    assert answer(sketch("p", cell={"made_up": "typical", "remarks": (remark,)})) == [
+        "Passes in 2024.0.0 on cpu, with made-up inputs.",
+        "Inputs were made up in 2024.0.0 on cpu: farm tried typical values. "
+        "A bug may need your own `inputs`.",
+    ]
+
+
+def test_a_row_that_fails_throughout_gives_the_error_at_both_ends():
+    report = sketch("xx", cell={"kind": "mismatch"})
+    (row,) = report.rows
+    cells = [
+        cell.model_copy(update={"error": error}) for cell, error in zip(row.cells, (0.66, 0.4), strict=True)
+    ]
+    told = answer(report.model_copy(update={"rows": (row.model_copy(update={"cells": cells}),)}))
+    assert "with an error of 0.66 in 2024.0.0 and 0.4 in 2024.1.0" in told[0]

@@ -87,6 +87,12 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
     yield from each(
         _notes, Topic.NOTE, "Note", lambda block: (f": {'; '.join(_notes(block.cells[0]))}", None)
     )
+    yield from each(
+        _sets_tried,
+        Topic.NOTE,
+        "Inputs were made up",
+        lambda block: (f": farm tried {_sets_tried(block.cells[0])}. A bug may need your own `inputs`", None),
+    )
     yield from (Statement(Topic.NOTE, "Reference outputs:", f" {source}") for source in report.references)
     if not all(cell.mode.runs_kernels for row in report.rows for cell in row.cells):
         rest = ": the real driver builds the kernels, but nothing runs and no output is checked"
@@ -94,8 +100,13 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
 
 
 def _notes(cell: Cell) -> tuple[str, ...]:
-    """Without a flaky cell's tally, which would make a sentence for every count."""
-    return tuple(tell(remark) for remark in cell.remarks if remark.code is not Code.FLAKY)
+    """Without those that have sentences of their own, which many cells can share."""
+    apart = (Code.FLAKY, Code.PASSED_ON_MADE_UP)
+    return tuple(tell(remark) for remark in cell.remarks if remark.code not in apart)
+
+
+def _sets_tried(cell: Cell) -> str:
+    return next((tell(one.data["sets"]) for one in cell.remarks if one.code is Code.PASSED_ON_MADE_UP), "")
 
 
 def _unwitnessed(cell: Cell) -> bool:
