@@ -115,7 +115,7 @@ class WorkerLink:
 
 def judge(files: Files, run: Run, setup: Setup, observation: Observation) -> Finding | None:
     """None if the log is gone."""
-    log = files.text(observation.log)
+    log = files.text(observation.log, observation.log_middle)
     if log is None:
         return None
     # Every report, feed and notification is made from findings, so this keeps secrets out of them all.

@@ -48,7 +48,8 @@ def _with_clean_log(files: Files, attempt: AttemptDetail, secrets: Secrets) -> A
     except FileNotFoundError:
         # The log's own hash would let a reader test guesses, or fetch the log if it came back.
         copy = File(sha256="0" * 64, size=attempt.log.size)
-    return attempt.model_copy(update={"observation": attempt.observation.model_copy(update={"log": copy})})
+    shown = attempt.observation.model_copy(update={"log": copy, "log_middle": None})
+    return attempt.model_copy(update={"observation": shown})
 
 
 @lru_cache(maxsize=4096)

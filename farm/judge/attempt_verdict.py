@@ -19,6 +19,7 @@ from farm.judge.untestable import (
 )
 from farm.records.hosts import DeviceKind
 from farm.records.kinds import JOB_KINDS
+from farm.records.log_text import without_escapes
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Ending, Observation, Place, Stage
 from farm.records.protocol import Work
@@ -46,7 +47,7 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     stage = observation.raised.stage if observation.raised else observation.stage
     if (device := observation.witness.needs_device) and stage not in (Stage.READ, Stage.CONVERT):
         return untestable(Code.NEEDS_DEVICE, device=device)
-    log = without_source(log)
+    log = without_source(without_escapes(log))
     try:
         finding = _judge_all(setup, criteria, observation, log)
     except SlowPatternError as pattern:

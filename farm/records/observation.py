@@ -232,10 +232,12 @@ class Observation(Record):
     """The sets of made-up inputs on which the model began to run, in order."""
     further_outputs: tuple[tuple[Output, ...], ...] = ()
     """For each set after the first. Those of the first are `outputs`."""
+    log_middle: File | None = None
+    """What was left out of a long `log`, compressed with zlib."""
 
     def input_set(self, name: SetName | None) -> InputSet | None:
         return next((one for one in self.input_sets if one.name is name), None)
 
     @property
     def files(self) -> list[File]:
-        return [*([self.log] if self.log else []), *self.artifacts.values()]
+        return [*filter(None, (self.log, self.log_middle)), *self.artifacts.values()]

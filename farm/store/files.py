@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from farm.records.builds import KEPT_FOLDER
 from farm.records.errors import InputError, NotFoundError
 from farm.records.files import File, Pruned
 from farm.records.intact import Checker
+from farm.records.log_text import whole_log
 from farm.records.private import private_folder
 from farm.store.archive import BuildArchive
 
@@ -62,13 +64,12 @@ class Files:
         """Like `has`, for a file that is about to be needed: a pruning under way then spares it."""
         return self._checker.intact(self.path(sha256), sha256, renew=True)
 
-    def text(self, file: File | None) -> str | None:
-        """A log's text: empty if there was none, None if it has been pruned or is damaged."""
-        if file is None:
-            return ""
-        with suppress(FileNotFoundError):
-            if self.has(file.sha256):
-                return self.path(file.sha256).read_bytes().decode(errors="replace")
+    def text(self, log: File | None, middle: File | None = None) -> str | None:
+        """A log's whole text: empty if there was none, None if it has been pruned or is damaged."""
+        parts = [file.sha256 for file in (log, middle) if file]
+        with suppress(FileNotFoundError, zlib.error):
+            if all(map(self.has, parts)):
+                return whole_log(*(self.path(part).read_bytes() for part in parts)) if parts else ""
         return None
 
     def intact(self, address: str) -> Path:

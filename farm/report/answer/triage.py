@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from farm.judge.rewording import is_reworded
 from farm.records.report import RunReport
 from farm.records.triage import Reduction, Stop, Tried, Workaround
-from farm.records.verdicts import Verdict
+from farm.records.verdicts import Kind, Verdict
 from farm.report.answer.phrases import column_name, listing
 from farm.report.answer.statements import Statement, Topic
 from farm.report.text import counted
@@ -42,11 +43,19 @@ def _evidence(one: Workaround) -> str:
 
 
 def _rejected(tried: tuple[Tried, ...], report: RunReport) -> Iterator[Statement]:
-    signatures = {cell.signature for row in report.rows for cell in row.cells}
-    if same := [one.change for one in tried if one.verdict.bad and one.signature in signatures]:
+    failures = [cell for row in report.rows for cell in row.cells if cell.verdict.bad]
+
+    def is_known(one: Tried) -> bool:
+        return any(
+            one.signature == cell.signature
+            or (cell.kind is Kind.EXCEPTION and is_reworded(one.message or "", cell.message or ""))
+            for cell in failures
+        )
+
+    if same := [one.change for one in tried if one.verdict.bad and is_known(one)]:
         yield Statement(Topic.SUMMARY, "No help:", f" {listing(same)}")
     for one in tried:
-        if one.verdict.bad and one.signature not in signatures:
+        if one.verdict.bad and not is_known(one):
             yield Statement(Topic.SUMMARY, "Fails differently", f" with {one.change}", one.message)
         elif one.verdict is Verdict.ERROR:
             yield Statement(Topic.ERROR, "Lab error", f" while trying {one.change}", one.message)

@@ -25,7 +25,7 @@ from farm_worker.devices.kernel_log import gpu_resets_since, kernel_log_mark
 from farm_worker.devices.providers import access_to
 from farm_worker.environments import Installed
 from farm_worker.process.launcher import Limits, ProcessOutcome, Workspace
-from farm_worker.process.log import Log, end_of
+from farm_worker.process.log import Log, end_of, middle_of, text_of
 
 _REFUSED_WRITE = re.compile(r"Read-only file system|Permission denied|resource busy|Can't open \w+ file")
 _USABLE_MEMORY = 0.9
@@ -120,7 +120,7 @@ class Attempt:
                 return None
             check(stop)
             seen = self._report(workspace, access, outcome, resets)
-            if self._passes(self._work, seen, log.read_bytes().decode(errors="replace")):
+            if self._passes(self._work, seen, text_of(log)):
                 return TriedAttempt(seen, outcome, passed=True)
             if not seen.fault and (limit := context.launcher.inherited_limit(seen, end_of(log, 2**11))):
                 fault = f"The attempt reached the `{limit}` of farm on {host.name}. Start farm without it."
@@ -152,6 +152,7 @@ class Attempt:
                 "peak_memory": outcome.peak_memory,
                 "refused": outcome.refused,
                 "gpu_resets": resets,
+                "log_middle": upload(middle_of(log)) if middle_of(log).exists() else None,
                 "log": upload(log),
                 "artifacts": {name: upload(path) for name, path in results.artifacts.items() if complete},
                 "python": installed.python_version,

@@ -1,7 +1,10 @@
 """A repro's output on its way to disk."""
 
+import zlib
 from pathlib import Path
 from typing import Self
+
+from farm.records.log_text import left_out_notice, whole_log
 
 LOG_LIMIT = 64 * 2**20
 FLOOD_LIMIT = 256 * 2**20
@@ -11,7 +14,7 @@ _NOTICE_ROOM = 100
 
 
 class Log:
-    """Keeps the head and the tail: a cause is printed either first or last."""
+    """Keeps the head and the tail for people to read. What lies between is compressed, for the judge."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -20,6 +23,7 @@ class Log:
         self._tail = bytearray()
         self._left_out = 0
         self._printed = 0
+        self._compressor = zlib.compressobj(1)
 
     @property
     def flooded(self) -> bool:
@@ -30,9 +34,10 @@ class Log:
         written = self._stream.write(output[: self._room])
         self._room -= written
         self._tail += output[written:]
-        excess = max(0, len(self._tail) - _TAIL)
-        del self._tail[:excess]
-        self._left_out += excess
+        if (excess := len(self._tail) - _TAIL) > 0:
+            self._add_to_middle(self._compressor.compress(self._tail[:excess]))
+            del self._tail[:excess]
+            self._left_out += excess
 
     def __enter__(self) -> Self:
         return self
@@ -43,9 +48,26 @@ class Log:
     def finish(self) -> None:
         """Makes the file complete. Calling it again does nothing."""
         if not self._stream.closed:
-            notice = f"\n[farm left out {self._left_out} bytes here]\n" if self._left_out else ""
             with self._stream:
-                self._stream.write(notice.encode() + self._tail)
+                if self._left_out:
+                    self._add_to_middle(self._compressor.flush())
+                    self._stream.write(left_out_notice(self._left_out))
+                self._stream.write(self._tail)
+
+    def _add_to_middle(self, compressed: bytes) -> None:
+        if compressed:
+            with middle_of(self.path).open("ab") as stream:
+                stream.write(compressed)
+
+
+def middle_of(path: Path) -> Path:
+    """It exists only if the log is too long."""
+    return path.with_suffix(".middle")
+
+
+def text_of(path: Path) -> str:
+    middle = middle_of(path)
+    return whole_log(path.read_bytes(), middle.read_bytes() if middle.exists() else b"")
 
 
 def end_of(path: Path, size: int) -> str:
