@@ -22,7 +22,7 @@ _SYNONYMS = {
     r"\b(?:\w+n t|cannot|(?:failed|unable) to|no)\b": "not",
     r"\bun(?=supported|implemented|expected|initialized|known|available)": "not ",
     r"\b(?:implemented|allowed)\b": "supported",
-    r"\b(?:mismatch\w*|inconsistent|incompatible)\b": "not match",
+    r"\b(?:not |mis)match\w*|\b(?:not |in)(?:consistent|compatible)\b": "mismatch",
     r"\b(?:wrong|incorrect|illegal|bad)\b": "invalid",
     r"\bshould\b": "must",
     r"\bblob": "tensor",
