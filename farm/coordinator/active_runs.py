@@ -30,9 +30,10 @@ class ActiveRuns:
         return run in self.targets
 
     def add(self, run: int, targets: Iterable[Target]) -> None:
+        """Adds the run, or more targets to it."""
         with self._changed:
-            self.targets = {**self.targets, run: {target.lane: target for target in targets}}
-        self.replan(run)
+            lanes = {**self.targets.get(run, {}), **{target.lane: target for target in targets}}
+            self.targets = {**self.targets, run: lanes}
 
     def release(self, run: int) -> None:
         with self._changed:

@@ -112,6 +112,7 @@ class Coordinator:
             targets = _targets(self.store.run(run).matrix)
             self.fleet.hosts({target.device for target in targets})
             self.active.add(run, targets)
+            self.active.replan(run)
         return True
 
     def close(self) -> None:

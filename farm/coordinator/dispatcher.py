@@ -32,7 +32,7 @@ class Dispatcher:
     def waiting_for(self, run: int) -> str | None:
         """Says which of a run's targets no worker offers now."""
         for lane, target in self._active.targets.get(run, {}).items():
-            if since := self._missing_since.get(lane):
+            if (since := self._missing_since.get(lane)) and not target.host:
                 until = since + self._fleet.patience
                 return f"waiting for {_name(target)} to come online, until {until:%H:%M} UTC"
         return None
@@ -48,6 +48,9 @@ class Dispatcher:
             busy = self._active.under_way(connection)
             ready = without_held(self._fleet.ready_workers(), workers.load_holds(connection))
             slots = FreeSlots(ready, busy)
+            for target in lanes.values():
+                if target.host:
+                    slots.add_lane(target)
             heads = {
                 lane: queue.head_of(connection, lane, list(driven), free + _SPARE)
                 for lane in lanes
@@ -58,7 +61,8 @@ class Dispatcher:
             lane: self._missing_since.get(lane, now()) for lane in lanes if not slots.offers(lane)
         }
         for lane, since in self._missing_since.items():
-            if now() - since >= self._fleet.patience:
+            # A run has its answer without the rerun on one host, so it does not wait long for that host.
+            if now() - since >= (self._fleet.lease if lanes[lane].host else self._fleet.patience):
                 self._give_up(lane, lanes[lane])
         # A step looks at every worker, so in a large lab one step serves several results.
         time.sleep(_REST_PER_WORKER * len(ready))
@@ -91,4 +95,5 @@ class Dispatcher:
 
 
 def _name(target: Target) -> str:
-    return f"{target.device} with driver {target.driver.name}" if target.driver else target.device
+    device = f"{target.device} on {target.host}" if target.host else target.device
+    return f"{device} with driver {target.driver.name}" if target.driver else device

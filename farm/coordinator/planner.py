@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -10,13 +11,14 @@ from sqlalchemy import Connection
 from farm.coordinator.active_runs import ActiveRuns
 from farm.coordinator.background import Background
 from farm.coordinator.reuse import find_reusable
+from farm.judge.changes import CONFIRMATIONS
 from farm.plan.cell_queries import Decision
 from farm.plan.goals import plan
 from farm.plan.requests import CellRequest, Evidence
 from farm.plan.retries import Tally, tally
 from farm.records.runs import Role, Run, RunState
 from farm.records.setup import Setup
-from farm.records.verdicts import Verdict
+from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells, queue, runs
 from farm.store.cells import StoredCell, StoredChange
 from farm.store.database import batches
@@ -101,6 +103,9 @@ class Planner:
             reused = find_reusable(connection, self._store.files, run, needed)
             attempts.add_links(connection, [(one.cell, *found) for one, found in reused.items()])
             queue.enqueue(connection, run, [one for one in needed if one not in reused])
+            waiting = {one.setup_key for one in needed if one not in reused}
+            waiting |= {stored[key].setup_key or "" for key, counted in tallies.items() if counted.open}
+            self._offer_named_hosts(connection, run, [*stored.values(), *wanted.values()], waiting)
             queue.cancel_attempts(connection, [one.attempt for t in tallies.values() for one in t.needless])
             busy = (
                 needed
@@ -114,6 +119,15 @@ class Planner:
         self._active.upcoming[run.id] = decision.upcoming
         return next_state, bool(reused)
 
+    def _offer_named_hosts(
+        self, connection: Connection, run: Run, known: Iterable[StoredCell], waiting: set[str]
+    ) -> None:
+        """A rerun on one host waits in a lane that the run's matrix does not name."""
+        keys = waiting & {cell.setup_key for cell in known if cell.role is not Role.MATRIX}
+        named = [one.target for one in cells.load_setups(connection, keys).values() if one.target.host]
+        if named and run.id in self._active:
+            self._active.add(run.id, named)
+
     def _has_queued(self, run: int) -> bool:
         with self._store.read() as connection:
             return queue.has_queued(connection, run)
@@ -126,10 +140,11 @@ class Planner:
 def _evidence(
     connection: Connection, stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]
 ) -> dict[str, Evidence]:
+    beside_changes = _beside_changes(stored, tallies)
     telling = {
-        key: min(counted.counted.values(), key=lambda pair: not pair[1].verdict.bad)[0].attempt
+        key: min(counted.counted.values(), key=lambda pair: _telling_first(pair[1]))[0].attempt
         for key, counted in tallies.items()
-        if counted.counted and stored[key].role is not Role.MATRIX
+        if counted.counted and (stored[key].role is not Role.MATRIX or key in beside_changes)
     }
     observed = attempts.load_attempts(connection, list(telling.values()))
     return {
@@ -140,9 +155,26 @@ def _evidence(
             wanted=cell.wanted,
             findings=tuple(finding for _, finding in tallies.get(key, _NO_TRIES).counted.values()),
             observation=observed[telling[key]].observation if key in telling else None,
+            hosts=tallies[key].hosts if key in telling else (),
         )
         for key, cell in stored.items()
     }
+
+
+def _telling_first(finding: Finding) -> tuple[bool, bool]:
+    return not finding.verdict.bad, not finding.verdict.tested
+
+
+def _beside_changes(stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]) -> set[str]:
+    """The repeated cells of rows that have several results. Loading every observation would be slow."""
+    results: dict[int, set[tuple[Verdict, str | None]]] = defaultdict(set)
+    repeated = {}
+    for key, counted in tallies.items():
+        cell = stored[key]
+        if cell.point and cell.wanted >= CONFIRMATIONS:
+            repeated[key] = row = cell.point[0]
+            results[row] |= {(one.verdict, one.signature) for _, one in counted.counted.values()}
+    return {key for key, row in repeated.items() if len(results[row]) > 1}
 
 
 def _save(

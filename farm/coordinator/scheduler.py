@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from farm.coordinator.worker_state import WorkerState
-from farm.records.hosts import Device, Host
+from farm.records.hosts import Device, Host, Target
 from farm.records.runs import Queued, UnderWay
 
 Pool = tuple[str, str]
@@ -37,6 +37,13 @@ class FreeSlots:
                 self._workers[lane].add(worker.host.name)
                 pools = [(worker, device, _pool(worker.host, device)) for device in devices]
                 self._open[lane] += [one for one in pools if self._free[one[2]]]
+
+    def add_lane(self, target: Target) -> None:
+        """For a target that names its host."""
+        general = target.on_any_host.lane
+        if target.host and target.host in self._workers.get(general, ()):
+            self._workers[target.lane] = {target.host}
+            self._open[target.lane] = [one for one in self._open[general] if one[0].host.name == target.host]
 
     def offers(self, lane: str) -> bool:
         return lane in self._workers

@@ -7,13 +7,15 @@ controls after it. The answer is `pending` until all of that has run.
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
+from farm.judge.chance import is_steady
 from farm.judge.changes import CONFIRMATIONS, steps_along
 from farm.plan.controls import ControlResults, controlled, failing_stretches, try_controls
 from farm.plan.references import Reference, expecting, find_reference
 from farm.plan.requests import CellAnswer, CellRequest, Evidence, Point, Requests
 from farm.plan.speed import is_timed, time_row, untimed
+from farm.plan.suspects import AFTER, BEFORE, OtherCause, Suspect, Swap, find_suspects, names_of, values_of
 from farm.records.builds import Environment
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
@@ -21,6 +23,9 @@ from farm.records.reasons import Code, Reason
 from farm.records.runs import Role, Summary
 from farm.records.setup import Check, Setup
 from farm.records.verdicts import ControlFailure, Finding, Kind, Step, Verdict, error, pending, untestable
+
+Pair = tuple[int, int, int]
+"""A row, and the columns on the two sides of a change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,14 @@ class CellQueries:
         """A plan may add what it has to say."""
         self.upcoming: list[Environment] = []
         """A plan may name environments that it is likely to want soon."""
+        self.uncleared: dict[Pair, list[Suspect]] = {}
+        """For each change that reruns were tried on, the suspects that they have not ruled out."""
+        self.awaited: set[Pair] = set()
+        """The changes whose reruns have yet to end."""
+        self._causes: dict[int, list[OtherCause]] = defaultdict(list)
+        self._swaps: dict[Point, tuple[Swap, ...]] = {}
+        """For a cell whose finding comes from a rerun, how that differs from its own setup."""
+        self._remarks: dict[Point, list[Reason]] = defaultdict(list)
         self._ready_rows: dict[int, _Ready | Finding] = {}
         self._sources: dict[str, None] = {}
         self._trials: dict[Point, tuple[Target, ControlResults]] = {}
@@ -72,8 +85,7 @@ class CellQueries:
             if evidence.point:
                 self.cell(*evidence.point)
         for row in list(self.rows):
-            if is_timed(matrix.rows[row].setup):
-                self._time(row)
+            self._time(row)
 
     def cell(self, row: int, column: int, attempts: int = 1) -> Finding:
         """The finding so far. Use `settled` to learn whether more attempts are still to come."""
@@ -84,14 +96,39 @@ class CellQueries:
 
     def settled(self, row: int, column: int) -> bool:
         """Whether every attempt asked of the cell so far has ended, and its controls too."""
-        key = _key((row, column))
-        request = self.requests.by_key[key]
-        ended = len(self.requests.evidence(key).findings) >= request.attempts
-        return ended and request.finding.verdict is not Verdict.PENDING
+        keys = {_key((row, column)), self._source((row, column))}
+        ended = all(len(self.requests.evidence(k).findings) >= self.requests.by_key[k].attempts for k in keys)
+        return ended and self.rows[row][column].verdict is not Verdict.PENDING
 
     def evidence(self, row: int, column: int) -> Evidence:
-        """The cell as it is stored, with what each of its attempts showed by itself."""
-        return self.requests.evidence(_key((row, column)))
+        """The stored cell that gives this one its finding, with what each attempt showed by itself."""
+        return self.requests.evidence(self._source((row, column)))
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether no cell of the matrix has had two different results."""
+        return all(is_steady(one.findings) for one in self.requests.known.values() if one.point)
+
+    def suspects(self, row: int, before: int, after: int) -> list[Suspect]:
+        columns = self.matrix.columns[before], self.matrix.columns[after]
+        return find_suspects(columns, self.evidence(row, before), self.evidence(row, after))
+
+    def rerun(self, point: Point, swap: Swap, attempts: int) -> CellAnswer:
+        """About a cell of the matrix, but with other packages, another Python or another host."""
+        key, ready = _rerun_key(point, swap), self._ready_rows[point[0]]
+        assert isinstance(ready, _Ready)
+        setup = swap.apply(self._setup(*point))
+        answer = self.requests.ask(Role.PROBE, setup, attempts, key=key)
+        finding = self._after_controls(answer.finding, ready, lambda: setup, None)
+        return CellAnswer(finding, answer.observation, answer.cell)
+
+    def add_cause(self, row: int, cause: OtherCause) -> None:
+        """From now on, the row's cells that have this failure get their findings from reruns."""
+        self._causes[row].append(cause)
+        for column in list(self.rows[row]):
+            self._timed.pop((row, column), None)
+            self.cell(row, column)
+        self._time(row)
 
     def findings_of(self, cell: int | None) -> tuple[Finding, ...]:
         """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
@@ -101,7 +138,10 @@ class CellQueries:
         remarks = (*self.summary.remarks, Reason.of(code, **data))
         self.summary = self.summary.model_copy(update={"remarks": remarks})
 
-    def confirm(self, row: int) -> None:
+    def remark_on(self, point: Point, code: Code, **data: object) -> None:
+        self._remarks[point].append(Reason.of(code, **data))
+
+    def repeat_changes(self, row: int) -> None:
         """Repeats the cells on both sides of each change. One that turns flaky moves the change."""
         for step in steps_along(self.rows[row]):
             self.cell(row, step.before, CONFIRMATIONS)
@@ -121,6 +161,13 @@ class CellQueries:
         """Steps default to those along each whole row."""
         if steps is None:
             steps = {row: steps_along(findings) for row, findings in self.rows.items()}
+        for row, found in steps.items():
+            for step in found:
+                self._name_suspects(row, step)
+        for point, remarks in self._remarks.items():
+            finding = self.rows[point[0]][point[1]]
+            finding = finding.model_copy(update={"remarks": (*finding.remarks, *remarks)})
+            self.requests.set_finding(_key(point), Role.MATRIX, point, finding)
         failed = self._prepared.cell if self._prepared and self._prepare_failed(self._prepared) else None
         facts = {
             "controls": self._control_failures(),
@@ -146,14 +193,40 @@ class CellQueries:
             return ready
         setup = partial(ready.at, row, column)
         finding = self.requests.request(_key(point), Role.MATRIX, point, setup, attempts)
-        return self._after_controls(finding, ready, setup, point)
+        finding = self._after_controls(finding, ready, setup, point)
+        self._swaps.pop(point, None)
+        for cause in self._causes.get(point[0], ()):
+            if cause.explains(point[1], finding):
+                first, rerun = finding, self.rerun(point, cause.swap, max(attempts, cause.attempts))
+                if (finding := cause.verdict(first, rerun)) is not first:
+                    self._swaps[point] = (*self._swaps.get(point, ()), cause.swap)
+        return finding
+
+    def _source(self, point: Point) -> str:
+        return _rerun_key(point, self._swaps[point][-1]) if point in self._swaps else _key(point)
+
+    def _name_suspects(self, row: int, step: Step) -> None:
+        pair = (row, step.before, step.after)
+        suspects = self.uncleared[pair] if pair in self.uncleared else self.suspects(*pair)
+        if suspects and not step.type.of_a_lack:
+            self.remark_on(
+                (row, step.after),
+                Code.OTHER_SUSPECTS,
+                names=names_of(suspects),
+                column=self.matrix.columns[step.before].label,
+                before=values_of(suspects, BEFORE),
+                after=values_of(suspects, AFTER),
+            )
 
     def _setup(self, row: int, column: int) -> Setup:
         ready = self._ready_rows[row]
         assert isinstance(ready, _Ready)
-        return ready.at(self.matrix.rows[row], self.matrix.columns[column])
+        own = ready.at(self.matrix.rows[row], self.matrix.columns[column])
+        return reduce(lambda setup, swap: swap.apply(setup), self._swaps.get((row, column), ()), own)
 
     def _time(self, row: int) -> None:
+        if not is_timed(self.matrix.rows[row].setup):
+            return
         labels = [column.label for column in self.matrix.columns]
         for column, finding in time_row(
             self.requests, labels, self.rows[row], partial(self._setup, row)
@@ -232,3 +305,7 @@ class CellQueries:
 
 def _key(point: Point) -> str:
     return f"{point[0]},{point[1]}"
+
+
+def _rerun_key(point: Point, swap: Swap) -> str:
+    return f"{swap.key} {point[1]}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from farm.plan.attribution import resume_attribution
 from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.matrix import plan_matrix
 from farm.plan.requests import Evidence
@@ -12,6 +13,7 @@ from farm.records.triage import ReduceGoal, WorkaroundsGoal
 
 def plan(goal: Goal, matrix: Matrix, known: Mapping[str, Evidence]) -> Decision:
     queries = CellQueries(matrix, known)
+    resume_attribution(queries)
     match goal:
         case MatrixGoal():
             return plan_matrix(queries)

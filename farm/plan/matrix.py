@@ -1,6 +1,8 @@
 """The plan of a plain run: every cell, and each change confirmed."""
 
+from farm.judge.changes import steps_along
 from farm.plan.cell_queries import CellQueries, Decision
+from farm.plan.confirmation import confirm, to_report
 
 
 def plan_matrix(queries: CellQueries) -> Decision:
@@ -11,5 +13,6 @@ def plan_matrix(queries: CellQueries) -> Decision:
             if column not in queries.rows[row]:
                 queries.cell(row, column)
     for row in rows:
-        queries.confirm(row)
-    return queries.decide()
+        for step in steps_along(queries.rows[row]):
+            confirm(queries, row, step)
+    return queries.decide({row: to_report(queries, row, steps_along(queries.rows[row])) for row in rows})

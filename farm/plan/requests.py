@@ -24,7 +24,9 @@ class Evidence:
     findings: tuple[Finding, ...] = ()
     """Of the attempts that have ended, retries after lab faults not counted."""
     observation: Observation | None = None
-    """Of the attempt that shows the finding best. Not loaded for the cells of the matrix."""
+    """Of the attempt that shows the finding best. In the matrix, only cells beside a change need it."""
+    hosts: tuple[str, ...] = ()
+    """Where its attempts that tested something ran."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +58,9 @@ class Requests:
         self.known = known
         self.by_key: dict[str, CellRequest] = {}
 
-    def ask(self, role: Role, setup: Setup, attempts: int = 1) -> CellAnswer:
-        """About a cell outside the matrix. Equal setups are one cell."""
-        key = f"{role} {setup.digest()}"
+    def ask(self, role: Role, setup: Setup, attempts: int = 1, *, key: str | None = None) -> CellAnswer:
+        """About a cell outside the matrix. Unless it has a key, equal setups are one cell."""
+        key = key or f"{role} {setup.digest()}"
         finding = self.request(key, role, None, lambda: setup, attempts)
         evidence = self.evidence(key)
         return CellAnswer(

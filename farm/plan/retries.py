@@ -21,6 +21,12 @@ class Tally:
     faulted_on: dict[int, str | None]
     """The worker on which an ordinal last met a lab fault."""
 
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(
+            one.worker for one, found in self.counted.values() if one.worker and found.verdict.tested
+        )
+
     def missing(self, wanted: int) -> list[int]:
         return [
             ordinal for ordinal in range(wanted) if ordinal not in self.counted and ordinal not in self.open

@@ -75,6 +75,12 @@ class Target(Record):
     python: str | None = None
     """The hosts' own Python, which runs a cell if the job names none. farm 0.1.0 did not record it."""
     machine: str = "x86_64"
+    host: str | None = None
+    """The one worker that will do, for a rerun that looks for a difference between hosts."""
+
+    @property
+    def on_any_host(self) -> "Target":
+        return self.model_copy(update={"host": None})
 
     @property
     def lane(self) -> str:

@@ -32,6 +32,7 @@ class Code(StrEnum):
     DRIVER_UNFIT = auto()
     PREPARE_FAILED = auto()
     CONTROL_FAILS = auto()
+    OTHER_CAUSE = auto()
     # What ran is not what the cell stands for.
     OTHER_PRECISION = auto()
     RAN_ON_CPU = auto()
@@ -69,13 +70,18 @@ class Code(StrEnum):
     REFERENCE_ERROR = auto()
     CONTROLS_ERROR = auto()
     REPEAT_ERROR = auto()
+    RERUN_ERROR = auto()
     # The cell is pending.
     AWAITS_PREPARE = auto()
     AWAITS_REFERENCE = auto()
     AWAITS_CONTROLS = auto()
     AWAITS_TIMING = auto()
+    AWAITS_RERUN = auto()
     # Remarks on a tested cell.
     FLAKY = auto()
+    MAY_BE_CHANCE = auto()
+    RAN_AGAIN = auto()
+    OTHER_SUSPECTS = auto()
     CRASHED_WHILE_TIMED = auto()
     PARTLY_EAGER = auto()
     SWALLOWED_BY_TORCH = auto()

@@ -8,6 +8,7 @@ from farm.records.files import File
 from farm.records.hosts import Host
 from farm.records.modes import ShownMode
 from farm.records.observation import Observation
+from farm.records.reasons import Code
 from farm.records.runs import AttemptState, Role, RunState, Summary
 from farm.records.setup import Setup
 from farm.records.verdicts import ChangeType, Finding, Verdict
@@ -49,12 +50,15 @@ class Change(Record):
     """The first release that has the change, where the run shows which that is."""
     before_message: str | None = None
     """If one failure replaced another, the message of the earlier one."""
+    also_changed: tuple[str, ...] = ()
+    """What else differs between the two cells and may be the cause: packages, `Python` or `host`."""
 
     @classmethod
     def between(cls, before: Cell, after: Cell, **rest: Any) -> Self:
         """`rest` holds the fields that two cells don't tell."""
         failing = after if after.lacks or (after.verdict.bad and not before.lacks) else before
         quoted = failing.why and failing.why.data.get("message")
+        suspects = [one for one in after.remarks if one.code is Code.OTHER_SUSPECTS and before.verdict.tested]
         return cls(
             before=before.version,
             after=after.version,
@@ -67,6 +71,7 @@ class Change(Record):
             before_build=before.build,
             after_build=after.build,
             before_message=before.message if before.verdict.bad and after.verdict.bad else None,
+            also_changed=tuple(name for one in suspects for name in str(one.data["names"]).split(", ")),
             **rest,
         )
 

@@ -105,6 +105,19 @@ SENTENCES = {
     Code.AWAITS_CONTROLS: "it failed; waiting for the controls",
     Code.AWAITS_TIMING: "waiting to be timed",
     Code.FLAKY: "failed {failed} of {attempts} attempts",
+    Code.MAY_BE_CHANCE: (
+        "repeats could not tell its difference from {column} from chance, so no change is reported. "
+        "A higher `repeat`, such as 200, may tell"
+    ),
+    Code.RAN_AGAIN: (
+        "at first it failed because of its {names}: {message}. The verdict is from cell {cell}, with {values}"
+    ),
+    Code.OTHER_SUSPECTS: (
+        "{column} ran with {before}, and this cell with {after}. farm could not rule that out as the cause"
+    ),
+    Code.OTHER_CAUSE: "it fails because of its {names} ({message}), and could not be tested with {values}",
+    Code.RERUN_ERROR: "it fails because of its {names}, and could not run with {values}: {cause}",
+    Code.AWAITS_RERUN: "it failed, but not because of its column; waiting for it to run again",
     Code.CRASHED_WHILE_TIMED: "it passed, then crashed while being timed, as the log of cell {cell} shows",
     Code.PARTLY_EAGER: "torch ran part of the model eagerly, without OpenVINO",
     Code.SWALLOWED_BY_TORCH: "torch swallowed the error and ran the model eagerly, without OpenVINO",

@@ -128,7 +128,7 @@ def test_a_bug_that_surely_shows_only_on_a_poisoned_heap_is_found_in_7_builds(fi
 def test_once_flakiness_is_seen_a_build_that_passes_a_few_times_is_not_trusted():
     def letter(setup, ordinal):
         column = column_of(setup)
-        return ".a"[column < 11 and ordinal == (1 if column == 0 else 4)]
+        return ".a"[column < 11 and ordinal % 6 == (1 if column == 0 else 4)]
 
     decision, _ = play(only_ends_listed(a_matrix(16)), world_of(letter), BISECT)
     assert steps_of(decision) == [("fixed", 10, 11)]

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from farm.judge.chance import MOST_ATTEMPTS, attempts_to_trust
 from farm.judge.changes import steps_along
 from farm.plan.bisect.search import (
-    MOST_ATTEMPTS,
     MOST_LAB_ERRORS,
-    attempts_to_trust,
     likely_probes,
     next_probes,
 )

@@ -1,6 +1,7 @@
 """Plays a plan to its end against an imagined world, with no store and no process."""
 
 from farm.judge.attempt_verdict import judge_attempt
+from farm.judge.changes import CONFIRMATIONS
 from farm.plan.goals import plan
 from farm.plan.requests import Evidence
 from farm.records.runs import MatrixGoal
@@ -28,7 +29,7 @@ def play(matrix, world, goal=MATRIX):
                 has_setup=setup is not None,
                 wanted=request.attempts,
                 findings=tuple(finding for finding, _ in attempts),
-                observation=None if request.point else telling,
+                observation=telling if not request.point or request.attempts >= CONFIRMATIONS else None,
             )
         if known == before:
             return decision, ran

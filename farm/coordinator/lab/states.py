@@ -73,11 +73,13 @@ def hosts_for_jobs(workers: Sequence[WorkerState], holds: Sequence[Hold]) -> lis
 
 
 def why_waiting(target: Target, workers: Sequence[WorkerStatus]) -> str:
+    lane = target.on_any_host.lane
     fitting = [
         (worker.host.name, one)
         for worker in workers
         for one in worker.devices
-        if any(own.lane == target.lane for own in worker.host.targets(one.device))
+        if target.host in (None, worker.host.name)
+        and any(own.lane == lane for own in worker.host.targets(one.device))
     ]
     if any(one.state.open for _, one in fitting):
         return f"waiting for a free {target.device}"

@@ -21,7 +21,7 @@ def plan_bisect(queries: CellQueries, goal: BisectGoal) -> Decision:
     for row in range(len(queries.matrix.rows)):
         bisect = _RowBisect(queries, row, goal)
         finished = bisect.run()
-        steps[row] = bisect.steps()
+        steps[row] = bisect.to_report()
         for note in dict.fromkeys(bisect.notes() if finished else ()):
             rows_by_note[note].append(row)
     notes = tuple(_about(queries, rows, note) for note, rows in rows_by_note.items())
@@ -54,9 +54,15 @@ class _RowBisect:
         if all(finished):
             # Two stretches of nightlies may differ from each other, though each has been searched.
             finished = [self._narrow(_span(self._nightlies, list(self._search.findings(self._nightlies))))]
+        if all(finished):
+            # A change from a release to a nightly lies on neither line, so no search has confirmed it.
+            finished = [self._search.confirm(step) for step in self.steps()]
         if all(finished) and not self._releases:
             finished = [self._find_release(step) for step in self.steps()]
         return all(finished)
+
+    def to_report(self) -> list[Step]:
+        return self._search.to_report(self.steps())
 
     def steps(self) -> list[Step]:
         """A change between releases, or from one line to the other, gives way to nightlies that show it."""
@@ -82,7 +88,7 @@ class _RowBisect:
                 code = Code.NIGHTLIES_AGREE if tried else Code.NO_NIGHTLIES
                 yield Reason.of(code, change=gap.type, before=labels[gap.before], after=labels[gap.after])
         tested = [column for column, finding in found.items() if finding.verdict.tested]
-        if len(tested) > 1 and not gaps and not self.steps():
+        if len(tested) > 1 and not (gaps or self.steps() or self._search.inconclusive):
             first, last = labels[tested[0]], labels[tested[-1]]
             note = Reason.of(Code.ENDS_AGREE, first=first, last=last)
             if errors := differing_errors(found[tested[0]], found[tested[-1]]):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from farm.judge.chance import attempts_to_trust, failure_rate
 from farm.judge.changes import CONFIRMATIONS, steps_along
-from farm.plan.bisect.search import Line, about_the_bug, attempts_to_trust, likely_probes, next_probes
+from farm.plan import confirmation
+from farm.plan.bisect.search import Line, about_the_bug, likely_probes, next_probes
 from farm.plan.cell_queries import CellQueries
 from farm.records.verdicts import Finding, Step, Verdict, pending
 
@@ -14,6 +16,7 @@ class RowSearch:
         self._row = row
         self._width = width
         self._only_the_bug = only_the_bug
+        self._unproven: dict[Step, None] = {}
 
     def narrow(self, line: Line, also: Iterable[int] = ()) -> bool:
         """Searches the line from its ends and from `also`. True once there is nothing more to learn."""
@@ -21,13 +24,18 @@ class RowSearch:
         # Some cells are answered without running, such as a driver that the device lacks.
         while probes := next_probes(line, self._trusted(line), self._width):
             self._ask(probes)
-        for step in steps_along(self._trusted(line)):
-            self.confirm(step.before)
-            self.confirm(step.after)
+        confirmed = [self.confirm(step) for step in steps_along(self._trusted(line))]
         self._look_ahead(line)
-        return all(finding.verdict is not Verdict.PENDING for finding in self._trusted(line).values())
+        waiting = any(finding.verdict is Verdict.PENDING for finding in self._trusted(line).values())
+        return all(confirmed) and not waiting
 
-    def confirm(self, column: int) -> None:
+    def confirm(self, step: Step) -> bool:
+        """True once there is nothing more to learn about the change."""
+        self.repeat(step.before)
+        self.repeat(step.after)
+        return confirmation.confirm(self._queries, self._row, step)
+
+    def repeat(self, column: int) -> None:
         good = self._queries.cell(self._row, column).verdict.good
         attempts = attempts_to_trust(self._failure_rate(), final=True) if good else CONFIRMATIONS
         self._queries.cell(self._row, column, attempts)
@@ -39,7 +47,19 @@ class RowSearch:
         return about_the_bug(found) if self._only_the_bug else found
 
     def steps(self, line: Line) -> list[Step]:
-        return steps_along(self.findings(line))
+        """Without those that repeats could not tell from chance."""
+        steps = steps_along(self.findings(line))
+        self._unproven |= {
+            one: None for one in steps if confirmation.may_be_chance(self._queries, self._row, one)
+        }
+        return [step for step in steps if step not in self._unproven]
+
+    @property
+    def inconclusive(self) -> bool:
+        return bool(self._unproven)
+
+    def to_report(self, steps: Iterable[Step]) -> list[Step]:
+        return confirmation.to_report(self._queries, self._row, [*steps, *self._unproven])
 
     def _ask(self, columns: Iterable[int]) -> None:
         for column in columns:
@@ -55,15 +75,9 @@ class RowSearch:
         return trusted
 
     def _failure_rate(self) -> float | None:
-        row = self._queries.rows[self._row]
-        failed = [
-            attempt.verdict.bad
-            for column, finding in self.findings(list(row)).items()
-            if finding.verdict is Verdict.FLAKY
-            for attempt in self._queries.evidence(self._row, column).findings
-            if attempt.verdict.tested
-        ]
-        return sum(failed) / len(failed) if failed else None
+        found = self.findings(list(self._queries.rows[self._row]))
+        flaky = [column for column, finding in found.items() if finding.verdict is Verdict.FLAKY]
+        return failure_rate([one for c in flaky for one in self._queries.evidence(self._row, c).findings])
 
     def _look_ahead(self, line: Line) -> None:
         matrix, upcoming = self._queries.matrix, self._queries.upcoming

@@ -6,9 +6,8 @@ conclusive nor pending says nothing about its build, and the search steps around
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
-from math import ceil, log
 
-from farm.judge.changes import CONFIRMATIONS, steps_along
+from farm.judge.changes import steps_along
 from farm.records.reasons import Code
 from farm.records.verdicts import Finding, Verdict, untestable
 
@@ -17,7 +16,6 @@ Seen = Mapping[int, Finding]
 
 MOST_LAB_ERRORS = 4
 """In one stretch. One bad download is stepped around, but a device that is gone fails on every build."""
-MOST_ATTEMPTS = 30
 
 
 def next_probes(line: Line, seen: Seen, width: int = 1) -> list[int]:
@@ -49,18 +47,6 @@ def about_the_bug(seen: Seen) -> dict[int, Finding]:
         column: untestable(Code.OTHER_FAILURE) if finding.matches_bug is False else finding
         for column, finding in seen.items()
     }
-
-
-def attempts_to_trust(failure_rate: float | None, *, final: bool) -> int:
-    """How often a build must pass to count as good. Takes the rate at which flaky builds were seen to fail.
-
-    A false pass on the way only costs a detour, since it ends up beside the change and is tried again there.
-    """
-    if failure_rate is None:
-        return CONFIRMATIONS if final else 2  # The second attempt poisons the heap.
-    risk = 0.001 if final else 0.05
-    # A rate that comes from a few attempts may be far too high.
-    return min(ceil(log(risk) / log(1 - min(failure_rate, 0.5))), MOST_ATTEMPTS)
 
 
 def _inward(line: Line, seen: Seen, width: int) -> list[int]:

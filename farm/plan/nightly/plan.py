@@ -15,6 +15,6 @@ def plan_night(queries: CellQueries, goal: NightlyGoal) -> Decision:
             tested = [column for column, finding in search.findings(line).items() if finding.conclusive]
             if tested and tested[0] != since:
                 # The old build can no longer run, so this one is held against the result that was stored.
-                search.confirm(tested[0])
-        steps[row] = search.steps(line)
+                search.repeat(tested[0])
+        steps[row] = search.to_report(search.steps(line))
     return queries.decide(steps)

@@ -1,7 +1,7 @@
 """Where a search starts: which failing cell, and whether it still fails."""
 
+from farm.judge.chance import attempts_to_trust
 from farm.judge.changes import CONFIRMATIONS
-from farm.plan.bisect.search import attempts_to_trust
 from farm.plan.cell_queries import CellQueries
 from farm.records.axes import MODEL_AXES
 from farm.records.errors import InputError, NotFoundError

@@ -48,7 +48,7 @@ def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
         *_nearest(queries, "an upgrade", range(goal.column + 1, len(queries.matrix.columns)), attempts),
         *_nearest(queries, "a downgrade", reversed(range(goal.column)), attempts),
     ]
-    queries.confirm(0)
+    queries.repeat_changes(0)
     where = {"version": queries.matrix.columns[goal.column].label, "device": row.setup.target.device}
     found = {
         "workarounds": tuple(

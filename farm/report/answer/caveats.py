@@ -65,6 +65,7 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
     yield from each(reason_of(Verdict.ERROR), Topic.ERROR, "Lab error", why)
     yield from (_control(control, report, namer) for control in report.controls)
     yield from (Statement(Topic.SUMMARY, "", note) for note in report.notes)
+    yield from each(_other_cause, Topic.SUMMARY, "A failure with another cause", _tell_other_cause)
     yield from each(
         lambda cell: cell.matches_bug is False and (cell.signature,),
         Topic.NOTE,
@@ -99,9 +100,20 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
         yield Statement(Topic.NOTE, "Virtual GPUs only compile", rest)
 
 
+def _other_cause(cell: Cell) -> tuple[str, ...]:
+    rerun = next((one.data for one in cell.remarks if one.code is Code.RAN_AGAIN), None)
+    return tuple(tell(rerun[key]) for key in ("names", "values", "message")) if rerun else ()
+
+
+def _tell_other_cause(block: Block) -> tuple[str, str]:
+    names, values, message = _other_cause(block.cells[0])
+    cause = f". It comes from the change of {names}, so the verdict is from a run with {values}"
+    return f"{cause}. The first run said", message
+
+
 def _notes(cell: Cell) -> tuple[str, ...]:
     """Without those that have sentences of their own, which many cells can share."""
-    apart = (Code.FLAKY, Code.PASSED_ON_MADE_UP)
+    apart = (Code.FLAKY, Code.RAN_AGAIN, Code.PASSED_ON_MADE_UP)
     return tuple(tell(remark) for remark in cell.remarks if remark.code not in apart)
 
 

@@ -57,6 +57,8 @@ def change_statement(change: Change, where: str, across: str) -> Statement:
         asides.append(f"with {gap} untested in between")
     if not change.confirmed:
         asides.append("not confirmed by repeats")
+    if change.also_changed:
+        asides.append(f"unless the cause is that {listing(change.also_changed)} changed too")
     if change.type is not ChangeType.CHANGED:
         verb = change.type.capitalize()
     elif _between_failures(change):
@@ -93,7 +95,9 @@ def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
             # Slowdowns share a signature, but each has figures of its own.
             figures = change.message if change.message in slow else None
             what = (change.type, change.subject, figures, _between_failures(change), change.confirmed)
-            stories[change.before, change.after, change.gap, what].append((row.axes, change))
+            stories[change.before, change.after, change.gap, change.also_changed, what].append(
+                (row.axes, change)
+            )
     places = {label: place for place, label in enumerate(report.columns)}
     others = {cell.id for row in report.rows for cell in row.cells if cell.matches_bug is False}
     for story in sorted(stories.values(), key=lambda story: places[story[0][1].after]):
