@@ -17,6 +17,7 @@ from farm.records.files import File, RelativePath, disk_name, stored_name
 from farm.records.hosts import Plugin
 from farm.records.matrix import Bug, Criteria
 from farm.records.naming import Unnamed
+from farm.records.printed import Metric
 from farm.records.setup import Check, CommandRepro, ModelRepro, ScriptRepro, TorchRepro
 
 MOST_TEXT = 1 << 20
@@ -88,11 +89,28 @@ def check_bug(bug: Bug) -> Bug:
             f"`bug` takes 1 to {LONGEST_BUG} characters: keep the part that tells this bug apart"
         )
     if bug.regex:
-        _check_regex(bug.pattern)
+        advice = "For plain text, write `bug: TEXT`"
+        if _matches_empty_text(bug.pattern, advice):
+            raise ValueError("this regular expression matches empty text, so every cell would have the bug")
     return bug
 
 
-def _check_regex(pattern: str) -> None:
+def check_metric(metric: Metric) -> Metric:
+    advice = r"Put the number in a group, as in 'max diff: (\S+)'"
+    if len(check_text(metric.regex)) > LONGEST_BUG:
+        raise ValueError(f"a metric's `regex` takes at most {LONGEST_BUG} characters")
+    if _matches_empty_text(metric.regex, advice):
+        raise ValueError(f"this regular expression matches empty text. {advice}")
+    limits = [limit for limit in (metric.min, metric.max) if limit is not None]
+    if not limits or not all(map(math.isfinite, limits)):
+        raise ValueError("a metric needs a finite number as its `max`, its `min` or both")
+    if limits != sorted(limits):
+        raise ValueError("this metric's `min` is above its `max`, so no value could pass")
+    return metric
+
+
+def _matches_empty_text(pattern: str, advice: str) -> bool:
+    """Raises ValueError for a pattern that cannot be used."""
     import regex
 
     # Compiling unrolls counted repeats, and no timeout covers that.
@@ -100,16 +118,16 @@ def _check_regex(pattern: str) -> None:
     if math.prod(max(int(count), 1) for count in counts) > _MOST_UNROLLED:
         raise ValueError("the {n} counts in this regular expression are too large; use + instead")
     try:
-        matches_anything = regex.compile(pattern).search("", timeout=1) is not None
+        return regex.compile(pattern).search("", timeout=1) is not None
     except (regex.error, RecursionError, OverflowError, TimeoutError, KeyError) as error:
-        raise ValueError(f"bad regular expression: {error}. For plain text, write `bug: TEXT`") from None
-    if matches_anything:
-        raise ValueError("this regular expression matches empty text, so every cell would have the bug")
+        raise ValueError(f"bad regular expression: {error}. {advice}") from None
 
 
 def _check_criteria(criteria: Criteria) -> Criteria:
     if criteria.bug:
         check_bug(criteria.bug)
+    if criteria.metric:
+        check_metric(criteria.metric)
     limits = [criteria.tolerance, *criteria.tolerances.values()]
     if not all(limit is None or 0 <= limit < math.inf for limit in limits):
         raise ValueError("a tolerance is a finite number, 0 or more")

@@ -3,6 +3,7 @@
 from farm.records.base import Record
 from farm.records.builds import Build, Wheel
 from farm.records.hosts import Target
+from farm.records.printed import Metric
 from farm.records.setup import Setup
 
 
@@ -28,6 +29,7 @@ class Criteria(Record):
     allow_nan: bool = False
     lines: KnownLines = KnownLines()
     """The farm's own, on top of the built-in ones."""
+    metric: Metric | None = None
 
 
 class Column(Record):

@@ -122,6 +122,8 @@ class Witness(Record):
     test_ran: bool = False
     uncalled_tests: bool = False
     """A script defines tests, and nothing in it runs them."""
+    asserts: bool = False
+    """A script holds an assertion, a `raise`, or an exit with a code of its own."""
     old_imports: tuple[str, ...] = ()
     """The modules that this build lacks, and that the harness supplied to the repro's own code."""
     needs_device: str = ""
@@ -234,6 +236,8 @@ class Observation(Record):
     """For each set after the first. Those of the first are `outputs`."""
     log_middle: File | None = None
     """What was left out of a long `log`, compressed with zlib."""
+    stdout_spans: tuple[tuple[int, int], ...] | None = ()
+    """For `check: stdout`: the ranges of the log's characters that came from there. None if too many."""
 
     def input_set(self, name: SetName | None) -> InputSet | None:
         return next((one for one in self.input_sets if one.name is name), None)

@@ -32,6 +32,7 @@ class Check(StrEnum):
     OUTPUTS = "outputs"
     SPEED = "speed"
     LEAK = "leak"
+    STDOUT = "stdout"
 
 
 class Via(StrEnum):

@@ -1,14 +1,18 @@
 """Reads the keys that say how cells are judged."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from farm.job.document import YamlNode
 from farm.job.read import values
-from farm.records.job import check_bug
+from farm.job.wording import quoted
+from farm.records.job import check_bug, check_metric
+from farm.records.kinds import JOB_KINDS
 from farm.records.matrix import Bug, Criteria
+from farm.records.printed import Metric
 from farm.records.setup import Check
 
 _QUOTE_IT = {"text": "Plain text needs no key: write `bug: TEXT`."}
+_A_METRIC = r"metric: {regex: 'max diff: (\S+)', max: 0.001}"
 
 
 def read_criteria(fields: Mapping[str, YamlNode]) -> Criteria:
@@ -21,6 +25,7 @@ def read_criteria(fields: Mapping[str, YamlNode]) -> Criteria:
         allow_nan="allow" in fields
         and fields["allow"].value != []
         and any(fields["allow"].each(values.allowance)),
+        metric=_metric(fields["metric"]) if "metric" in fields else None,
     )
 
 
@@ -30,6 +35,34 @@ def read_checks(fields: Mapping[str, YamlNode]) -> tuple[Check, ...]:
     return tuple(check for check in Check if check in asked and check is not Check.COMPILE) or (
         Check.COMPILE,
     )
+
+
+def check_something_prints(fields: Mapping[str, YamlNode], kinds: Iterable[str]) -> None:
+    """Takes the kinds of the job's repros."""
+    if any(JOB_KINDS[kind].own_program for kind in kinds):
+        return
+    advice = "is only for a `script` or a `command`. farm checks a model's outputs itself: see `tolerance`."
+    if "metric" in fields:
+        raise fields["metric"].mistake(f"`metric` {advice}")
+    if Check.STDOUT in read_checks(fields):
+        raise fields["check"].mistake(f"`check: stdout` {advice}")
+
+
+def _metric(node: YamlNode) -> Metric:
+    fields = node.fields(["regex", "max", "min"], _A_METRIC, {})
+    if "regex" not in fields:
+        raise node.mistake(f"a metric needs a `regex`, as in `{_A_METRIC}`.")
+    limits = {key: fields[key].read(_number) for key in ("min", "max") if key in fields}
+    return fields["regex"].read(lambda text: check_metric(Metric(regex=text, **limits)))
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(
+            f"{quoted(text)} is not a number. Write it as the repro does, with no unit."
+        ) from None
 
 
 def _bug(node: YamlNode) -> Bug:

@@ -14,7 +14,7 @@ from farm.job.files.bundle import Bundle
 from farm.job.files.formats import MODEL_SUFFIXES
 from farm.job.freeze.packages import package_name, package_version
 from farm.job.read import values
-from farm.job.read.criteria import read_checks, read_criteria
+from farm.job.read.criteria import check_something_prints, read_checks, read_criteria
 from farm.job.read.own_device import own_devices
 from farm.job.read.schema import KEYS, PREPARE_KEYS
 from farm.job.read.variants import (
@@ -155,6 +155,7 @@ class _Reader:
         settings = self._default_name(stem, origin) | self._settings()
         found = find_variants(self._top, fields, bundle)
         self._check_versions(found)
+        check_something_prints(fields, (variant.repro.key for variant in found))
         shared = {path for node in self._paths("files") for path in bundle.listed(node)}
         prepare = self._prepare(shared)
         overridden = {axis.field: () for name, axis in AXES.items() if name in self._typed}

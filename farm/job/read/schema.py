@@ -106,6 +106,13 @@ KEYS = {
     ),
     "allow": _key("nan lets outputs hold NaN.", _several({"enum": ["nan"]})),
     "check": _key("What a cell must get right. Default: outputs.", _several({"enum": [*Check]})),
+    "metric": _key(
+        "A number that the repro prints, and its limit. The first group of regex marks the number.",
+        {
+            **_record({"regex": _TEXT, "max": _VERSION, "min": _VERSION}, "regex"),
+            "anyOf": [{"required": ["max"]}, {"required": ["min"]}],
+        },
+    ),
     "repeat": _key("Attempts for each cell.", {"type": "integer", "minimum": 1, "maximum": MOST_REPEATS}),
     "indexes": _key("More package indexes, or folders of wheels.", _several(_TEXT)),
     "files": _key("More files to send, as globs.", _several(_TEXT)),

@@ -78,6 +78,7 @@ def _needs_a_fresh_process(setup: Setup) -> bool:
     return (
         weighs_memory
         or Check.SPEED in setup.checks
+        or Check.STDOUT in setup.checks  # A fork server has one pipe for all output.
         or setup.cache is Cache.WARM
         or setup.timeout < _SHORTEST_TIMEOUT
         or any(name.startswith(_READ_AT_START) for name in setup.env)

@@ -120,6 +120,7 @@ class Attempt:
                 return None
             check(stop)
             seen = self._report(workspace, access, outcome, resets)
+            seen = seen.model_copy(update={"stdout_spans": output.stdout_spans})
             if self._passes(self._work, seen, text_of(log)):
                 return TriedAttempt(seen, outcome, passed=True)
             if not seen.fault and (limit := context.launcher.inherited_limit(seen, end_of(log, 2**11))):

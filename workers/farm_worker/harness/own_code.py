@@ -26,6 +26,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _INSTALLED = (HARNESS, _STANDARD_LIBRARY, sys.prefix + os.sep, "<")
 _OPENVINO = re.compile(r"-packages/openvino(_genai|_tokenizers)?/")
 _LARGEST_FILE = 1 << 20
+_CHECK = rb"(?m)^[^#\n]*(?:\bassert|\braise\b(?! SystemExit\(main)|\bexit\((?!0?\)|main\())"
 
 
 def is_own(path: str) -> bool:
@@ -81,7 +82,10 @@ def note_program_at_exit(journal: Journal, program: str) -> None:
 def _note_program(journal: Journal, program: str) -> None:
     if not journal.noted("loaded"):
         note_calls(journal, ((program, 0),))
-    if is_own(program) and b"def test" in _content(program):
+    content = _content(program) if is_own(program) else b""
+    if re.search(_CHECK, content):
+        journal.note(asserts=True)
+    if b"def test" in content:
         from . import source
 
         journal.note(uncalled_tests=any(map(source.only_defines_tests, _trees([program]))))

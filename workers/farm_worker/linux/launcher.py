@@ -11,6 +11,7 @@ from functools import partial
 from threading import Event
 
 from farm.records.settings import Settings
+from farm.records.setup import Check
 from farm_worker.linux.forkserver import ForkServers
 from farm_worker.linux.limits import inherited_limit
 from farm_worker.linux.sandbox import landlock
@@ -40,7 +41,8 @@ class LinuxLauncher:
             with self._servers.server_for(workspace, limits.memory, stop) as server:
                 if server:
                     return server.run(workspace, inherited, limits, log, stop)
-        with SupervisedProcess(workspace.scratch) as process:
+        stdout_apart = Check.STDOUT in workspace.work.setup.checks
+        with SupervisedProcess(workspace.scratch, stdout_apart=stdout_apart) as process:
             process.spawn(self._confine(workspace), workspace.installed.python, inherited)
             process.send({"args": workspace.command, "env": workspace.variables, "cwd": str(workspace.cwd)})
             outcome = supervise(process, limits, log, stop)

@@ -37,15 +37,15 @@ _CREDENTIALS = struct.Struct("3i")
 class SupervisedProcess:
     """The worker's end of a supervisor (see harness/supervisor.py). Leaving it ends every process below."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, *, stdout_apart: bool = False) -> None:
+        """Only one pipe keeps stdout and stderr in their exact order, so they share it by default."""
         self._scratch = scratch
         self.control, self._far_control = socket.socketpair()
         # The kernel then names the supervisor by its process id on this side of the sandbox.
         self.control.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-        reader, writer = os.pipe()
-        os.set_blocking(reader, False)
-        self.output = open(reader, "rb", buffering=0)  # noqa: SIM115
-        self._far_output = open(writer, "wb", buffering=0)  # noqa: SIM115
+        self.output, self._far_output = _pipe()
+        self.stdout: io.FileIO | None
+        self.stdout, self._far_stdout = _pipe() if stdout_apart else (None, self._far_output)
         self._child: subprocess.Popen[bytes] | None = None
         self._heard = b""
         self.supervisor: psutil.Process | None = None
@@ -59,7 +59,7 @@ class SupervisedProcess:
             env={"HOME": str(self._scratch / "home")},
             cwd="/",
             stdin=subprocess.DEVNULL,
-            stdout=self._far_output,
+            stdout=self._far_stdout,
             stderr=self._far_output,
             pass_fds=(control, *inherited),
             start_new_session=True,
@@ -74,6 +74,7 @@ class SupervisedProcess:
     def send(self, order: Mapping[str, object]) -> None:
         self._far_control.close()
         self._far_output.close()
+        self._far_stdout.close()
         with contextlib.suppress(ConnectionError):
             self.control.sendall(marshal.dumps(dict(order), 2))  # Every Python reads version 2.
 
@@ -127,8 +128,16 @@ class SupervisedProcess:
                 self._child.kill()
             # The kernel takes a while to dismantle a sandbox, and nothing has to wait for that.
             Thread(target=self._child.wait, name="reaper", daemon=True).start()
-        for end in (self.control, self.output, self._far_control, self._far_output):
+        for end in (self.control, self.output, self._far_control, self._far_output, self._far_stdout):
             end.close()
+        if self.stdout:
+            self.stdout.close()
+
+
+def _pipe() -> tuple[io.FileIO, io.FileIO]:
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    return io.FileIO(reader, "r"), io.FileIO(writer, "w")
 
 
 def _readable(sources: Sequence[socket.socket | io.FileIO], seconds: float) -> list[int]:
@@ -183,19 +192,17 @@ def supervise(process: SupervisedProcess, limits: Limits, log: Log, stop: Event)
     clock, kills = Stopwatch(), oom_kills()
     gauge = _Gauge(process, limits.memory, log.path.parent)
     broken: Ending | None = None
-    sources: list[socket.socket | io.FileIO] = [process.control, process.output]
+    pipes = [pipe for pipe in (process.stdout, process.output) if pipe]
     trickling = False
     while process.answer is None and not process.gone and broken is None:
         # Unbuffered output comes a few bytes at a time: let it gather rather than wake for each.
-        ready = _readable([process.control], _TICK / 10) if trickling else _readable(sources, _TICK)
+        ready = _readable(
+            [process.control, *([] if trickling else pipes)], _TICK / 10 if trickling else _TICK
+        )
         check(stop)
         if process.control.fileno() in ready:
             process.listen()
-        output = process.output.read(_CHUNK)
-        if output == b"":
-            sources = [process.control]
-        log.write(output or b"")
-        trickling = 0 < len(output or b"") < 1024
+        trickling = 0 < _copy(pipes, process, log) < 1024
         gauge.read()
         clock.tick()
         if log.flooded:
@@ -205,8 +212,8 @@ def supervise(process: SupervisedProcess, limits: Limits, log: Log, stop: Event)
         elif clock.seconds > limits.seconds and process.answer is None:
             broken = Ending.TIMEOUT
     process.end()
-    while not log.flooded and (output := process.output.read(_CHUNK)):
-        log.write(output)
+    while not log.flooded and _copy(pipes, process, log):
+        pass
     gauge.read_disk()
     return replace(
         _outcome(process, broken, clock.seconds, gauge, limits),
@@ -214,6 +221,18 @@ def supervise(process: SupervisedProcess, limits: Limits, log: Log, stop: Event)
         overdue=clock.seconds_with_pauses > limits.seconds,
         starved=oom_kills() > kills,
     )
+
+
+def _copy(pipes: list[io.FileIO], process: SupervisedProcess, log: Log) -> int:
+    """Moves what is waiting to the log, and gives its size. Takes a pipe that has ended off the list."""
+    size = 0
+    for pipe in list(pipes):
+        output = pipe.read(_CHUNK)
+        if output == b"":
+            pipes.remove(pipe)
+        log.write(output or b"", stdout=pipe is process.stdout)
+        size += len(output or b"")
+    return size
 
 
 def await_ready(

@@ -1,5 +1,6 @@
 """A repro's output on its way to disk."""
 
+import codecs
 import zlib
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ FLOOD_LIMIT = 256 * 2**20
 
 _TAIL = 4 * 2**20
 _NOTICE_ROOM = 100
+_MOST_SPANS = 10_000
 
 
 class Log:
@@ -24,13 +26,27 @@ class Log:
         self._left_out = 0
         self._printed = 0
         self._compressor = zlib.compressobj(1)
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._characters = 0
+        self._spans: list[tuple[int, int]] = []
+
+    @property
+    def stdout_spans(self) -> tuple[tuple[int, int], ...] | None:
+        """Where in the text each part from stdout starts and ends. None if there are too many."""
+        return tuple(self._spans) if len(self._spans) <= _MOST_SPANS else None
 
     @property
     def flooded(self) -> bool:
         return self._printed > FLOOD_LIMIT
 
-    def write(self, output: bytes) -> None:
+    def write(self, output: bytes, *, stdout: bool = False) -> None:
         self._printed += len(output)
+        start = self._characters
+        self._characters += len(self._decoder.decode(output))
+        if stdout and output and len(self._spans) <= _MOST_SPANS:
+            if self._spans and self._spans[-1][1] == start:
+                start = self._spans.pop()[0]
+            self._spans.append((start, self._characters))
         written = self._stream.write(output[: self._room])
         self._room -= written
         self._tail += output[written:]
