@@ -25,6 +25,7 @@ HARNESS = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _INSTALLED = (HARNESS, _STANDARD_LIBRARY, sys.prefix + os.sep, "<")
 _OPENVINO = re.compile(r"-packages/openvino(_genai|_tokenizers)?/")
+_MODEL_WORDS = re.compile(rb"_model\b|backend|from_pretrained")
 _LARGEST_FILE = 1 << 20
 _CHECK = rb"(?m)^[^#\n]*(?:\bassert|\braise\b(?! SystemExit\(main)|\bexit\((?!0?\)|main\())"
 
@@ -81,7 +82,10 @@ def note_program_at_exit(journal: Journal, program: str) -> None:
 
 def _note_program(journal: Journal, program: str) -> None:
     if not journal.noted("loaded"):
-        note_calls(journal, ((program, 0),))
+        # Parsing would slow a small script that only builds a graph.
+        paths = filter(is_own, {program, *_imported_files(".py")})
+        if any(_MODEL_WORDS.search(_content(path)) for path in paths):
+            note_calls(journal, ((program, 0),))
     content = _content(program) if is_own(program) else b""
     if re.search(_CHECK, content):
         journal.note(asserts=True)
@@ -98,8 +102,7 @@ def note_calls(journal: Journal, stack: Stack) -> None:
 
         if any(map(source.holds_model_call, trees)):
             journal.note(holds_model_call=True)
-        extensions = [path for path in _imported_files() if path.endswith(".so") and is_own(path)]
-        if extensions or any(map(source.may_hide_work, trees)):
+        if any(map(is_own, _imported_files(".so"))) or any(map(source.may_hide_work, trees)):
             journal.note(hidden_work=True)
 
 
@@ -142,15 +145,14 @@ def _places(stack: Stack) -> list[tuple[ast.Module, int]]:
 
 def _all_trees(stack: Stack) -> list[ast.Module]:
     """Of the stack's files, and of every module that the repro has imported."""
-    return _trees(
-        {*(path for path, _ in stack), *(path for path in _imported_files() if path.endswith(".py"))}
-    )
+    return _trees({*(path for path, _ in stack), *_imported_files(".py")})
 
 
-def _imported_files() -> list[str]:
+def _imported_files(suffix: str) -> list[str]:
     # Asking a lazy module for an attribute would load it.
     modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
-    return [str(vars(module).get("__file__")) for module in modules]
+    paths = (str(vars(module).get("__file__")) for module in modules)
+    return [path for path in paths if path.endswith(suffix)]
 
 
 def _trees(paths: Iterable[str]) -> list[ast.Module]:
