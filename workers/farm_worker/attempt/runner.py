@@ -104,11 +104,7 @@ class Attempt:
         ) as workspace:
             log = workspace.log
             turn = take_turn(
-                context.settings.cache / "locks",
-                self._device,
-                context.host.slots,
-                alone=self._alone,
-                stop=stop,
+                context.settings.cache / "locks", self._device, host.slots, alone=self._alone, stop=stop
             )
             with turn if self._turn is None else nullcontext(self._turn) as inherited, Log(log) as output:
                 mark = kernel_log_mark() if self._device.exclusive else None

@@ -171,9 +171,7 @@ class ForkServers:
         try:
             while not server.settled.wait(0.05):
                 check(stop)
-            if (
-                server.installed != workspace.installed
-            ):  # The environment was rebuilt, so its imports are old.
+            if server.installed != workspace.installed:  # Its environment was rebuilt since.
                 server.retired.set()
             yield server if server.works and not server.retired.is_set() else None
         finally:
