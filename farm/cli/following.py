@@ -59,7 +59,7 @@ def follow(farm: Farm, run: int) -> int:
 
 def present(farm: Farm, run: int, how: Presentation) -> RunReport:
     page = write_page(farm, run, how.html)
-    report = farm.ask(results.report, run).model_copy(update={"html": str(page)})
+    report = farm.ask(results.report, run).replace(html=str(page))
     if report.failed_prepare is not None:
         print_log(farm, farm.ask(results.detail, run, report.failed_prepare), sys.stderr)
     if how.json:

@@ -60,11 +60,9 @@ def serve(
         if not settings.broker_url:
             check_sandbox(settings)
             private = ip_address(listener.getsockname()[0]).is_loopback and not settings.public_url
-            settings = settings.model_copy(
-                update={
-                    "allows_network": private if network is None else network,
-                    "allows_indexes": private if indexes is None else indexes,
-                }
+            settings = settings.replace(
+                allows_network=private if network is None else network,
+                allows_indexes=private if indexes is None else indexes,
             )
         with Coordinator(settings, lab_fleet if settings.broker_url else None, serving=True) as coordinator:
             run_server(coordinator, listener)

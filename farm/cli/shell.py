@@ -36,7 +36,7 @@ def _setup(farm: Farm, detail: CellDetail) -> Setup | None:
     env = {name: value for name, value in detail.setup.env.items() if HIDDEN not in value}
     if left_out := detail.setup.env.keys() - env.keys():
         say(f"The coordinator hides the values of {', '.join(sorted(left_out))}. Export them in the shell.")
-    return detail.setup.model_copy(update={"env": env})
+    return detail.setup.replace(env=env)
 
 
 def _stored_setup(store: Store, run: int, cell: int) -> Setup | None:

@@ -38,7 +38,7 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
             say(warning)
         if not given.detach and (moved := _on_own_devices(farm, follow(farm, accepted.run), loaded.job)):
             say(f"In run {accepted.run} the repro asked for another device than the CPU, so it starts again.")
-            accepted = farm.ask(runs.submit, submission.model_copy(update={"job": moved}))
+            accepted = farm.ask(runs.submit, submission.replace(job=moved))
         see_through(farm, accepted.run, given)
 
 
@@ -52,7 +52,7 @@ def _on_own_devices(farm: Farm, run: int, job: Job) -> Job | None:
         for cell in row.cells
         if row.axes["device"] == "cpu" and cell.why and cell.why.code is Code.NEEDS_DEVICE
     }
-    return job.model_copy(update={"own_devices": job.own_devices | asked}) if asked else None
+    return job.replace(own_devices=job.own_devices | asked) if asked else None
 
 
 def read_job(given: JobOptions, settings: Settings) -> LoadedJob:

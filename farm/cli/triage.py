@@ -134,7 +134,7 @@ def _told(found: "Match") -> str:
     unquoted = {"message": None}
     lines = [
         found.message,
-        *(tell_change(one.axes, one.model_copy(update=unquoted), found.across) for one in found.changes),
+        *(tell_change(one.axes, one.replace(**unquoted), found.across) for one in found.changes),
     ]
     if not any(one.type == "fixed" and one.before_cell == found.cell for one in found.changes):
         lines.append(f"Last seen {at_column(found.across, found.version)}; this run shows no fix after that.")

@@ -48,7 +48,7 @@ class Attempts:
             works = {(id, one.worker): outlook.work(one, setups[one.setup_key]) for id, one in stored.items()}
         # Loading a run may need a connection of its own, so it waits until the transaction has ended.
         for key, work in works.items():
-            works[key] = work.model_copy(update={"criteria": self._store.run(work.run).matrix.criteria})
+            works[key] = work.replace(criteria=self._store.run(work.run).matrix.criteria)
         # Of two equal claims, the earlier is one that its worker has given up on.
         return [works.pop(one, None) for one in reversed(wanted)][::-1]
 

@@ -26,9 +26,7 @@ def settle_name(store: Store, job: Job) -> tuple[Job, tuple[str, ...]]:
         f'Another repro is called "{job.name}", so this job is "{name}". '
         "Choose a name with --name, or later with `farm rename`."
     )
-    return job.model_copy(update={"name": name, "unnamed": None}), () if name in (known, job.name) else (
-        remark,
-    )
+    return job.replace(name=name, unnamed=None), () if name in (known, job.name) else (remark,)
 
 
 def _known_as(

@@ -27,8 +27,8 @@ def shown_details(store: Store, run: int, cells: Sequence[int]) -> Iterator[Cell
             env = {
                 name: one if is_readable_variable(name, one) else HIDDEN for name, one in setup.env.items()
             }
-            setup = setup.model_copy(update={"env": env})
-        yield secrets.record(detail.model_copy(update={"setup": setup, "attempts": attempts}))
+            setup = setup.replace(env=env)
+        yield secrets.record(detail.replace(setup=setup, attempts=attempts))
 
 
 @lru_cache(maxsize=32)
@@ -48,8 +48,8 @@ def _with_clean_log(files: Files, attempt: AttemptDetail, secrets: Secrets) -> A
     except FileNotFoundError:
         # The log's own hash would let a reader test guesses, or fetch the log if it came back.
         copy = File(sha256="0" * 64, size=attempt.log.size)
-    shown = attempt.observation.model_copy(update={"log": copy, "log_middle": None})
-    return attempt.model_copy(update={"observation": shown})
+    shown = attempt.observation.replace(log=copy, log_middle=None)
+    return attempt.replace(observation=shown)
 
 
 @lru_cache(maxsize=4096)

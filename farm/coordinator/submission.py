@@ -38,7 +38,7 @@ class Freezer:
         if not path.exists():
             return matrix
         lines = parse_known_lines(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
-        return matrix.model_copy(update={"criteria": matrix.criteria.model_copy(update={"lines": lines})})
+        return matrix.replace(criteria=matrix.criteria.replace(lines=lines))
 
     def preview(self, submission: Submission) -> Preview:
         matrix = self.matrix(submission, lenient=True)

@@ -17,7 +17,7 @@ def combine(findings: Sequence[Finding]) -> Finding:
     failure = max(bad, key=lambda one: (bool(one.matches_bug), not one.weak, seen[one.signature]))
     if not good:
         return failure
-    flaky = failure.model_copy(update={"verdict": Verdict.FLAKY})
+    flaky = failure.replace(verdict=Verdict.FLAKY)
     return flaky.remarking(Code.FLAKY, failed=len(bad), attempts=len(bad) + len(good))
 
 

@@ -48,7 +48,7 @@ def _loud(observation: Observation, log: str, known: KnownLines) -> Finding | No
     if observation.raised:
         failure = _exception(observation.raised, observation, log, known)
         if observation.raised.origin is Origin.ASSERTION:  # Two checks of one script often sound alike.
-            return failure.model_copy(update={"context": signature_from(observation.raised.source)})
+            return failure.replace(context=signature_from(observation.raised.source))
         return failure
     match observation.ending:
         case Ending.TIMEOUT:

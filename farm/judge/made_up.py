@@ -39,12 +39,12 @@ def with_outputs(finding: Finding, observation: Observation, criteria: Criteria)
         remarks.append(
             Reason.of(Code.FAILED_ON_MADE_UP, inputs=_named(inputs.inputs), values=_VALUES[inputs.name])
         )
-    facts = {
-        "error": shown and shown.error,
-        "limit": shown and shown.limit,
-        "made_up": inputs and inputs.name,
-    }
-    return finding.model_copy(update={**facts, "remarks": tuple(remarks)})
+    return finding.replace(
+        error=shown and shown.error,
+        limit=shown and shown.limit,
+        made_up=inputs and inputs.name,
+        remarks=tuple(remarks),
+    )
 
 
 def blamed_on_inputs(failure: Finding, observation: Observation, criteria: Criteria) -> Finding | None:

@@ -39,8 +39,7 @@ def endings(observation: Observation, failures: Sequence[SideFailure]) -> list[O
 
 
 def ended_well(observation: Observation) -> Observation:
-    well = {"ending": Ending.EXITED, "exit_code": 0, "signal": None, "raised": None}
-    return observation.model_copy(update=well)
+    return observation.replace(ending=Ending.EXITED, exit_code=0, signal=None, raised=None)
 
 
 def combined(findings: Sequence[Finding], failures: Sequence[SideFailure]) -> Finding:
@@ -62,7 +61,7 @@ def combined(findings: Sequence[Finding], failures: Sequence[SideFailure]) -> Fi
             "context": signature_from(*sorted(set(causes) - {first.signature or ""})),
             "weak": all(one.weak for one in causes.values()),
         }
-    return first.model_copy(update=update)
+    return first.replace(**update)
 
 
 def _was_printed(failure: SideFailure, log: str) -> bool:
@@ -71,17 +70,15 @@ def _was_printed(failure: SideFailure, log: str) -> bool:
 
 
 def _ended_by(failure: SideFailure, observation: Observation) -> Observation:
-    return observation.model_copy(
-        update={
-            "ending": Ending.EXITED if failure.raised else Ending.SIGNALLED,
-            "exit_code": 1 if failure.raised else None,
-            "raised": failure.raised,
-            "signal": failure.signal,
-            "crash_library": failure.crash_library,
-            "stage": failure.stage,
-            # The worker has left out the failures that a skipped inference may have caused.
-            "witness": observation.witness.model_copy(update={"stopped": False}),
-        }
+    return observation.replace(
+        ending=Ending.EXITED if failure.raised else Ending.SIGNALLED,
+        exit_code=1 if failure.raised else None,
+        raised=failure.raised,
+        signal=failure.signal,
+        crash_library=failure.crash_library,
+        stage=failure.stage,
+        # The worker has left out the failures that a skipped inference may have caused.
+        witness=observation.witness.replace(stopped=False),
     )
 
 

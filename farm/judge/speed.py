@@ -38,7 +38,7 @@ def judge_speeds(
     or if a speed-up ends it that is larger than the one which began it.
     """
     judged = [findings[0]] + [
-        finding.model_copy(update={"speed": speed.model_copy(update={"against": label})})
+        finding.replace(speed=speed.replace(against=label))
         for label, finding, speed in zip(labels, findings[1:], speeds, strict=False)
     ]
     shifts = [shift for place, speed in enumerate(speeds, start=1) if (shift := _shift(place, speed))]
@@ -61,15 +61,10 @@ def judge_speeds(
             continue
         slow_stretches += 1
         signature = signature_from(Kind.SLOW, str(slow_stretches))
-        slow = {
-            "verdict": Verdict.FAIL,
-            "kind": Kind.SLOW,
-            "message": message,
-            "signature": signature,
-            "weak": True,
-        }
         for place in range(into.place if into else 0, out.place if out else len(judged)):
-            judged[place] = judged[place].model_copy(update=slow)
+            judged[place] = judged[place].replace(
+                verdict=Verdict.FAIL, kind=Kind.SLOW, message=message, signature=signature, weak=True
+            )
     return judged
 
 

@@ -47,7 +47,7 @@ class Listings:
         except LabError as error:
             if known is None:
                 raise
-            listing = known.model_copy(update={"problem": error.cause})
+            listing = known.replace(problem=error.cause)
         if not location.folder or listing.offers != (known.offers if known else ()):
             _save(path, listing.model_dump_json(exclude_defaults=True))
         return listing
@@ -77,7 +77,7 @@ class Listings:
                 _save(memo, sha256 := describe_file(path).sha256)
         except OSError as error:
             raise LabError(f"Cannot read {path}: {error.strerror}.") from None
-        return offer.model_copy(update={"wheel": offer.wheel.model_copy(update={"sha256": sha256})})
+        return offer.replace(wheel=offer.wheel.replace(sha256=sha256))
 
 
 def _load(path: Path) -> tuple[Listing | None, float]:

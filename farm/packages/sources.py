@@ -44,9 +44,7 @@ class Sources(Record):
                 raise Unavailable(
                     f"{redact(url)!r} cannot be an index. Give an http(s) URL, or a folder beside the job."
                 )
-        return self.model_copy(
-            update={"extra_indexes": (*urls, *self.extra_indexes), "job_indexes": tuple(urls)}
-        )
+        return self.replace(extra_indexes=(*urls, *self.extra_indexes), job_indexes=tuple(urls))
 
 
 def read_sources(variables: Mapping[str, str] = os.environ) -> Sources:

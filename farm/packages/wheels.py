@@ -67,7 +67,7 @@ def copy_wheel(wheel: Wheel, to: Path, settings: Settings, fetch: Fetch) -> None
 
 def with_nightly_login(sources: Sources, settings: Settings) -> Sources:
     """For downloads only: the nightly index is named in it for its credentials."""
-    return sources.model_copy(update={"find_links": (*sources.find_links, settings.nightly_index)})
+    return sources.replace(find_links=(*sources.find_links, settings.nightly_index))
 
 
 def _is_intact(path: Path, wheel: Wheel) -> bool:

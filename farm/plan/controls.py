@@ -54,7 +54,7 @@ def controlled(cell: Finding, trial: ControlResults) -> Finding:
     for layer, failure in trial.failures:
         if fails_like(failure, cell):
             ruled_out = untestable(Code.CONTROL_FAILS, layer=layer, message=failure.message)
-            return ruled_out.model_copy(update={"build": cell.build, "witnessed": cell.witnessed})
+            return ruled_out.replace(build=cell.build, witnessed=cell.witnessed)
     if trial.rest and trial.rest.verdict is Verdict.PENDING:
         return pending(Code.AWAITS_CONTROLS)
     if trial.rest and trial.rest.verdict is Verdict.ERROR:
@@ -74,7 +74,7 @@ def failing_stretches(
             layer, failure = trial.failures[0]
             last = stretches[-1] if previous and previous.failures else None
             if last and (last.layer, last.signature) == (layer, failure.signature):
-                stretches[-1] = last.model_copy(update={"versions": (*last.versions, label)})
+                stretches[-1] = last.replace(versions=(*last.versions, label))
             else:
                 worked = previous and not previous.failures and previous.rest and previous.rest.verdict.good
                 stretches.append(

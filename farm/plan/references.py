@@ -41,7 +41,7 @@ def find_reference(
 
 
 def expecting(setup: Setup, file: File) -> Setup:
-    return setup.model_copy(update={"files": setup.files | {REFERENCE: file}, "expect": REFERENCE})
+    return setup.replace(files=setup.files | {REFERENCE: file}, expect=REFERENCE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,9 +17,7 @@ def is_timed(setup: Setup) -> bool:
 
 def untimed(setup: Setup) -> Setup:
     """Whether a cell works is asked first, and can be reused. Timings never are."""
-    return setup.model_copy(
-        update={"checks": tuple(check for check in setup.checks if check is not Check.SPEED)}
-    )
+    return setup.replace(checks=tuple(check for check in setup.checks if check is not Check.SPEED))
 
 
 def time_row(
@@ -34,9 +32,7 @@ def time_row(
     for column in passed[1:]:
         before = setup_at(timed[-1])
         baseline = Baseline(environment=before.environment, target=before.target)
-        answer = requests.ask(
-            Role.TIMING, setup_at(column).model_copy(update={"checks": (Check.SPEED,), "baseline": baseline})
-        )
+        answer = requests.ask(Role.TIMING, setup_at(column).replace(checks=(Check.SPEED,), baseline=baseline))
         if answer.finding.verdict is Verdict.PENDING:
             untimeable |= dict.fromkeys(passed, pending(Code.AWAITS_TIMING))
             timed.append(column)
@@ -65,5 +61,5 @@ def _crashed_side(answer: CellAnswer, sides: Mapping[int, Finding]) -> dict[int,
     suspects = [column for column, passed in sides.items() if passed.build == failure.build]
     if failure.kind is not Kind.CRASH or len(suspects) != 1:
         return {}
-    flaky = failure.model_copy(update={"verdict": Verdict.FLAKY})
+    flaky = failure.replace(verdict=Verdict.FLAKY)
     return {suspects[0]: flaky.remarking(Code.CRASHED_WHILE_TIMED, cell=answer.cell)}

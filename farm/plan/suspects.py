@@ -76,11 +76,11 @@ class Swap:
                 extras, bracket, _ = packages.get(one.name, "").rpartition("]")
                 packages[one.name] = f"{extras}{bracket}=={value}"
             elif one.what is What.PYTHON:
-                environment = environment.model_copy(update={"python": value})
+                environment = environment.replace(python=value)
             else:
-                target = target.model_copy(update={"host": value})
-        environment = environment.model_copy(update={"packages": dict(sorted(packages.items()))})
-        return setup.model_copy(update={"environment": environment, "target": target})
+                target = target.replace(host=value)
+        environment = environment.replace(packages=dict(sorted(packages.items())))
+        return setup.replace(environment=environment, target=target)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What every record shares."""
 
 import hashlib
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +13,10 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, defer_build=True, ser_json_inf_nan="strings", serialize_by_alias=True
     )
+
+    def replace(self, **changes: object) -> Self:
+        """A copy with other values in these fields. They are not validated."""
+        return self.model_copy(update=changes)
 
     def digest(self) -> str:
         """Names this value. Defaults are left out, so that adding a field renames nothing."""

@@ -192,5 +192,5 @@ class Environment(Record):
         """
         build = self.openvino
         if build and own_python and (used := build.wheels_for(self.python or own_python, machine)):
-            return self.model_copy(update={"openvino": build.model_copy(update={"wheels": used})})
+            return self.replace(openvino=build.replace(wheels=used))
         return self

@@ -80,7 +80,7 @@ class Target(Record):
 
     @property
     def on_any_host(self) -> "Target":
-        return self.model_copy(update={"host": None})
+        return self.replace(host=None)
 
     @property
     def lane(self) -> str:

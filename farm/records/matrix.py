@@ -58,14 +58,12 @@ class Row(Record):
         if target is None:
             return None
         base = self.setup.environment
-        environment = base.model_copy(
-            update={
-                "openvino": None if column.without_openvino else column.openvino or base.openvino,
-                "packages": dict(sorted((base.packages | column.packages).items())),
-                "python": column.python or base.python,
-            }
+        environment = base.replace(
+            openvino=None if column.without_openvino else column.openvino or base.openvino,
+            packages=dict(sorted((base.packages | column.packages).items())),
+            python=column.python or base.python,
         )
-        return self.setup.model_copy(update={"environment": environment, "target": target})
+        return self.setup.replace(environment=environment, target=target)
 
 
 class Matrix(Record):

@@ -101,8 +101,8 @@ class Secrets:
         """A copy with the secrets hidden in every text, at any depth."""
         if not self:
             return record
-        return record.model_copy(
-            update={name: self._hidden(value) for name, value in record if name not in _STRUCTURE}
+        return record.replace(
+            **{name: self._hidden(value) for name, value in record if name not in _STRUCTURE}
         )
 
     def _hidden(self, value: Any) -> Any:

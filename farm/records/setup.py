@@ -187,6 +187,6 @@ class Setup(Record):
     def digest(self) -> str:
         """Of the build's wheels, only the one that the cell installs is part of the key."""
         environment = self.environment.narrowed(self.target.python, self.target.machine)
-        keyed = self.model_copy(update={"environment": environment})
+        keyed = self.replace(environment=environment)
         # The repro's kind is a default, which `Record.digest` would leave out.
         return f"{self.repro.kind}-{Record.digest(keyed)}"

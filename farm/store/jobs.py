@@ -55,11 +55,11 @@ def rename_runs(connection: Connection, old: str, new: str, news_keys: Mapping[s
         connection.execute(update(table).where(table.c.job == old).values(job=new))
     for row in connection.execute(select(news).where(news.c.job == old)).all():
         key = news_keys.get(row.key, row.key)
-        told = News.model_validate_json(row.news).model_copy(update={"job": new, "key": key})
+        told = News.model_validate_json(row.news).replace(job=new, key=key)
         values = {"job": new, "key": key, "news": told.model_dump_json()}
         connection.execute(update(news).where(news.c.id == row.id).values(values))
     for row in connection.execute(select(sightings).where(sightings.c.job == old)).all():
-        seen = SignatureSighting.model_validate_json(row.sighting).model_copy(update={"job": new})
+        seen = SignatureSighting.model_validate_json(row.sighting).replace(job=new)
         same = update(sightings).filter_by(run_id=row.run_id, signature=row.signature)
         connection.execute(same.values(job=new, sighting=seen.model_dump_json()))
     return connection.execute(update(runs).where(runs.c.name == old).values(name=new)).rowcount

@@ -99,9 +99,9 @@ def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[st
     if (watch := find_watch(connection, old)) is None:
         return
     due = connection.execute(select(watches.c.due).where(watches.c.name == old)).scalar_one()
-    save_watch(connection, replace(watch, job=watch.job.model_copy(update={"name": new})), due)
+    save_watch(connection, replace(watch, job=watch.job.replace(name=new)), due)
     for report in list_nights(connection, LARGEST_ID, old):
-        save_night(connection, report.model_copy(update={"job": new}))
+        save_night(connection, report.replace(job=new))
     for key, notice in renamed.items():
         values = {"key": notice.key, "notice": notice.model_dump_json()}
         connection.execute(update(notices).where(notices.c.key == key).values(values))
@@ -113,7 +113,7 @@ def rename_watch(connection: Connection, old: str, new: str, renamed: Mapping[st
 def add_night(connection: Connection, report: NightReport) -> NightReport:
     """The same report, with its number."""
     statement = insert(nights).values(watch=report.job, status=report.status, digest="")
-    numbered = report.model_copy(update={"night": connection.scalar(statement.returning(nights.c.id))})
+    numbered = report.replace(night=connection.scalar(statement.returning(nights.c.id)))
     save_night(connection, numbered)
     return numbered
 

@@ -50,7 +50,7 @@ def load_run(connection: Connection, run: int) -> Run:
 def load_job(connection: Connection, run: int) -> Job:
     """Under the name that it has now."""
     row = _one(connection, run, runs.c.name, runs.c.job)
-    return Job.model_validate_json(row.job).model_copy(update={"name": row.name})
+    return Job.model_validate_json(row.job).replace(name=row.name)
 
 
 def load_summary(connection: Connection, run: int) -> Summary:

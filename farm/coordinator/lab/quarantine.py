@@ -33,7 +33,7 @@ def examine(
     diagnosis = _diagnose(store, worker, device, stored, setup, result)
     if diagnosis.complaint:
         fault = f"{device.name} on {worker.host.name} was sick after this attempt: {diagnosis.complaint}"
-        return observation.model_copy(update={"fault": fault})
+        return observation.replace(fault=fault)
     return diagnosis.next or observation
 
 

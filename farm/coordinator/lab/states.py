@@ -27,7 +27,7 @@ def without_held(workers: Sequence[WorkerState], holds: Sequence[Hold]) -> list[
 
 def worker_status(worker: WorkerState, holds: Sequence[Hold], running: Running) -> WorkerStatus:
     state, reason = worker.state()
-    host = worker.host.model_copy(update={"online": state is not State.OFFLINE})
+    host = worker.host.replace(online=state is not State.OFFLINE)
     # Of two holds, an operator's says more than a quarantine.
     own = {
         c.device: c for c in sorted(holds, key=lambda c: c.state is State.OFFLINE) if c.worker == host.name
@@ -69,7 +69,7 @@ def hosts_for_jobs(workers: Sequence[WorkerState], holds: Sequence[Hold]) -> lis
             return worker.host.devices
         return tuple(one.device for one in worker.devices if usable(one) or one.device.name not in open_names)
 
-    return [worker.host.model_copy(update={"devices": shown(worker)}) for worker in found]
+    return [worker.host.replace(devices=shown(worker)) for worker in found]
 
 
 def why_waiting(target: Target, workers: Sequence[WorkerStatus]) -> str:

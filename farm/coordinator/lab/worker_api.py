@@ -69,7 +69,7 @@ class WorkerApi:
         return worker
 
     def hello(self, hello: Hello) -> Welcome:
-        host = hello.host.model_copy(update={"name": self._name, "online": True})
+        host = hello.host.replace(name=self._name, online=True)
         with self._store.write() as connection:
             workers.save_worker(connection, host, self._session)
         self._fleet.by_name[self._name] = WorkerState(host, self._session, now(), online_until=0)
@@ -91,7 +91,7 @@ class WorkerApi:
         with self._store.read() as connection:
             found = attempts.load_attempts(connection, orders.stop)
         stop = tuple(id for id in orders.stop if id not in found or not found[id].state.open)
-        return orders.model_copy(update={"stop": stop})
+        return orders.replace(stop=stop)
 
     def goodbye(self, beat: Heartbeat) -> Orders:
         self.state().hear(beat, online_for=0)

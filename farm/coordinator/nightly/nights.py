@@ -95,5 +95,5 @@ def _start(coordinator: Coordinator, watch: StoredWatch, resting: NightReport | 
 
 def _repeats(report: NightReport, last: NightReport) -> bool:
     """A job that looks for a build every few minutes has one empty night a day, not hundreds."""
-    same = report.model_copy(update={"night": last.night, "started": last.started}) == last
+    same = report.replace(night=last.night, started=last.started) == last
     return same and report.started.date() == last.started.date()

@@ -35,10 +35,8 @@ def bisect_change(coordinator: Coordinator, run: int, cell: int, nightly: bool =
     # The old run holds only the versions that its job listed. By now the job may mean others, or none.
     with suppress(FarmError):
         hosts = coordinator.fleet.hosts(words_of(job))
-        filled = freeze(
-            job.model_copy(update={"across": old.across}), coordinator.catalogue, hosts, bisect=True
-        )
-        matrix = _cut(filled.model_copy(update={"criteria": old.criteria}), axes, *ends) or matrix
+        filled = freeze(job.replace(across=old.across), coordinator.catalogue, hosts, bisect=True)
+        matrix = _cut(filled.replace(criteria=old.criteria), axes, *ends) or matrix
     goal = BisectGoal(nightly=nightly)
     started = coordinator.start_run(job, widen(coordinator.catalogue, matrix, goal), goal)
     return Accepted(run=started, warnings=tuple(coordinator.catalogue.warnings))
@@ -51,7 +49,7 @@ def _cut(matrix: Matrix, axes: dict[str, str], before: str, after: str) -> Matri
     if not rows or before not in labels or after not in labels:
         return None
     columns = tuple(
-        column.model_copy(update={"listed": column.label in (before, after)})
+        column.replace(listed=column.label in (before, after))
         for column in matrix.columns[labels.index(before) : labels.index(after) + 1]
     )
-    return matrix.model_copy(update={"rows": rows, "columns": columns})
+    return matrix.replace(rows=rows, columns=columns)

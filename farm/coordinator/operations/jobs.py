@@ -41,7 +41,7 @@ def _renamed_news(connection: Connection, old: str, new: str) -> dict[str, str]:
     keys: dict[str, str] = {}
     for run in jobs.runs_with_news(connection, old):
         report = read_report(connection, runs.load_run(connection, run))
-        pairs = zip(news_of(report), news_of(report.model_copy(update={"job": new})), strict=True)
+        pairs = zip(news_of(report), news_of(report.replace(job=new)), strict=True)
         keys |= {before.key: after.key for before, after in pairs}
     return keys
 
@@ -51,5 +51,5 @@ def _renamed_notices(connection: Connection, old: str, new: str) -> dict[str, No
     return {
         before.key: after
         for night in reversed(nightly.list_nights(connection, LARGEST_ID, old))
-        for before, after in zip(notices(night), notices(night.model_copy(update={"job": new})), strict=True)
+        for before, after in zip(notices(night), notices(night.replace(job=new)), strict=True)
     }

@@ -38,7 +38,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     job = _on_nightlies(job)
     coordinator.store.require_files(job, "farm nightly add")
     # Mistakes should show now and not at night, but the nightly index need not be up for that.
-    unversioned = Submission(job=job.model_copy(update={"openvino": (NONE,)}))
+    unversioned = Submission(job=job.replace(openvino=(NONE,)))
     targets = [row.setup.target for row in coordinator.freezer.matrix(unversioned, lenient=True).rows]
     job, warnings = settle_name(coordinator.store, job)
     with coordinator.store.read() as connection:
@@ -113,7 +113,7 @@ def _on_nightlies(job: Job) -> Job:
             f"a nightly run chooses the version of OpenVINO, but `{key}` rules that out. Remove it.",
             job.place(key),
         )
-    return job.model_copy(update={"openvino": ("nightly",), "across": "openvino"})
+    return job.replace(openvino=("nightly",), across="openvino")
 
 
 def _same_repro(one: Job, other: Job) -> bool:

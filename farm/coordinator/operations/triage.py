@@ -71,8 +71,8 @@ def reduce(
             f"cell {start.origin.cell} runs a {start.setup.repro.kind} repro, and only a model can be cut. "
             "Save its model with `ov.save_model`, and submit that as a job's `model`."
         )
-    row = start.row.model_copy(update={"setup": untimed(start.row.setup)})
-    matrix = start.matrix.model_copy(update={"rows": (row,), "columns": (start.column,)})
+    row = start.row.replace(setup=untimed(start.row.setup))
+    matrix = start.matrix.replace(rows=(row,), columns=(start.column,))
     goal = ReduceGoal(origin=start.origin, seconds=seconds, contrast=start.contrast)
     return Accepted(run=coordinator.start_run(start.job, matrix, goal))
 
@@ -103,7 +103,7 @@ def _start(store: Store, run: int, wanted: int | None) -> _Start:
     row, column = old.matrix.rows[points[cell.id][0]], old.matrix.columns[points[cell.id][1]]
     if telling and telling.finding and telling.observation:
         failed = telling.observation.input_set(telling.finding.made_up)
-        row = row.model_copy(update={"setup": row.setup.model_copy(update={"input_set": failed})})
+        row = row.replace(setup=row.setup.replace(input_set=failed))
     setup, key, good = row.setup_at(column), stored[cell.id].setup_key, nearest_good(shown, cell)
     assert setup is not None and key is not None
     flaky = cell.verdict is Verdict.FLAKY
@@ -141,6 +141,6 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
     names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL} - {
         own.device
     }
-    wish = start.job.model_copy(update={"devices": tuple(sorted(names)), "drivers": (), "own_devices": {}})
+    wish = start.job.replace(devices=tuple(sorted(names)), drivers=(), own_devices={})
     devices = TargetFinder(wish, hosts, lenient=False).targets()
     return [*drivers, *(targets[0] for targets in devices.values())]

@@ -218,10 +218,10 @@ def _at(setup: Setup, point: Mapping[str, Any]) -> Setup:
         if isinstance(value, Column):
             setup = _with_versions(setup, value)
         elif axis in type(setup.repro).model_fields:
-            setup = setup.model_copy(update={"repro": setup.repro.model_copy(update={axis: value})})
+            setup = setup.replace(repro=setup.repro.replace(**{axis: value}))
         else:
             changes["target" if axis == "driver" else axis] = value
-    return setup.model_copy(update=changes)
+    return setup.replace(**changes)
 
 
 def _with_versions(setup: Setup, column: Column) -> Setup:
@@ -236,7 +236,7 @@ def _prepare(job: Job, versions: VersionAxes, cpu: Target) -> Setup | None:
     if job.prepare is None:
         return None
     default = NONE if job.openvino == (NONE,) else "latest"
-    wanted = job.prepare.versions.model_copy(update={"openvino": job.prepare.versions.openvino or default})
+    wanted = job.prepare.versions.replace(openvino=job.prepare.versions.openvino or default)
     first, *others = (variant.env for variant in job.variants)
     setup = Setup(
         repro=PrepareRepro(script=job.prepare.script),

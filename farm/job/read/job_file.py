@@ -160,7 +160,7 @@ class _Reader:
         prepare = self._prepare(shared)
         overridden = {axis.field: () for name, axis in AXES.items() if name in self._typed}
         files, paths = bundle.describe(self._top)
-        variants = [name_variant(each, bundle, shared).model_copy(update=overridden) for each in found]
+        variants = [name_variant(each, bundle, shared).replace(**overridden) for each in found]
         folder = bundle.name(bundle.folder)
         job = Job.model_validate(
             settings
@@ -168,7 +168,7 @@ class _Reader:
             | {"folder": None if folder == "." else folder}
         )
         if "device" not in fields:
-            job = job.model_copy(update={"own_devices": own_devices(job, paths)})
+            job = job.replace(own_devices=own_devices(job, paths))
         return LoadedJob(job, paths, bundle.outside, bundle.warnings)
 
     def _default_name(self, stem: str, origin: str | None) -> dict[str, object]:

@@ -111,7 +111,7 @@ def _with_builds(matrix: Matrix, builds: Sequence[Build], listed: Sequence[Build
     for place, column in enumerate(matrix.columns):
         if not _is_dated(column):
             columns.insert(columns.index(matrix.columns[place - 1]) + 1 if place else 0, column)
-    return matrix.model_copy(update={"columns": tuple(columns)})
+    return matrix.replace(columns=tuple(columns))
 
 
 def _follows(line: Sequence[int], step: Step) -> bool:

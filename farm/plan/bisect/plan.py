@@ -25,7 +25,7 @@ def plan_bisect(queries: CellQueries, goal: BisectGoal) -> Decision:
         for note in dict.fromkeys(bisect.notes() if finished else ()):
             rows_by_note[note].append(row)
     notes = tuple(_about(queries, rows, note) for note, rows in rows_by_note.items())
-    queries.summary = queries.summary.model_copy(update={"remarks": notes})
+    queries.summary = queries.summary.replace(remarks=notes)
     return queries.decide(steps)
 
 

@@ -57,7 +57,7 @@ def _precisions(case: Case) -> Iterator[Candidate]:
     # A lower precision has a wider tolerance, in which the same wrong values would pass.
     for precision in offered[:1] if case.kind is Kind.MISMATCH else offered:
         if precision != current:
-            setup = case.setup.model_copy(update={"precision": precision})
+            setup = case.setup.replace(precision=precision)
             yield Candidate(f"{precision} precision", _compiling(setup, {_PRECISION: precision}), setup)
 
 
@@ -66,7 +66,7 @@ def _settings(case: Case) -> Iterator[Candidate]:
     for one in SETTINGS:
         assumed = one.value if one.default and case.setup.traits.model_file else None
         if config.get(one.name, assumed) != one.value:
-            setup = case.setup.model_copy(update={"config": config | {one.name: one.value}})
+            setup = case.setup.replace(config=config | {one.name: one.value})
             yield Candidate(one.change, _compiling(setup, {one.name: one.value}), setup)
 
 
@@ -77,21 +77,21 @@ def _static_shape(case: Case) -> Iterator[Candidate]:
     sizes = {one.name if named else place: list(one.sizes or ()) for place, one in enumerate(case.inputs)}
     shape = ",".join(f"{name if named else ''}[{','.join(map(str, own))}]" for name, own in sizes.items())
     entries = ", ".join(f"{json.dumps(name)}: {own}" for name, own in sizes.items())
-    setup = case.setup.model_copy(update={"shape": shape})
+    setup = case.setup.replace(shape=shape)
     yield Candidate("a static shape", f"model.reshape({{{entries}}})", setup)
 
 
 def _no_cache(case: Case) -> Iterator[Candidate]:
     setup = case.setup
     if setup.cache is not Cache.OFF or setup.config.get(_CACHE) or not setup.traits.model_file:
-        setup = setup.model_copy(update={"cache": Cache.OFF, "config": setup.config | {_CACHE: ""}})
+        setup = setup.replace(cache=Cache.OFF, config=setup.config | {_CACHE: ""})
         yield Candidate("no model cache", _compiling(setup, {_CACHE: ""}), setup)
 
 
 def _drivers(case: Case) -> Iterator[Candidate]:
     for target in case.targets:
         if target.device == case.setup.target.device and target.driver:
-            setup = case.setup.model_copy(update={"target": target})
+            setup = case.setup.replace(target=target)
             yield Candidate(f"driver {target.driver.version}", None, setup)
 
 
@@ -106,7 +106,7 @@ def _devices(case: Case) -> Iterator[Candidate]:
         precision = None if on_cpu else case.setup.precision
         if case.kind is Kind.MISMATCH:
             precision = Precision.F32
-        setup = case.setup.model_copy(update={"target": target, "precision": precision, "own_device": False})
+        setup = case.setup.replace(target=target, precision=precision, own_device=False)
         code = _compiling(setup, {_PRECISION: precision} if precision else {})
         yield Candidate("the CPU" if on_cpu else f"the device {target.device}", code, setup)
 

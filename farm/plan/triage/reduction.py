@@ -64,10 +64,10 @@ class _Search:
         )
         if self._failure.kind in WRONG_NUMBERS and shrinker.end_found:
             last = graph.nodes[shrinker.best.kept[-1]]
-            reduction = reduction.model_copy(update={"layer": last.name, "layer_type": last.type})
+            reduction = reduction.replace(layer=last.name, layer_type=last.type)
         if stop:
-            reduction = self._confirmed(reduction.model_copy(update={"stop": stop}), self._best)
-        self._queries.summary = self._queries.summary.model_copy(update={"reduction": reduction})
+            reduction = self._confirmed(reduction.replace(stop=stop), self._best)
+        self._queries.summary = self._queries.summary.replace(reduction=reduction)
 
     def _survey(self) -> Graph | None:
         answer = self._ask(cutting(self._setup, self._queries.matrix.cpu))
@@ -99,9 +99,9 @@ class _Search:
             self._why_not = _cause(made)
             return False
         inputs = CUT_INPUTS if CUT_INPUTS in seen.artifacts else None
-        fields = {"repro": ModelRepro(model=CUT_MODEL), "files": seen.artifacts, "inputs": inputs}
-        setup = self._setup.model_copy(
-            update=fields | dict.fromkeys(("folder", "expect", "input_set", *MODEL_AXES))
+        cleared = dict.fromkeys(("folder", "expect", "input_set", *MODEL_AXES))
+        setup = self._setup.replace(
+            repro=ModelRepro(model=CUT_MODEL), files=seen.artifacts, inputs=inputs, **cleared
         )
         if cell := self._cell_that_shows_it(setup):
             self._best = _Part(setup, cell, seen.graph.operations)
@@ -110,7 +110,7 @@ class _Search:
     def _cell_that_shows_it(self, setup: Setup) -> int | None:
         # NaN shows without a reference, which can take many releases to make.
         checks = () if self._failure.kind is Kind.NAN else setup.checks
-        quick = setup.model_copy(update={"checks": checks})
+        quick = setup.replace(checks=checks)
         answer = self._ask(quick, self._attempts)
         if self._same(answer.finding):
             # A weak signature fits any failure of its kind, mere rounding too. The same bug has the same fix.
@@ -127,17 +127,16 @@ class _Search:
     def _confirmed(self, reduction: Reduction, part: _Part) -> Reduction:
         answer = self._queries.probe(part.setup, CONFIRMATIONS)
         alike = sum(map(self._same, self._queries.findings_of(answer.cell)))
-        facts: dict[str, object] = {
-            "confirmed": alike >= CONFIRMATIONS,
-            "cell": answer.cell if alike else part.cell,
-        }
+        reduction = reduction.replace(
+            confirmed=alike >= CONFIRMATIONS, cell=answer.cell if alike else part.cell
+        )
         if contrast := self._goal.contrast:
             other = self._queries.probe(self._at(contrast, part.setup), self._attempts)
             if other.finding.verdict.good:
-                facts["works_in"] = contrast.label
-            elif other.finding.verdict is not Verdict.PENDING:
+                return reduction.replace(works_in=contrast.label)
+            if other.finding.verdict is not Verdict.PENDING:
                 self._queries.remark(Code.CONTRAST_LOST, column=contrast.label, cause=_cause(other))
-        return reduction.model_copy(update=facts)
+        return reduction
 
     def _same(self, finding: Finding) -> bool:
         ours = (self._failure.signature, self._failure.matches_bug)
@@ -146,7 +145,7 @@ class _Search:
     def _at(self, column: Column, setup: Setup) -> Setup:
         there = self._queries.matrix.rows[0].setup_at(column)
         assert there is not None
-        return setup.model_copy(update={"environment": there.environment, "target": there.target})
+        return setup.replace(environment=there.environment, target=there.target)
 
     def _ask(self, setup: Setup, attempts: int = 1) -> CellAnswer:
         answer = self._queries.probe(setup, attempts)

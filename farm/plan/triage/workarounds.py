@@ -27,11 +27,9 @@ def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) 
         columns += [Column(label=one.label, openvino=one) for one in others]
         columns.sort(key=lambda column: (column.openvino or build).position)
     elsewhere = [
-        Row(axes={"device": target.device}, setup=row.setup.model_copy(update={"target": target}))
-        for target in targets
+        Row(axes={"device": target.device}, setup=row.setup.replace(target=target)) for target in targets
     ]
-    fields = {"across": "openvino", "columns": tuple(columns), "rows": (row, *elsewhere)}
-    return old.model_copy(update=fields), columns.index(own)
+    return old.replace(across="openvino", columns=tuple(columns), rows=(row, *elsewhere)), columns.index(own)
 
 
 def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
@@ -50,13 +48,9 @@ def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
     ]
     queries.repeat_changes(0)
     where = {"version": queries.matrix.columns[goal.column].label, "device": row.setup.target.device}
-    found = {
-        "workarounds": tuple(
-            Workaround(**dict(one), **where, attempts=attempts) for one in tried if one.verdict.good
-        ),
-        "tried": tuple(one for one in tried if not one.verdict.good),
-    }
-    queries.summary = queries.summary.model_copy(update=found)
+    found = tuple(Workaround(**dict(one), **where, attempts=attempts) for one in tried if one.verdict.good)
+    rejected = tuple(one for one in tried if not one.verdict.good)
+    queries.summary = queries.summary.replace(workarounds=found, tried=rejected)
     return queries.decide()
 
 

@@ -50,7 +50,7 @@ def cell_page(
         request,
         "cell.html",
         report=report,
-        row=report.model_copy(update={"rows": rows}),
+        row=report.replace(rows=rows),
         detail=found,
         chosen=chosen,
         file=file,

@@ -95,7 +95,7 @@ def job_history(
         "history.html",
         merged=_as_one_run(latest[0], rows.items, versions, current),
         revisions=[
-            _as_one_run(latest[0].model_copy(update={"run": run}), rows.items, versions, own)
+            _as_one_run(latest[0].replace(run=run), rows.items, versions, own)
             for run, own in _earlier_revisions(results)
         ],
         most_revisions=_REVISIONS,

@@ -47,7 +47,7 @@ def run_page(
     report, matrix, goal = reading.report, farm.store.run(run).matrix, farm.store.run(run).goal
     size = max(1, CELLS_PER_PAGE // max(1, len(report.columns)))
     rows = paged([row for row in report.rows if filters.admit(row)], page, size)
-    shown = report.model_copy(update={"rows": tuple(rows.items)})
+    shown = report.replace(rows=tuple(rows.items))
     with farm.store.read() as connection:
         job = runs.load_job(connection, run)
         watched = nightly.find_watch(connection, report.job) is not None
@@ -68,7 +68,7 @@ def run_page(
         faulted=Verdict.ERROR in verdicts,
         progress=None if report.state.ended else progress(farm, run),
         searches=searches(shown, matrix) if report.kind == "bisect" else (),
-        job=job.model_copy(update={"text": job_text(job)}),
+        job=job.replace(text=job_text(job)),
         origin=goal.origin if isinstance(goal, WorkaroundsGoal | ReduceGoal) else None,
         failing=failing,
         reducible=failing is not None and all(JOB_KINDS[one.repro.kind].model_file for one in job.variants),

@@ -75,7 +75,7 @@ def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
     if draft.text.strip() and job.unnamed and "default_name" not in job.places:
         # A typed job has no file to lend it a name.
         name = f"typed-{digest_of(repr((job.text, job.files)))[:8]}"
-        job = job.model_copy(update={"name": name, "unnamed": Unnamed(stem=digest_of("typed"))})
+        job = job.replace(name=name, unnamed=Unnamed(stem=digest_of("typed")))
     goal = BisectGoal() if draft.goal == "bisect" else MatrixGoal()
     return submit(farm, Submission(job=job, goal=goal, fresh=draft.fresh)).run
 

@@ -66,4 +66,4 @@ def last_word(doubt: Doubt, times: int, setup: Setup, tried: TriedAttempt, host:
         fault = f"{host.name} kept standing still while the repro was timed."
     else:
         return seen
-    return seen.model_copy(update={"fault": fault})
+    return seen.replace(fault=fault)

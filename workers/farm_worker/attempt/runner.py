@@ -116,12 +116,12 @@ class Attempt:
                 return None
             check(stop)
             seen = self._report(workspace, access, outcome, resets)
-            seen = seen.model_copy(update={"stdout_spans": output.stdout_spans})
+            seen = seen.replace(stdout_spans=output.stdout_spans)
             if self._passes(self._work, seen, text_of(log)):
                 return TriedAttempt(seen, outcome, passed=True)
             if not seen.fault and (limit := context.launcher.inherited_limit(seen, end_of(log, 2**11))):
                 fault = f"The attempt reached the `{limit}` of farm on {host.name}. Start farm without it."
-                seen = seen.model_copy(update={"fault": fault})
+                seen = seen.replace(fault=fault)
             return TriedAttempt(seen, outcome, passed=False)
 
     def _report(
@@ -139,23 +139,21 @@ class Attempt:
         )
         upload = partial(self._link.upload, self._work.attempt)
         complete = fault is None and outcome.ending in (Ending.EXITED, Ending.SIGNALLED)
-        return seen.model_copy(
-            update={
-                "fault": fault,
-                "ending": outcome.ending,
-                "exit_code": outcome.exit_code,
-                "signal": outcome.signal,
-                "seconds": outcome.seconds,
-                "peak_memory": outcome.peak_memory,
-                "refused": outcome.refused,
-                "gpu_resets": resets,
-                "log_middle": upload(middle_of(log)) if middle_of(log).exists() else None,
-                "log": upload(log),
-                "artifacts": {name: upload(path) for name, path in results.artifacts.items() if complete},
-                "python": installed.python_version,
-                "packages": dict(installed.packages),
-                "sandboxed": self._context.host.sandboxed,
-            }
+        return seen.replace(
+            fault=fault,
+            ending=outcome.ending,
+            exit_code=outcome.exit_code,
+            signal=outcome.signal,
+            seconds=outcome.seconds,
+            peak_memory=outcome.peak_memory,
+            refused=outcome.refused,
+            gpu_resets=resets,
+            log_middle=upload(middle_of(log)) if middle_of(log).exists() else None,
+            log=upload(log),
+            artifacts={name: upload(path) for name, path in results.artifacts.items() if complete},
+            python=installed.python_version,
+            packages=dict(installed.packages),
+            sandboxed=self._context.host.sandboxed,
         )
 
     def _lost(self, outcome: ProcessOutcome, workspace: Workspace) -> str | None:

@@ -16,7 +16,7 @@ def observe_pairs(
     context: WorkerContext, link: Link, passes: Passes, work: Work, baseline: Baseline, stop: Event
 ) -> Observation:
     """Ends with the first process that gives no timing, and then tells of that one."""
-    other = work.model_copy(update={"setup": work.setup.model_copy(update=dict(baseline))})
+    other = work.replace(setup=work.setup.replace(**dict(baseline)))
     fetch = partial(link.fetch, work.attempt)
     context.launcher.release_memory()
     device = find_device(context.host, work.device)
@@ -35,7 +35,7 @@ def observe_pairs(
             for side, one in reversed(sides) if len(pairs) % 2 else sides:
                 seen = Attempt(context, link, passes, one, stop, turn).observe()
                 if seen.timing is None and seen.exit_code == 0 and not seen.obstacle:
-                    return seen.model_copy(update={"obstacle": "no inference from Python was seen"})
+                    return seen.replace(obstacle="no inference from Python was seen")
                 if seen.timing is None or seen.fault:
                     return seen
                 timings[side] = seen.timing
@@ -46,4 +46,4 @@ def observe_pairs(
                     mended = [context.environments.mend(*one, fetch, stop) for one in used]
                     if any(mended):
                         return Observation(fault=f"An environment on {context.host.name} was damaged.")
-                return seen.model_copy(update={"pairs": tuple(pairs)})
+                return seen.replace(pairs=tuple(pairs))

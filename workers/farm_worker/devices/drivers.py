@@ -75,7 +75,7 @@ def added_drivers(settings: Settings) -> list[InstalledDriver]:
     manifests = sorted(drivers_folder(settings).glob(f"[!.]*/{MANIFEST}"))
     return [
         # A manifest holds only the library's name, so that FARM_HOME can be moved.
-        one.model_copy(update={"library": manifest.parent / one.library})
+        one.replace(library=manifest.parent / one.library)
         for manifest in manifests
         if (one := recall(manifest, InstalledDriver)) and (manifest.parent / one.library).exists()
     ]

@@ -48,14 +48,14 @@ def add_driver(settings: Settings, name: str, sources: Sequence[Path]) -> Instal
         staged.mkdir()
         installed = _prepare(settings, name, sources, staged)
         library = Path(installed.library.name)
-        (staged / MANIFEST).write_text(installed.model_copy(update={"library": library}).model_dump_json())
+        (staged / MANIFEST).write_text(installed.replace(library=library).model_dump_json())
         try:
             staged.rename(folder)
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
                 raise taken from None
             raise
-    return installed.model_copy(update={"library": folder / library})
+    return installed.replace(library=folder / library)
 
 
 def remove_driver(settings: Settings, name: str) -> None:
@@ -85,8 +85,8 @@ def _prepare(settings: Settings, name: str, sources: Sequence[Path], folder: Pat
     driver = Driver(name=name, version=UNKNOWN_VERSION, fingerprint=fingerprint(folder.iterdir()))
     installed = InstalledDriver(driver=driver, plugin=plugin, library=library)
     reported = _ask_version(settings, installed) if plugin == "GPU" else None
-    driver = driver.model_copy(update={"version": version or reported or UNKNOWN_VERSION})
-    return installed.model_copy(update={"driver": driver, "reported": reported})
+    driver = driver.replace(version=version or reported or UNKNOWN_VERSION)
+    return installed.replace(driver=driver, reported=reported)
 
 
 def _find_driver(folder: Path) -> tuple[Plugin, Path]:

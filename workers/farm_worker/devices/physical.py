@@ -41,7 +41,7 @@ def access(settings: Settings, device_id: str, target: Target) -> Access:
     if card is None:
         raise LabError(f"{target.device} at {device_id} has vanished. {advice}")
     nodes = tuple(one.node for one in ([card] if settings.sandbox else cards))
-    granted = access_through(settings, installed).model_copy(update={"pci": card.pci, "nodes": nodes})
+    granted = access_through(settings, installed).replace(pci=card.pci, nodes=nodes)
     if card.plugin == "NPU":
         return granted
     listed = find_listed(settings, installed, card, cards)
@@ -50,7 +50,7 @@ def access(settings: Settings, device_id: str, target: Target) -> Access:
         raise LabError(f'The driver "{name}" no longer lists {target.device} at {device_id}. {advice}')
     # The driver numbers the cards that it can open, and a sandbox shows it only this one.
     variables = listed.variables | ({"ZE_AFFINITY_MASK": "0"} if settings.sandbox else {})
-    return granted.model_copy(update={"env": granted.env | variables, "uuid": listed.gpu.uuid})
+    return granted.replace(env=granted.env | variables, uuid=listed.gpu.uuid)
 
 
 def find_listed(

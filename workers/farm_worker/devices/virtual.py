@@ -92,7 +92,7 @@ def discover(settings: Settings, named: Collection[str] | None) -> Iterator[Devi
 
 def access(settings: Settings, device_id: str, target: Target) -> Access:
     granted = access_through(settings, target_driver(settings, target))
-    return granted.model_copy(update={"env": granted.env | VIRTUAL_GPUS[device_id].variables})
+    return granted.replace(env=granted.env | VIRTUAL_GPUS[device_id].variables)
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ class _Steps:
         built = root / "built"
         built.mkdir()
         links = (*(path.parent.as_uri() for path in cached), built.as_uri(), *self._sources.find_links)
-        self._sources = self._sources.model_copy(update={"find_links": links})
+        self._sources = self._sources.replace(find_links=links)
 
         wanted = [str(requirement) for requirement in self._requirements]
         wheel = choices.best_wheel(openvino.wheels, self.python) if openvino else None

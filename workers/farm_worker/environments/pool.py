@@ -27,7 +27,7 @@ class Environments:
 
     def __init__(self, settings: Settings, *, sandboxed: bool = True) -> None:
         """`sandboxed` is False for a host known to have no sandbox, which builds source packages bare."""
-        self._settings = settings if sandboxed else settings.model_copy(update={"sandbox": False})
+        self._settings = settings if sandboxed else settings.replace(sandbox=False)
         self._layout = CacheLayout(settings.cache)
         self._closed = threading.Event()
         self._guard = threading.Lock()

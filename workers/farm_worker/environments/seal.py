@@ -72,7 +72,7 @@ def find_damage(installed: Installed) -> Damage:
     except (FileNotFoundError, ValidationError):
         return {_SEAL: ""}
     if not 0 <= time.time() - sealed.since < _TRUSTED_SECONDS:
-        sealed = sealed.model_copy(update={"stamps": {}, "since": time.time()})
+        sealed = sealed.replace(stamps={}, since=time.time())
     damage, stamps = dict.fromkeys(added, ""), {}
     for name, expected in sealed.hashes.items():
         path = f"{installed.root}/{name}"
@@ -83,7 +83,7 @@ def find_damage(installed: Installed) -> Damage:
             damage[name] = sealed.owners.get(name, "")
     if not damage and stamps != sealed.stamps:
         with suppress(OSError):  # This only saves time.
-            _save(installed, sealed.model_copy(update={"stamps": stamps}))
+            _save(installed, sealed.replace(stamps=stamps))
     return damage
 
 

@@ -35,7 +35,7 @@ class Agent:
         self._settings = settings
         self._client = CoordinatorClient(settings)
         self._welcome = self._client.hello(host)
-        self._host = host.model_copy(update={"name": self._welcome.name})
+        self._host = host.replace(name=self._welcome.name)
         settings.cache.mkdir(parents=True, exist_ok=True)
         self._spool = Spool(
             settings.home / "spool" / f"{self._host.name}-{digest_of(settings.url or '')[:8]}"
@@ -130,7 +130,7 @@ class Agent:
 
     def _deliver(self, result: AttemptResult) -> None:
         def hand_in(checks: tuple[Checked, ...]) -> ResultReply:
-            return self._client.hand_in(result.model_copy(update={"checks": checks}))
+            return self._client.hand_in(result.replace(checks=checks))
 
         if fault := result.observation.fault:
             logger.warning("Attempt %d: %s", result.attempt, fault)
@@ -142,7 +142,7 @@ class Agent:
             raise  # This process is shut out, but the next may hand it in.
         except (InputError, OSError) as error:
             refused = Observation(fault=f"{self._host.name} could not hand in the result: {error}")
-            self._client.hand_in(result.model_copy(update={"observation": refused, "contents": ()}))
+            self._client.hand_in(result.replace(observation=refused, contents=()))
         self._spool.drop(result.attempt)
 
     def _check_up(self, device: str) -> None:

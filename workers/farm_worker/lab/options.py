@@ -33,14 +33,12 @@ def offered_host(settings: Settings, offer: WorkerOptions) -> Host:
         if not any(word in (device.id, *device.words) for device in host.devices):
             names = ", ".join(dict.fromkeys(device.name for device in describe_host(settings).devices))
             raise InputError(f'--device: this machine has no "{word}". It has {names}.')
-    return host.model_copy(
-        update={
-            "devices": tuple(one for one in host.devices if not words or {one.id, *one.words} & {*words}),
-            "pythons": find_pythons(settings),
-            "slots": offer.slots or host.slots,
-            "allows_network": offer.network,
-            "allows_indexes": offer.indexes,
-        }
+    return host.replace(
+        devices=tuple(one for one in host.devices if not words or {one.id, *one.words} & {*words}),
+        pythons=find_pythons(settings),
+        slots=offer.slots or host.slots,
+        allows_network=offer.network,
+        allows_indexes=offer.indexes,
     )
 
 

@@ -40,7 +40,7 @@ class Spool:
 
     def seal(self, result: AttemptResult) -> AttemptResult:
         """Adds the attempt's small files to its result, and keeps that."""
-        result = result.model_copy(update={"contents": tuple(self._small.pop(result.attempt, ()))})
+        result = result.replace(contents=tuple(self._small.pop(result.attempt, ())))
         with suppress(OSError):  # On a full disk it can still be sent from memory.
             (self.folder / f"{result.attempt}.json").write_text(result.model_dump_json(), encoding="utf-8")
         return result
