@@ -16,6 +16,7 @@ from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowRepo
 from farm.records.runs import Run, RunState
 from farm.records.verdicts import ChangeType, Step, Verdict
 from farm.report.reasons import worded, worded_summary
+from farm.report.stdout import with_difference
 from farm.store import attempts, cells, runs
 from farm.store.cells import StoredCell
 from farm.store.store import Store
@@ -127,7 +128,7 @@ def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
 
 def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
     before, after = row[first], row[last]
-    return Change.between(
+    change = Change.between(
         before,
         after,
         type=type,
@@ -135,6 +136,7 @@ def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matri
         first_release=first_release(matrix, row, Step(type=type, before=first, after=last)),
         confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,
     )
+    return with_difference(change, before, after)
 
 
 def _gap(matrix: Matrix, first: int, last: int) -> tuple[str, ...]:

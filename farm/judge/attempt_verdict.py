@@ -6,7 +6,9 @@ from farm.judge.evidence import failed_too_early, machine_need, nothing_ran, onl
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
 from farm.judge.made_up import blamed_on_inputs, with_outputs
+from farm.judge.metric import with_metric
 from farm.judge.outputs import unused_tolerances
+from farm.judge.printed import with_printed
 from farm.judge.side_failures import combined, ended_well, endings, failures_that_count, swallowed_error
 from farm.judge.untestable import (
     can_be_witnessed,
@@ -47,9 +49,17 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     stage = observation.raised.stage if observation.raised else observation.stage
     if (device := observation.witness.needs_device) and stage not in (Stage.READ, Stage.CONVERT):
         return untestable(Code.NEEDS_DEVICE, device=device)
-    log = without_source(without_escapes(log))
+    as_printed, log = log, without_source(without_escapes(log))
     try:
         finding = _judge_all(setup, criteria, observation, log)
+        if (
+            criteria.metric
+            and finding.verdict.good
+            and setup.traits.own_program
+            and setup.target.mode.runs_kernels
+        ):
+            finding = with_metric(finding, criteria.metric, log)
+        finding = with_printed(finding, setup, criteria, observation, as_printed)
     except SlowPatternError as pattern:
         finding = untestable(Code.SLOW_PATTERN, pattern=pattern, seconds=f"{SEARCH_SECONDS:g}")
     witness = observation.witness

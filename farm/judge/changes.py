@@ -41,6 +41,8 @@ def change_between(before: Finding, after: Finding) -> ChangeType | None:
     if before.verdict.good and after.verdict.good:
         return None
     if before.verdict.bad and after.verdict.bad:
+        if before.only_prints_otherwise != after.only_prints_otherwise:
+            return ChangeType.REGRESSED if before.only_prints_otherwise else ChangeType.FIXED
         return None if same_failure(before, after) else ChangeType.CHANGED
     if before.disputed or after.disputed:
         return ChangeType.CHANGED

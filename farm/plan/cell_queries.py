@@ -15,6 +15,7 @@ from farm.plan.controls import ControlResults, controlled, failing_stretches, tr
 from farm.plan.references import Reference, expecting, find_reference
 from farm.plan.requests import CellAnswer, CellRequest, Evidence, Point, Requests
 from farm.plan.speed import is_timed, time_row, untimed
+from farm.plan.stdout import StdoutRow, compares_stdout
 from farm.plan.suspects import AFTER, BEFORE, OtherCause, Suspect, Swap, find_suspects, names_of, values_of
 from farm.records.builds import Environment
 from farm.records.hosts import Target
@@ -72,7 +73,8 @@ class CellQueries:
         self._ready_rows: dict[int, _Ready | Finding] = {}
         self._sources: dict[str, None] = {}
         self._trials: dict[Point, tuple[Target, ControlResults]] = {}
-        self._timed: dict[Point, Finding] = {}
+        self._compared: dict[Point, Finding] = {}
+        """The findings that come from comparing a cell's speed or printed text with those of its row."""
         self._wrong_device = {
             evidence.point[0]: finding
             for evidence in known.values()
@@ -85,13 +87,13 @@ class CellQueries:
             if evidence.point:
                 self.cell(*evidence.point)
         for row in list(self.rows):
-            self._time(row)
+            self._compare(row)
 
     def cell(self, row: int, column: int, attempts: int = 1) -> Finding:
         """The finding so far. Use `settled` to learn whether more attempts are still to come."""
         point = (row, column)
         finding = self._cell(point, max(attempts, self.matrix.repeat))
-        self.rows[row][column] = finding = self._timed.get(point, finding)
+        self.rows[row][column] = finding = self._compared.get(point, finding)
         return self.requests.set_finding(_key(point), Role.MATRIX, point, finding)
 
     def settled(self, row: int, column: int) -> bool:
@@ -126,9 +128,9 @@ class CellQueries:
         """From now on, the row's cells that have this failure get their findings from reruns."""
         self._causes[row].append(cause)
         for column in list(self.rows[row]):
-            self._timed.pop((row, column), None)
+            self._compared.pop((row, column), None)
             self.cell(row, column)
-        self._time(row)
+        self._compare(row)
 
     def findings_of(self, cell: int | None) -> tuple[Finding, ...]:
         """What each attempt of a probe showed. Its own finding leaves out those that tested nothing."""
@@ -224,14 +226,23 @@ class CellQueries:
         own = ready.at(self.matrix.rows[row], self.matrix.columns[column])
         return reduce(lambda setup, swap: swap.apply(setup), self._swaps.get((row, column), ()), own)
 
-    def _time(self, row: int) -> None:
-        if not is_timed(self.matrix.rows[row].setup):
-            return
+    def _compare(self, row: int) -> None:
+        setup, findings = self.matrix.rows[row].setup, self.rows[row]
         labels = [column.label for column in self.matrix.columns]
-        for column, finding in time_row(
-            self.requests, labels, self.rows[row], partial(self._setup, row)
-        ).items():
-            self._timed[row, column] = finding
+        if any(finding.printed for finding in findings.values()):
+            printed = StdoutRow(
+                labels,
+                findings,
+                attempts=lambda column: self.evidence(row, column).findings,
+                repeat=lambda column: self.cell(row, column, CONFIRMATIONS),
+            )
+            self._replace(row, printed.required_alike() if compares_stdout(setup) else printed.unasked())
+        if is_timed(setup):
+            self._replace(row, time_row(self.requests, labels, findings, partial(self._setup, row)))
+
+    def _replace(self, row: int, findings: Mapping[int, Finding]) -> None:
+        for column, finding in findings.items():
+            self._compared[row, column] = finding
             self.cell(row, column)
 
     def _after_controls(

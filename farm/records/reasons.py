@@ -56,6 +56,8 @@ class Code(StrEnum):
     NOT_TIMED = auto()
     TIMED_ALONE = auto()
     NO_ROW_TO_TIME = auto()
+    METRIC_UNPRINTED = auto()
+    PRINTS_TOO_MUCH = auto()
     # The failure may come from what farm made up.
     MADE_UP_SIZE = auto()
     MADE_UP_VALUES = auto()
@@ -76,6 +78,7 @@ class Code(StrEnum):
     AWAITS_REFERENCE = auto()
     AWAITS_CONTROLS = auto()
     AWAITS_TIMING = auto()
+    AWAITS_STDOUT = auto()
     AWAITS_RERUN = auto()
     # Remarks on a tested cell.
     FLAKY = auto()
@@ -100,6 +103,11 @@ class Code(StrEnum):
     FAILED_ON_MADE_UP = auto()
     RANDOM_OUTPUT = auto()
     TIED_OUTPUT = auto()
+    STDOUT_ALONE = auto()
+    STDOUT_EMPTY = auto()
+    STDOUT_VARIES = auto()
+    PRINTS_OTHERWISE = auto()
+    OWN_DIFFERENCE = auto()
     UNSTABLE_OUTPUT = auto()
     # Remarks on a search.
     NO_LONGER_FAILS = auto()

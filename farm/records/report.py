@@ -52,10 +52,18 @@ class Change(Record):
     """If one failure replaced another, the message of the earlier one."""
     also_changed: tuple[str, ...] = ()
     """What else differs between the two cells and may be the cause: packages, `Python` or `host`."""
+    diff: tuple[str, ...] = ()
+    """The lines in which the printed text differs. Each starts with `- ` for before, or `+ ` for after."""
 
     @classmethod
     def between(cls, before: Cell, after: Cell, **rest: Any) -> Self:
         """`rest` holds the fields that two cells don't tell."""
+        if rest["type"] is not ChangeType.CHANGED:
+            # Beside a real failure, a cell that only prints something else is the side that works.
+            works = {"verdict": Verdict.PASS, "signature": None, "message": None}
+            before, after = (
+                c.model_copy(update=works) if c.only_prints_otherwise else c for c in (before, after)
+            )
         failing = after if after.lacks or (after.verdict.bad and not before.lacks) else before
         quoted = failing.why and failing.why.data.get("message")
         suspects = [one for one in after.remarks if one.code is Code.OTHER_SUSPECTS and before.verdict.tested]

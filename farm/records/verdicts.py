@@ -8,6 +8,7 @@ from pydantic import model_validator
 from farm.records.base import Record
 from farm.records.inputs import SetName
 from farm.records.modes import ShownMode
+from farm.records.printed import Printed
 from farm.records.reasons import LACKS, Code, Reason
 from farm.records.timing import Speed
 
@@ -47,6 +48,13 @@ class Kind(StrEnum):
     FALLBACK = "fallback"
     SLOW = "slow"
     LEAK = "leak"
+    METRIC = "metric"
+    STDOUT = "stdout"
+
+    @property
+    def relative(self) -> bool:
+        """A cell fails in this way only in comparison with another cell of its row."""
+        return self in (Kind.SLOW, Kind.STDOUT)
 
 
 WRONG_NUMBERS = frozenset({Kind.NAN, Kind.MISMATCH})
@@ -88,6 +96,10 @@ class Finding(Record):
     """The largest `error` that passes."""
     made_up: SetName | None = None
     """If farm made up inputs: the set that failed, or else the first one."""
+    metric: float | None = None
+    """The worst value of the job's `metric` that was printed, if it is finite."""
+    printed: Printed | None = None
+    """What the repro printed, if farm compares that along the row."""
 
     @model_validator(mode="after")
     def _code_what_0_1_0_stored(self) -> Self:
@@ -99,6 +111,11 @@ class Finding(Record):
     @property
     def cause(self) -> str | Reason | None:
         return self.message or self.why
+
+    @property
+    def only_prints_otherwise(self) -> bool:
+        """It passed, but for `check: stdout`. What it prints may be the right text."""
+        return self.kind is Kind.STDOUT and self.disputed
 
     @property
     def lacks(self) -> bool:

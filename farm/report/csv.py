@@ -27,8 +27,9 @@ _FIELDS = (
 
 def render_csv(report: RunReport) -> str:
     axes = list(dict.fromkeys(name for row in report.rows for name in row.axes))
+    metric = ["metric"] * any(cell.metric is not None for row in report.rows for cell in row.cells)
     # A row's `driver` is a name and a cell's is what ran, and a package may be called anything.
-    titles = ["run", "job", "cell", "across", *_FIELDS, "change", *(f"axis:{name}" for name in axes)]
+    titles = ["run", "job", "cell", "across", *_FIELDS, "change", *(f"axis:{name}" for name in axes), *metric]
     text = io.StringIO()
     # Quoted throughout, so that a spreadsheet which splits on semicolons cannot start a formula mid-field.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
@@ -38,7 +39,8 @@ def render_csv(report: RunReport) -> str:
         for cell in row.cells:
             place = [report.run, report.job, cell.id, report.across]
             facts = [getattr(cell, field) for field in _FIELDS]
-            writer.writerow(map(_inert, [*place, *facts, changes.get(cell.id), *map(row.axes.get, axes)]))
+            texts = map(_inert, [*place, *facts, changes.get(cell.id), *map(row.axes.get, axes)])
+            writer.writerow([*texts, *[cell.metric] * len(metric)])
     return text.getvalue()
 
 

@@ -24,6 +24,7 @@ def facts_of(cell: Cell, detail: CellDetail | None) -> list[tuple[str, str]]:
                 f"{one.seconds * 1000:,.2f} ms, {one.ratio:.2f} times that of {speed.against}"
                 f" ({one.low:.2f} to {one.high:.2f}, {counted(speed.pairs, 'pair')})"
             )
+    facts["Metric"] = None if cell.metric is None else f"{cell.metric:.10g}"
     facts["Signature"] = cell.signature
     return [(title, value) for title, value in facts.items() if value]
 

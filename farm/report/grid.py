@@ -38,6 +38,7 @@ VERDICT_LOOKS = {
 }
 OTHER = Look("other", "?", "fails, but not with the job's bug")
 DISPUTED = Look("disputed", "≠", "differs from a disputed reference")
+PRINTS_OTHERWISE = Look("disputed", "≠", "prints something else")
 CHANGE_LOOKS = {
     ChangeType.REGRESSED: Look("regressed", "▼", "regressed"),
     ChangeType.FIXED: Look("fixed", "▲", "fixed"),
@@ -50,6 +51,8 @@ CHANGE_LOOKS = {
 def look_of(cell: Cell) -> Look:
     if cell.verdict is Verdict.FAIL and cell.matches_bug is False:
         return OTHER
+    if cell.only_prints_otherwise:
+        return PRINTS_OTHERWISE
     return DISPUTED if cell.verdict is Verdict.FAIL and cell.disputed else VERDICT_LOOKS[cell.verdict]
 
 
@@ -123,7 +126,7 @@ class Grid:
 def lay_out(report: RunReport) -> Grid:
     lines = tuple(_line(row, report.columns) for row in report.rows)
     used = {look for line in lines for slot in line.slots if slot for look in (slot.look, slot.mark)}
-    looks = (*VERDICT_LOOKS.values(), OTHER, DISPUTED, *CHANGE_LOOKS.values())
+    looks = (*VERDICT_LOOKS.values(), OTHER, DISPUTED, PRINTS_OTHERWISE, *CHANGE_LOOKS.values())
     legend = tuple(look for look in looks if look in used)
     return Grid(report.across, _headings(report.columns, lines), lines, legend, _failures(report))
 

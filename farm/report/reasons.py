@@ -74,6 +74,8 @@ SENTENCES = {
     Code.NOT_TIMED: "it could not be timed: {cause}",
     Code.TIMED_ALONE: "`check: speed` had no other version to time it against",
     Code.NO_ROW_TO_TIME: "speed can be judged only along a row",
+    Code.METRIC_UNPRINTED: "the repro printed no number that matches the metric's /{regex}/. See its log",
+    Code.PRINTS_TOO_MUCH: "the repro prints too much for `check: stdout`. Have it print less, or a checksum",
     Code.MADE_UP_SIZE: (
         "farm made up the size of {inputs}, which may not suit the model. Give `shape` or `inputs`. "
         "It failed with: {message}"
@@ -104,6 +106,7 @@ SENTENCES = {
     Code.AWAITS_REFERENCE: "waiting for the reference outputs",
     Code.AWAITS_CONTROLS: "it failed; waiting for the controls",
     Code.AWAITS_TIMING: "waiting to be timed",
+    Code.AWAITS_STDOUT: "waiting to compare what it printed",
     Code.FLAKY: "failed {failed} of {attempts} attempts",
     Code.MAY_BE_CHANCE: (
         "repeats could not tell its difference from {column} from chance, so no change is reported. "
@@ -139,6 +142,17 @@ SENTENCES = {
     Code.RANDOM_OUTPUT: "{output} depends on a random operation, so it was checked only for NaN",
     Code.UNSTABLE_OUTPUT: "{output} was not compared on made-up inputs for which rounding decides its value",
     Code.TIED_OUTPUT: "{output} differs from the reference, but ties give it more than one right answer",
+    Code.STDOUT_ALONE: "no other cell of its row passed, so `check: stdout` compared nothing",
+    Code.STDOUT_EMPTY: "the repro printed nothing on stdout, so `check: stdout` compared nothing",
+    Code.STDOUT_VARIES: "a part of what it prints varies from run to run, and was not compared",
+    Code.PRINTS_OTHERWISE: (
+        "the repro asserts nothing, and prints {after} where {other} prints {before}. "
+        "Add `check: stdout` or a `metric` to judge that"
+    ),
+    Code.OWN_DIFFERENCE: (
+        "the repro asserts nothing, so farm judged by the difference that it prints. "
+        "For {other} it prints {line}. Add a `metric` to set your own limit"
+    ),
     Code.NO_LONGER_FAILS: "Cell {cell} of run {run} did not fail this time, so nothing was tried.",
     Code.SEARCH_ERROR: "A lab error stopped the search: {cause}",
     Code.UNREADABLE_MODEL: "The model cannot be cut, as this build cannot read it: {cause}",

@@ -10,7 +10,10 @@ MATRIX = MatrixGoal()
 
 
 def play(matrix, world, goal=MATRIX):
-    """`world(setup, ordinal)` gives an observation. Returns the last decision and every setup run."""
+    """`world(setup, ordinal)` gives an observation, or one with its log.
+
+    Returns the last decision and every setup run.
+    """
     known, setups, observed, ran = {}, {}, {}, []
     while True:
         decision = plan(goal, matrix, known)
@@ -19,8 +22,9 @@ def play(matrix, world, goal=MATRIX):
             setup = setups[key] = request.setup or setups.get(key)
             attempts = observed.setdefault(key, [])
             while setup and len(attempts) < request.attempts:
-                observation = world(setup, len(attempts))
-                attempts.append((judge_attempt(setup, matrix.criteria, observation, ""), observation))
+                result = world(setup, len(attempts))
+                observation, log = result if isinstance(result, tuple) else (result, "")
+                attempts.append((judge_attempt(setup, matrix.criteria, observation, log), observation))
                 ran.append(setup)
             telling = min(attempts, key=lambda pair: not pair[0].verdict.bad, default=(None, None))[1]
             known[key] = Evidence(

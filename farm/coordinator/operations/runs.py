@@ -5,6 +5,7 @@ from farm.coordinator.job_names import settle_name
 from farm.coordinator.operations import operation
 from farm.coordinator.reports import read_detail
 from farm.plan.speed import is_timed
+from farm.plan.stdout import compares_stdout
 from farm.records.errors import InputError
 from farm.records.report import Progress, RunHeader
 from farm.records.runs import AttemptState, MatrixGoal, RunState
@@ -44,10 +45,10 @@ def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
             f"cell {cell} is not in the matrix of run {run}. Rerun one of the cells that needed it."
         )
     row, first = old.matrix.rows[point[0]], point[1]
-    # Speed is judged against a neighbour.
+    # Speed and stdout are judged against a neighbour.
     columns = (
         old.matrix.columns[max(first - 1, 0) :][:2]
-        if is_timed(row.setup)
+        if is_timed(row.setup) or compares_stdout(row.setup)
         else old.matrix.columns[first : first + 1]
     )
     matrix = old.matrix.model_copy(update={"rows": (row,), "columns": columns})

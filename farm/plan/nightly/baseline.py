@@ -5,10 +5,13 @@ from itertools import pairwise
 
 from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.changes import CONFIRMATIONS, change_between
+from farm.judge.stdout import differences
 from farm.plan.speed import is_timed
+from farm.plan.stdout import compares_stdout
 from farm.records.builds import Build, Position, merged
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowResult
+from farm.records.reasons import Code
 from farm.records.report import Cell, RowChange, RowReport, RunReport
 from farm.records.runs import NightlyGoal, RunState
 from farm.records.verdicts import ChangeType, Kind, Verdict
@@ -57,7 +60,7 @@ def conclude(
             results.append(RowResult(axes=axes, verdict=Verdict.ERROR, cell=row.cells[-1].id, message=why))
         else:
             changes += _changes(row, old, labels)
-            notes += _unrepeatable_results(row, old)
+            notes += [*_unrepeatable_results(row, old), *_other_printing(row)]
             for cell in _conclusive(row)[-1:]:
                 last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
             results.append(_result(axes, row.cells[-1], last_results.get(key)))
@@ -76,6 +79,10 @@ def _usable_results(baseline: NightBaseline) -> Iterator[LastResult]:
 
 
 def _change_since(old: Cell, new: Cell) -> ChangeType | None:
+    if old.printed and new.printed:
+        return ChangeType.CHANGED if differences(old.printed, new.printed) else None
+    if old.kind is Kind.STDOUT and new.verdict.good:
+        return None  # The new cell is first in its row, so it had nothing to differ from.
     if old.verdict.bad and new.verdict.bad and not old.signature:
         return None if old.kind is new.kind else ChangeType.CHANGED
     return change_between(old, new)
@@ -104,14 +111,21 @@ def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Itera
 
 
 def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:
-    if old is None or old.cell.kind is Kind.SLOW:  # Tonight it is the build that others are timed against.
-        return
+    if old is None or (old.cell.kind and old.cell.kind.relative):
+        return  # Tonight it is the build that others are compared with.
     for first in _conclusive(row)[:1]:
         if first.version == old.cell.version and _change_since(old.cell, first):
             yield (
                 f"On {' '.join(row.axes.values())}, {first.version} no longer behaves as it did on an earlier"
                 " night, so the new build is not the cause: the job is flaky, or the machine has changed."
             )
+
+
+def _other_printing(row: RowReport) -> Iterator[str]:
+    for cell in row.cells:
+        for remark, note in zip(cell.remarks, cell.notes, strict=False):
+            if remark.code is Code.PRINTS_OTHERWISE:
+                yield f"In {cell.version} on {' '.join(row.axes.values())}, {note}."
 
 
 def _night_report(
@@ -162,8 +176,8 @@ def _start(row: Row, nightlies: Sequence[Build], baseline: NightBaseline) -> Bui
     for last in baseline.last_results:
         if last.axes == row.axes:
             return last.build
-    # Speed is judged only against another build.
-    return nightlies[-2:][0] if is_timed(row.setup) else nightlies[-1]
+    # Speed and stdout are judged only against another build.
+    return nightlies[-2:][0] if is_timed(row.setup) or compares_stdout(row.setup) else nightlies[-1]
 
 
 def _key(axes: dict[str, str]) -> frozenset[tuple[str, str]]:

@@ -37,6 +37,11 @@ def choose_cell(report: RunReport, wanted: int | None) -> tuple[RowReport, Cell]
         raise InputError(
             f"cell {cell.id} does not fail: its verdict is {cell.verdict}. Choose one that does."
         )
+    if cell.kind is Kind.STDOUT:
+        raise InputError(
+            f"cell {cell.id} fails only in comparison with what another version prints. "
+            "Give the job a `metric` or a `bug`, or try your changes as `variants`."
+        )
     if cell.kind is Kind.SLOW:
         raise InputError(
             f"cell {cell.id} is slow, and speed is judged only against a neighbouring version. "
@@ -85,4 +90,4 @@ def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
 
 
 def _merit(cell: Cell) -> tuple[bool, bool]:
-    return cell.kind is not Kind.SLOW, cell.matches_bug is not False
+    return not (cell.kind and cell.kind.relative), cell.matches_bug is not False

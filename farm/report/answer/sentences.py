@@ -61,10 +61,10 @@ def change_statement(change: Change, where: str, across: str) -> Statement:
         asides.append(f"unless the cause is that {listing(change.also_changed)} changed too")
     if change.type is not ChangeType.CHANGED:
         verb = change.type.capitalize()
-    elif _between_failures(change):
+    elif _between_failures(change) and not change.diff:
         verb = "Fails differently"
     else:
-        verb = "Outputs change"
+        verb = "Prints something else" if change.diff else "Outputs change"
         asides.append("and no reference says which side is right")
     rest = ", ".join([f" on {where}" if where else "", *asides])
     fails_before = change.type is ChangeType.FIXED or change.after_signature is None
@@ -149,6 +149,7 @@ def _ending(row: RowReport, report: RunReport, namer: Namer) -> Statement | None
         return None if changes else _unplaced(tested, namer)
     cause = None if changes and changes[-1].signature == last.signature else last.message
     verb = "differs from a disputed reference" if last.disputed else "fails"
+    verb = "prints something else" if last.only_prints_otherwise else verb
     if all(cell.verdict.bad for cell in tested):
         lead, rest = _throughout(verb.capitalize(), tested, namer)
         rest += _errors(tested[0], last, namer)
