@@ -6,8 +6,9 @@ from farm.judge.cell_verdict import combine
 from farm.judge.chance import attempts_to_trust, failure_rate
 from farm.judge.changes import CONFIRMATIONS, change_between
 from farm.plan.cell_queries import CellQueries
-from farm.plan.suspects import AFTER, BEFORE, OtherCause, Suspect, Swap
-from farm.records.verdicts import Finding, Verdict
+from farm.plan.suspects import AFTER, BEFORE, OtherCause, Suspect, Swap, find_suspects, names_of, values_of
+from farm.records.reasons import Code
+from farm.records.verdicts import Finding, Kind, Step, Verdict
 
 _RERUN = "rerun"
 
@@ -23,7 +24,7 @@ def attribute(queries: CellQueries, row: int, before: int, after: int) -> bool:
     """Runs one side again with what the other had. True once there is nothing more to learn."""
     pair = (row, before, after)
     if pair not in queries.uncleared:
-        suspects = queries.suspects(*pair)
+        suspects = _suspects(queries, *pair)
         queries.uncleared[pair] = suspects
         swappable = tuple(one for one in suspects if one.swappable)
         cleared = _Pair(queries, row, (before, after), swappable).clear() if swappable else False
@@ -32,6 +33,28 @@ def attribute(queries: CellQueries, row: int, before: int, after: int) -> bool:
         elif cleared:
             queries.uncleared[pair] = [one for one in suspects if one not in swappable]
     return pair not in queries.awaited
+
+
+def name_suspects(queries: CellQueries, row: int, step: Step) -> None:
+    """Remarks on the later cell what else may have caused the change."""
+    pair = (row, step.before, step.after)
+    # Timings are taken on one host and inside OpenVINO's calls, so a slowdown has no other suspect.
+    if step.type.of_a_lack or Kind.SLOW in (queries.rows[row][column].kind for column in pair[1:]):
+        return
+    if suspects := queries.uncleared[pair] if pair in queries.uncleared else _suspects(queries, *pair):
+        queries.remark_on(
+            (row, step.after),
+            Code.OTHER_SUSPECTS,
+            names=names_of(suspects),
+            column=queries.matrix.columns[step.before].label,
+            before=values_of(suspects, BEFORE),
+            after=values_of(suspects, AFTER),
+        )
+
+
+def _suspects(queries: CellQueries, row: int, before: int, after: int) -> list[Suspect]:
+    columns = queries.matrix.columns[before], queries.matrix.columns[after]
+    return find_suspects(columns, queries.evidence(row, before), queries.evidence(row, after))
 
 
 class _Pair:

@@ -16,7 +16,7 @@ from farm.plan.references import Reference, expecting, find_reference
 from farm.plan.requests import CellAnswer, CellRequest, Evidence, Point, Requests
 from farm.plan.speed import is_timed, time_row, untimed
 from farm.plan.stdout import StdoutRow, compares_stdout
-from farm.plan.suspects import AFTER, BEFORE, OtherCause, Suspect, Swap, find_suspects, names_of, values_of
+from farm.plan.suspects import OtherCause, Suspect, Swap
 from farm.records.builds import Environment
 from farm.records.hosts import Target
 from farm.records.matrix import Column, Matrix, Row
@@ -111,10 +111,6 @@ class CellQueries:
         """Whether no cell of the matrix has had two different results."""
         return all(is_steady(one.findings) for one in self.requests.known.values() if one.point)
 
-    def suspects(self, row: int, before: int, after: int) -> list[Suspect]:
-        columns = self.matrix.columns[before], self.matrix.columns[after]
-        return find_suspects(columns, self.evidence(row, before), self.evidence(row, after))
-
     def rerun(self, point: Point, swap: Swap, attempts: int) -> CellAnswer:
         """About a cell of the matrix, but with other packages, another Python or another host."""
         key, ready = _rerun_key(point, swap), self._ready_rows[point[0]]
@@ -143,12 +139,6 @@ class CellQueries:
     def remark_on(self, point: Point, code: Code, **data: object) -> None:
         self._remarks[point].append(Reason.of(code, **data))
 
-    def repeat_changes(self, row: int) -> None:
-        """Repeats the cells on both sides of each change. One that turns flaky moves the change."""
-        for step in steps_along(self.rows[row]):
-            self.cell(row, step.before, CONFIRMATIONS)
-            self.cell(row, step.after, CONFIRMATIONS)
-
     def probe(self, setup: Setup, attempts: int = 1) -> CellAnswer:
         """About a setup that is no point of the matrix, with the same care as for one that is."""
         alone = untestable(Code.NO_ROW_TO_TIME)
@@ -163,9 +153,6 @@ class CellQueries:
         """Steps default to those along each whole row."""
         if steps is None:
             steps = {row: steps_along(findings) for row, findings in self.rows.items()}
-        for row, found in steps.items():
-            for step in found:
-                self._name_suspects(row, step)
         for point, remarks in self._remarks.items():
             finding = self.rows[point[0]][point[1]]
             finding = finding.model_copy(update={"remarks": (*finding.remarks, *remarks)})
@@ -206,19 +193,6 @@ class CellQueries:
 
     def _source(self, point: Point) -> str:
         return _rerun_key(point, self._swaps[point][-1]) if point in self._swaps else _key(point)
-
-    def _name_suspects(self, row: int, step: Step) -> None:
-        pair = (row, step.before, step.after)
-        suspects = self.uncleared[pair] if pair in self.uncleared else self.suspects(*pair)
-        if suspects and not step.type.of_a_lack:
-            self.remark_on(
-                (row, step.after),
-                Code.OTHER_SUSPECTS,
-                names=names_of(suspects),
-                column=self.matrix.columns[step.before].label,
-                before=values_of(suspects, BEFORE),
-                after=values_of(suspects, AFTER),
-            )
 
     def _setup(self, row: int, column: int) -> Setup:
         ready = self._ready_rows[row]

@@ -13,7 +13,7 @@ from farm.judge.chance import (
     may_be_random,
 )
 from farm.judge.changes import CONFIRMATIONS, change_between, same_failure
-from farm.plan.attribution import attribute
+from farm.plan.attribution import attribute, name_suspects
 from farm.plan.cell_queries import CellQueries
 from farm.records.reasons import Code
 from farm.records.verdicts import Finding, Step, Verdict
@@ -64,6 +64,7 @@ def to_report(queries: CellQueries, row: int, steps: Iterable[Step]) -> list[Ste
             repeats.explain()
         elif status is _Status.REAL or repeats.steady:
             shown.append(step)
+            name_suspects(queries, row, step)
     return shown
 
 

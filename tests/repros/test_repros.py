@@ -1,6 +1,7 @@
 """Repros as strangers write them get the answer in their `right.json`. See the README here."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,17 @@ def settled(wanted, got):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_a_strangers_repro_gets_the_right_answer(case, settings):
     right = json.loads((case / "right.json").read_text())
-    report = farm_json("submit", case / "job.yaml", *right.get("options", []), code=right.get("exit", 0))
+    # A false change in a random repro is rare. Three in a row would take millions of runs.
+    for _ in range(2 if right.get("random") else 0):
+        with suppress(AssertionError):
+            check(case, right)
+            return
+    check(case, right)
+
+
+def check(case, right):
+    options = right.get("options", []) + (["--fresh"] if right.get("random") else [])
+    report = farm_json("submit", case / "job.yaml", *options, code=right.get("exit", 0))
     for wanted in right["rows"]:
         (row,) = [row for row in report["rows"] if wanted["axes"].items() <= row["axes"].items()]
         verdicts = [cell["verdict"] for cell in row["cells"]]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from farm.judge.changes import CONFIRMATIONS, steps_along
+from farm.plan.attribution import name_suspects
 from farm.plan.cell_queries import CellQueries, Decision
 from farm.plan.requests import CellAnswer
 from farm.plan.triage.candidates import Candidate, Case, candidates_for
@@ -46,7 +48,11 @@ def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
         *_nearest(queries, "an upgrade", range(goal.column + 1, len(queries.matrix.columns)), attempts),
         *_nearest(queries, "a downgrade", reversed(range(goal.column)), attempts),
     ]
-    queries.repeat_changes(0)
+    # No side runs with the other's packages: that could take away the failure that the search is about.
+    for step in steps_along(queries.rows[0]):
+        queries.cell(0, step.before, CONFIRMATIONS)
+        queries.cell(0, step.after, CONFIRMATIONS)
+        name_suspects(queries, 0, step)
     where = {"version": queries.matrix.columns[goal.column].label, "device": row.setup.target.device}
     found = tuple(Workaround(**dict(one), **where, attempts=attempts) for one in tried if one.verdict.good)
     rejected = tuple(one for one in tried if not one.verdict.good)
