@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import farm_worker
+from farm import records
 from farm.cli.output import JsonFlag, print_json, print_table, say
 from farm.cli.session import ask
+from farm.coordinator import operations
 
 if TYPE_CHECKING:
     from farm.records.hosts import Driver, Host
-    from farm.records.settings import Settings
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -22,9 +24,7 @@ def drivers(context: typer.Context, json: JsonFlag = False) -> None:
     """List the drivers that a job can name, or add and remove this machine's."""
     if context.invoked_subcommand:
         return
-    from farm.records.settings import read_settings
-
-    settings = read_settings()
+    settings = records.read_settings()
     entries = _in_the_lab() if settings.url else _on_this_machine(settings)
     if json:
         print_json({"drivers": entries})
@@ -45,12 +45,9 @@ def add(
     json: JsonFlag = False,
 ) -> None:
     """Add a driver beside the system's, on this machine. Needs no root."""
-    from farm.records.settings import read_settings
-    from farm_worker import add_driver, describe_host
-
-    settings = read_settings()
-    installed = add_driver(settings, name, sources)
-    entry = _entry(describe_host(settings), installed.driver, installed.reported)
+    settings = records.read_settings()
+    installed = farm_worker.add_driver(settings, name, sources)
+    entry = _entry(farm_worker.describe_host(settings), installed.driver, installed.reported)
     if json:
         print_json(entry)
     else:
@@ -64,28 +61,20 @@ def add(
 @app.command()
 def remove(name: Name) -> None:
     """Remove a driver that was added on this machine. Its results stay."""
-    from farm.records.settings import read_settings
-    from farm_worker import remove_driver
-
-    remove_driver(read_settings(), name)
+    farm_worker.remove_driver(records.read_settings(), name)
     print(f"Removed driver {name}.")
 
 
-def _on_this_machine(settings: "Settings") -> list[dict[str, object]]:
-    from farm_worker import describe_host, installed_drivers
-
-    host = describe_host(settings)
-    installed = [*installed_drivers(settings, "GPU"), *installed_drivers(settings, "NPU")]
-    return [_entry(host, one.driver, one.reported) for one in installed]
+def _on_this_machine(settings: "records.Settings") -> list[dict[str, object]]:
+    host = farm_worker.describe_host(settings)
+    gpus, npus = (farm_worker.installed_drivers(settings, plugin) for plugin in ("GPU", "NPU"))
+    return [_entry(host, one.driver, one.reported) for one in gpus + npus]
 
 
 def _in_the_lab() -> list[dict[str, object]]:
-    from farm.coordinator.operations.lab import list_hosts
-
-    hosts = ask(list_hosts)
     return [
         _entry(host, driver, reported=None)
-        for host in hosts
+        for host in ask(operations.lab.list_hosts)
         for driver in dict.fromkeys(driver for device in host.devices for driver in device.drivers)
     ]
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from farm.cli.session import ask
+from farm.coordinator import operations
 from farm.report.text import counted, plain
 
 
@@ -13,7 +14,5 @@ def rename(
     new: Annotated[str, typer.Argument(metavar="NEW", help="A name that no job has.")],
 ) -> None:
     """Give a job another name, with its runs, its history and its nightly watch."""
-    from farm.coordinator.operations import jobs
-
-    renamed = ask(jobs.rename, plain(old), plain(new))
+    renamed = ask(operations.jobs.rename, plain(old), plain(new))
     print(plain(f"Renamed {old} to {renamed.job}, with {counted(renamed.runs, 'run')}."))

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import farm_worker
+from farm import cli, records
 from farm.cli.output import JsonFlag, print_json, print_table
 from farm.cli.session import ask, check_sandbox
+from farm.coordinator import operations
 
 if TYPE_CHECKING:
     from farm.records.lab import WorkerStatus
@@ -43,7 +46,6 @@ def serve(
 
     from farm.coordinator.coordinator import Coordinator
     from farm.coordinator.lab.fleet import LabFleet
-    from farm.records.settings import read_settings
     from farm_web.server import listen, run_server
 
     def lab_fleet(coordinator: Coordinator) -> LabFleet:
@@ -55,7 +57,7 @@ def serve(
         )
 
     _log_to_stderr()
-    settings = read_settings()
+    settings = records.read_settings()
     with listen(host, port) as listener:
         if not settings.broker_url:
             check_sandbox(settings)
@@ -86,33 +88,31 @@ def worker(
 ) -> None:
     """Run cells for the coordinator at FARM_URL, as the worker that FARM_TOKEN names."""
     from farm.judge.attempt_verdict import passes
-    from farm.records.errors import InputError
-    from farm.records.settings import read_settings
-    from farm_worker import Agent, WorkerOptions, offered_host
 
-    settings = read_settings()
+    settings = records.read_settings()
     if not settings.url or not settings.token:
-        raise InputError(
+        raise records.InputError(
             "a worker needs FARM_URL, the coordinator's address, and FARM_TOKEN, "
             "which `farm token create NAME --role worker` prints there."
         )
     if network is False and not settings.sandbox:
-        raise InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
+        raise records.InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
     _log_to_stderr()
-    host = offered_host(settings, WorkerOptions(tuple(device or ()), slots, bool(network), indexes))
-    with suppress(KeyboardInterrupt), closing(Agent(settings, host, passes)) as agent:
+    host = farm_worker.offered_host(
+        settings, farm_worker.WorkerOptions(tuple(device or ()), slots, bool(network), indexes)
+    )
+    with suppress(KeyboardInterrupt), closing(farm_worker.Agent(settings, host, passes)) as agent:
         agent.run()
 
 
 @app.command()
 def status(json: JsonFlag = False) -> None:
     """Show each worker, what it runs, and what waits."""
-    from farm.cli.lab_json import worker_json
-    from farm.coordinator.operations.lab import lab_status
-
-    found = ask(lab_status)
+    found = ask(operations.lab.lab_status)
     if json:
-        print_json({"workers": [worker_json(one) for one in found.workers], "queue": found.queue})
+        print_json(
+            {"workers": [cli.lab_json.worker_json(one) for one in found.workers], "queue": found.queue}
+        )
         return
     _print_workers(*found.workers)
     if found.queue:
@@ -124,9 +124,7 @@ def status(json: JsonFlag = False) -> None:
 @app.command()
 def drain(worker: WorkerName, reason: Reason = "", json: JsonFlag = False) -> None:
     """Let a worker finish what it runs, and give it no more."""
-    from farm.coordinator.operations import lab
-
-    _show(ask(lab.drain, worker, reason), json)
+    _show(ask(operations.lab.drain, worker, reason), json)
 
 
 @app.command()
@@ -134,24 +132,18 @@ def offline(
     worker: WorkerName, device: Annotated[str, _DEVICE], reason: Reason = "", json: JsonFlag = False
 ) -> None:
     """Give a device no more work."""
-    from farm.coordinator.operations import lab
-
-    _show(ask(lab.take_offline, worker, device, reason), json)
+    _show(ask(operations.lab.take_offline, worker, device, reason), json)
 
 
 @app.command()
 def online(worker: WorkerName, device: Annotated[str | None, _DEVICE] = None, json: JsonFlag = False) -> None:
     """End a worker's drain or, given a device, put that back in service."""
-    from farm.coordinator.operations import lab
-
-    _show(ask(lab.bring_online, worker, device), json)
+    _show(ask(operations.lab.bring_online, worker, device), json)
 
 
 def _show(worker: "WorkerStatus", json: bool) -> None:
-    from farm.cli.lab_json import worker_json
-
     if json:
-        print_json(worker_json(worker))
+        print_json(cli.lab_json.worker_json(worker))
     else:
         _print_workers(worker)
 

@@ -13,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from farm import records
 from farm.cli import doctor, drivers, jobs, lab, machine, new, nightly, results, running, tokens, triage
 from farm.cli.output import say
 from farm.report.gates import NO_ANSWER
@@ -130,9 +131,7 @@ def _run_explaining_errors() -> None:
     except Exception as error:
         from traceback import format_exc
 
-        from farm.records.errors import FarmError
-
-        if not isinstance(error, FarmError):
+        if not isinstance(error, records.FarmError):
             say(f"{format_exc()}This is a bug in farm. Please report it, with the lines above.")
             sys.exit(NO_ANSWER)
         say(str(error))

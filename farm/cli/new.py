@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from farm import cli, records
 from farm.cli.output import say
 from farm.report.text import plain
 
@@ -25,15 +26,14 @@ def new(
     ] = None,
 ) -> None:
     """Draft a job file."""
-    from farm.cli.pasted import STDIN, read_pasted
     from farm.job.draft.clues import find_clues
     from farm.job.draft.job_file import draft_job
     from farm.judge.causes import causes_in
 
-    report = plain(read_pasted(from_report)) if from_report else None
+    report = plain(cli.pasted.read_pasted(from_report)) if from_report else None
     source = repro or from_report
     text = draft_job(
-        source.stem if source and source != STDIN else "job",
+        source.stem if source and source != cli.pasted.STDIN else "job",
         _named(repro, output.parent if output else Path()) if repro else None,
         None if report is None else find_clues(report, causes_in(report)),
     )
@@ -48,25 +48,22 @@ def new(
 
 def _named(repro: Path, folder: Path) -> tuple[str, str]:
     from farm.job.read.job_file import repro_key
-    from farm.records.errors import InputError, Place
 
-    place = Place(file=str(repro))
+    place = records.Place(file=str(repro))
     if not os.path.exists(repro):
-        raise InputError("there is no such file. Give a model or a Python script.", place)
+        raise records.InputError("there is no such file. Give a model or a Python script.", place)
     if (key := repro_key(repro)) is None:
-        raise InputError(
+        raise records.InputError(
             "this is neither a model nor a Python script. For a report, use --from-report.", place
         )
     return key, os.path.relpath(repro.parent.resolve() / repro.name, folder.resolve())
 
 
 def _write_new(path: Path, text: str) -> None:
-    from farm.records.errors import InputError, Place
-
     try:
         with path.open("x", encoding="utf-8") as stream:
             stream.write(text)
     except OSError as error:
-        raise InputError(
-            f"cannot create it: {error.strerror}. Choose another name.", Place(file=str(path))
+        raise records.InputError(
+            f"cannot create it: {error.strerror}. Choose another name.", records.Place(file=str(path))
         ) from None

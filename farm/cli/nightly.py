@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from farm import cli, records
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table, say
 from farm.cli.session import ask, open_farm
+from farm.coordinator import operations
 from farm.report.gates import FailOn
 from farm.report.text import plain
 
@@ -28,14 +30,12 @@ def add(
     ] = None,
 ) -> None:
     """Store a job with its files, to run on each new nightly. It replaces its earlier revision."""
-    from farm.cli.submitting import read_job
-    from farm.coordinator.operations.nightly import add_watch
     from farm.records.nightly import DEFAULT_SCHEDULE
 
     with open_farm() as farm:
-        loaded = read_job(given, farm.settings)
+        loaded = cli.submitting.read_job(given, farm.settings)
         farm.send_files(loaded.paths)
-        added = farm.ask(add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
+        added = farm.ask(operations.nightly.add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
     for warning in added.warnings:
         say(warning)
     if given.json:
@@ -50,9 +50,7 @@ def add(
 @app.command("list")
 def list_(json: JsonFlag = False) -> None:
     """List the jobs, each with its latest night."""
-    from farm.coordinator.operations.nightly import list_watches
-
-    watches = ask(list_watches)
+    watches = ask(operations.nightly.list_watches)
     if json:
         print_json({"jobs": watches})
     elif not watches:
@@ -75,9 +73,7 @@ def list_(json: JsonFlag = False) -> None:
 @app.command()
 def remove(name: Annotated[str, _NAME]) -> None:
     """Stop running a job, and forget its digests. Its runs stay."""
-    from farm.coordinator.operations.nightly import remove_watch
-
-    ask(remove_watch, plain(name))
+    ask(operations.nightly.remove_watch, plain(name))
     print(plain(f"Removed {name}."))
 
 
@@ -96,23 +92,22 @@ def run(
     json: JsonFlag = False,
 ) -> None:
     """Run every job, or one, on the newest nightly unless that has been done, and print the digests."""
-    from farm.cli.following import follow
-    from farm.coordinator.operations import nightly
-    from farm.records.errors import InputError
     from farm.report.nightly import night_exit_code, render_night, render_nights_junit
 
     with open_farm() as farm:
-        names = [one.job for one in farm.ask(nightly.list_watches)] if name is None else [plain(name)]
+        names = (
+            [one.job for one in farm.ask(operations.nightly.list_watches)] if name is None else [plain(name)]
+        )
         if not names:
-            raise InputError("no job runs nightly. Add one with `farm nightly add job.yaml`.")
-        begun = [farm.ask(nightly.begin_night, job) for job in names]
+            raise records.InputError("no job runs nightly. Add one with `farm nightly add job.yaml`.")
+        begun = [farm.ask(operations.nightly.begin_night, job) for job in names]
         for started in filter(None, [night.run for night in begun]):
             farm.drive(started)
         closed = []
         for night in begun:
             if night.run:
-                follow(farm, night.run)
-            closed.append(farm.ask(nightly.close_night, night.night))
+                cli.following.follow(farm, night.run)
+            closed.append(farm.ask(operations.nightly.close_night, night.night))
     for warning in closed[-1].warnings:
         say(warning)
     nights = [one.night for one in closed]

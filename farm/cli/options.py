@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from farm import records
 from farm.cli.output import JsonFlag
 from farm.report.gates import FailOn
 
@@ -16,9 +17,7 @@ from farm.report.gates import FailOn
 def writable(option: typer.CallbackParam, path: Path | None) -> Path | None:
     """Checked before the run, or a typo would show only at its end."""
     if path and not path.absolute().parent.is_dir():
-        from farm.records.errors import InputError
-
-        raise InputError(f"{option.opts[0]}: there is no folder {path.parent}.")
+        raise records.InputError(f"{option.opts[0]}: there is no folder {path.parent}.")
     return path
 
 

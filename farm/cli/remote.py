@@ -12,7 +12,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from farm.cli.output import say
 from farm.client.http import Client, retrying
-from farm.coordinator.operations import Operation, P, R
+from farm.coordinator.operations.declaration import Operation, P, R
 from farm.coordinator.routes import PATH_PARAMETER, route_of
 from farm.records.access import API, RELEASE_HEADER
 from farm.records.errors import LabError

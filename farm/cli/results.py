@@ -1,13 +1,16 @@
 """Commands that show what runs found."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
+from farm import cli
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, print_table
 from farm.cli.session import ask, open_farm
+from farm.coordinator import operations
 from farm.records.formats import Format
 
 
@@ -16,9 +19,7 @@ def runs(
     json: JsonFlag = False,
 ) -> None:
     """List the latest runs."""
-    from farm.coordinator.operations.results import list_runs
-
-    found = ask(list_runs, limit)
+    found = ask(operations.results.list_runs, limit)
     if json:
         print_json(found)
     elif not found.runs:
@@ -51,33 +52,26 @@ def report(
     json: JsonFlag = False,
 ) -> None:
     """Show a run's matrix and its changes."""
-    from farm.cli.following import end_command, present, write_page
-    from farm.coordinator.operations import results
-
     json = json or format is Format.JSON
     with open_farm() as farm:
         if json or format is Format.TERMINAL:
-            found = present(farm, run, options.Presentation(json=json, html=html))
+            found = cli.following.present(farm, run, options.Presentation(json=json, html=html))
         else:
-            sys.stdout.write(farm.ask(results.rendered, run, format))
-            found = farm.ask(results.report, run)
+            sys.stdout.write(farm.ask(operations.results.rendered, run, format))
+            found = farm.ask(operations.results.report, run)
             if html:
-                write_page(farm, run, html)
+                cli.following.write_page(farm, run, html)
     if fail_on:
-        end_command(found, fail_on)
+        cli.following.end_command(found, fail_on)
 
 
 def log(run: options.RunId, cell: options.CellId, json: JsonFlag = False) -> None:
     """Print what a cell printed."""
-    from io import StringIO
-
-    from farm.cli.following import print_log
-    from farm.coordinator.operations import results
 
     with open_farm() as farm:
-        detail = farm.ask(results.detail, run, cell)
-        text = StringIO()
-        print_log(farm, detail, text if json else sys.stdout)
+        detail = farm.ask(operations.results.detail, run, cell)
+        text = io.StringIO()
+        cli.following.print_log(farm, detail, text if json else sys.stdout)
     if json:
         print_json({"run": run, "cell": detail.cell, "log": text.getvalue()})
 

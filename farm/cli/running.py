@@ -4,18 +4,19 @@ from typing import Annotated
 
 import typer
 
+from farm import cli
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
 from farm.cli.session import ask, open_farm
+from farm.coordinator import operations
 
 
 @options.grouped
 def submit(given: options.RunOptions) -> None:
     """Run a job's matrix and show what regressed or was fixed."""
-    from farm.cli.submitting import submit_job
     from farm.records.runs import MatrixGoal
 
-    submit_job(given, MatrixGoal())
+    cli.submitting.submit_job(given, MatrixGoal())
 
 
 @options.grouped
@@ -29,10 +30,9 @@ def bisect(
     ] = 1,
 ) -> None:
     """Find the exact build in which a job regressed or was fixed, running as few as it can."""
-    from farm.cli.submitting import submit_job
     from farm.records.runs import BisectGoal
 
-    submit_job(given, BisectGoal(nightly=nightly, parallel=parallel))
+    cli.submitting.submit_job(given, BisectGoal(nightly=nightly, parallel=parallel))
     if given.dry_run:
         say("A bisect runs only as many of these cells as it needs.")
 
@@ -46,13 +46,10 @@ def resume(
     unless_ended: Annotated[bool, typer.Option("--unless-ended", hidden=True)] = False,
 ) -> None:
     """Go on with a run that was interrupted, or follow one."""
-    from farm.cli.following import see_through
-    from farm.coordinator.operations import runs
-
     with open_farm() as farm:
         if not unless_ended:
-            farm.ask(runs.resume, run)
-        see_through(farm, run, options.Presentation(json=json, html=html, fail_on=fail_on))
+            farm.ask(operations.runs.resume, run)
+        cli.following.see_through(farm, run, options.Presentation(json=json, html=html, fail_on=fail_on))
 
 
 def rerun(
@@ -64,22 +61,17 @@ def rerun(
     json: JsonFlag = False,
 ) -> None:
     """Run one cell again, as a new run."""
-    from farm.cli.following import see_through
-    from farm.coordinator.operations import results, runs
-
     with open_farm() as farm:
         if shell:
-            from farm.cli.shell import open_shell
-
-            raise typer.Exit(open_shell(farm, farm.ask(results.detail, run, cell)))
-        see_through(farm, farm.ask(runs.rerun, run, cell).run, options.Presentation(json=json))
+            raise typer.Exit(cli.shell.open_shell(farm, farm.ask(operations.results.detail, run, cell)))
+        cli.following.see_through(
+            farm, farm.ask(operations.runs.rerun, run, cell).run, options.Presentation(json=json)
+        )
 
 
 def cancel(run: options.RunId, json: JsonFlag = False) -> None:
     """Stop a run, keeping what has finished."""
-    from farm.coordinator.operations import runs
-
-    header = ask(runs.cancel, run)
+    header = ask(operations.runs.cancel, run)
     if json:
         print_json(header)
     else:

@@ -5,16 +5,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+import farm_worker
+from farm import cli, records
 from farm.cli.output import say
-from farm.coordinator.operations import Operation, P, R
+from farm.coordinator.operations.declaration import Operation, P, R
 
 if TYPE_CHECKING:
     from farm.coordinator.coordinator import Coordinator
-    from farm.records.settings import Settings
 
 
 class Farm(Protocol):
-    settings: "Settings"
+    settings: "records.Settings"
 
     def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
@@ -30,44 +31,38 @@ class Farm(Protocol):
 class LocalFarm:
     def __init__(self, coordinator: "Coordinator") -> None:
         self.settings = coordinator.settings
-        self._coordinator = coordinator
+        self.coordinator = coordinator
 
     def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return operation(self._coordinator, *args, **kwargs)
+        return operation(self.coordinator, *args, **kwargs)
 
     def send_files(self, paths: Mapping[str, Path]) -> None:
         for sha256, path in paths.items():
-            if not self._coordinator.store.files.has(sha256):
-                self._coordinator.store.files.add(path, sha256)
+            if not self.coordinator.store.files.has(sha256):
+                self.coordinator.store.files.add(path, sha256)
 
     def fetch_file(self, sha256: str, to: Path) -> None:
-        self._coordinator.store.files.copy(sha256, to)
+        self.coordinator.store.files.copy(sha256, to)
 
     def drive(self, run: int) -> None:
-        if run in self._coordinator.active:
+        if run in self.coordinator.active:
             return
         check_sandbox(self.settings)
-        if self._coordinator.drive(run):
-            self._coordinator.start()
+        if self.coordinator.drive(run):
+            self.coordinator.start()
 
 
-def check_sandbox(settings: "Settings") -> None:
+def check_sandbox(settings: "records.Settings") -> None:
     """Raises if no sandbox works here, unless the user turned it off."""
-    from farm_worker import choose_sandbox
-
-    if choose_sandbox(settings) is None:
+    if farm_worker.choose_sandbox(settings) is None:
         say("FARM_SANDBOX is off, so repros run without a sandbox, with all your rights.")
 
 
 @contextmanager
 def open_farm() -> Iterator[Farm]:
-    from farm.records.settings import read_settings
-
-    settings = read_settings()
+    settings = records.read_settings()
     if settings.url:
-        from farm.cli.remote import RemoteFarm
-
-        with closing(RemoteFarm(settings)) as remote:
+        with closing(cli.remote.RemoteFarm(settings)) as remote:
             yield remote
         return
     from farm.coordinator.coordinator import Coordinator

@@ -2,14 +2,12 @@
 
 import farm_worker
 from farm.cli.output import say
-from farm.cli.session import Farm
-from farm.coordinator.operations import store_operation
+from farm.cli.session import Farm, LocalFarm
 from farm.coordinator.reports import read_detail
 from farm.records.errors import InputError
 from farm.records.report import CellDetail
 from farm.records.secrets import HIDDEN
 from farm.records.setup import Setup
-from farm.store.store import Store
 
 
 def open_shell(farm: Farm, detail: CellDetail) -> int:
@@ -29,17 +27,12 @@ def open_shell(farm: Farm, detail: CellDetail) -> int:
 
 def _setup(farm: Farm, detail: CellDetail) -> Setup | None:
     """A job's secrets come only from this machine's own database. A coordinator hands them to no user."""
-    if not farm.settings.url:
-        return farm.ask(store_operation("GET", "")(_stored_setup), detail.run, detail.cell.id)
+    if isinstance(farm, LocalFarm):
+        store = farm.coordinator.store
+        return store.query(read_detail, store.run(detail.run), detail.cell.id).setup
     if detail.setup is None:
         return None
     env = {name: value for name, value in detail.setup.env.items() if HIDDEN not in value}
     if left_out := detail.setup.env.keys() - env.keys():
         say(f"The coordinator hides the values of {', '.join(sorted(left_out))}. Export them in the shell.")
     return detail.setup.replace(env=env)
-
-
-def _stored_setup(store: Store, run: int, cell: int) -> Setup | None:
-    frozen = store.run(run)
-    with store.read() as connection:
-        return read_detail(connection, frozen, cell).setup

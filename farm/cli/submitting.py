@@ -1,9 +1,12 @@
 """What `submit` and `bisect` share: from a job file to a run, or to a preview of one."""
 
+import farm_worker
+from farm import cli
 from farm.cli.consent import require_consent
 from farm.cli.options import JobOptions, Presentation, RunOptions
 from farm.cli.output import console, print_json, print_table, say
 from farm.cli.session import Farm, ask, open_farm
+from farm.coordinator import operations
 from farm.job.read.job_file import LoadedJob, load_job
 from farm.records.errors import InputError
 from farm.records.job import Job, Overrides
@@ -28,27 +31,24 @@ def submit_job(given: RunOptions, goal: Goal) -> None:
     if given.dry_run:
         _print_preview(_preview(settings, submission), given)
         return
-    from farm.cli.following import follow, see_through
-    from farm.coordinator.operations import runs
-
     with open_farm() as farm:
         farm.send_files(loaded.paths)
-        accepted = farm.ask(runs.submit, submission)
+        accepted = farm.ask(operations.runs.submit, submission)
         for warning in accepted.warnings:
             say(warning)
-        if not given.detach and (moved := _on_own_devices(farm, follow(farm, accepted.run), loaded.job)):
+        if not given.detach and (
+            moved := _on_own_devices(farm, cli.following.follow(farm, accepted.run), loaded.job)
+        ):
             say(f"In run {accepted.run} the repro asked for another device than the CPU, so it starts again.")
-            accepted = farm.ask(runs.submit, submission.replace(job=moved))
-        see_through(farm, accepted.run, given)
+            accepted = farm.ask(operations.runs.submit, submission.replace(job=moved))
+        cli.following.see_through(farm, accepted.run, given)
 
 
 def _on_own_devices(farm: Farm, run: int, job: Job) -> Job | None:
     """The job with the devices that its repros named only as they ran. None if there are none."""
-    from farm.coordinator.operations import results
-
     asked = {
         row.axes.get("variant", ""): cell.why.data["device"]
-        for row in (farm.ask(results.report, run).rows if job.own_devices else ())
+        for row in (farm.ask(operations.results.report, run).rows if job.own_devices else ())
         for cell in row.cells
         if row.axes["device"] == "cpu" and cell.why and cell.why.code is Code.NEEDS_DEVICE
     }
@@ -69,16 +69,15 @@ def read_job(given: JobOptions, settings: Settings) -> LoadedJob:
 
 def _preview(settings: Settings, submission: Submission) -> Preview:
     if settings.url:
-        from farm.coordinator.operations import runs
-
-        return ask(runs.preview, submission)
+        return ask(operations.runs.preview, submission)
     # Importing the store would double the time that a dry run takes.
     from farm.coordinator.submission import Freezer
     from farm.packages.catalogue import IndexCatalogue
-    from farm_worker import describe_host
 
     freezer = Freezer(
-        settings.home, IndexCatalogue(settings), lambda named: [describe_host(settings, named=named)]
+        settings.home,
+        IndexCatalogue(settings),
+        lambda named: [farm_worker.describe_host(settings, named=named)],
     )
     return freezer.preview(submission)
 

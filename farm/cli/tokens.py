@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from farm import records
 from farm.cli.output import JsonFlag, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -62,10 +63,9 @@ def revoke(name: Name) -> None:
 
 @contextmanager
 def _database() -> Iterator["Connection"]:
-    from farm.records.settings import read_settings
     from farm.store.database import Database
 
-    settings = read_settings()
+    settings = records.read_settings()
     settings.home.mkdir(parents=True, exist_ok=True)
     with closing(Database(settings)) as database, database.write() as connection:
         if settings.url:

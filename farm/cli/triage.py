@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from farm import cli, records
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_json, say
 from farm.cli.session import Farm, ask, open_farm
+from farm.coordinator import operations
 
 if TYPE_CHECKING:
     from farm.records.matches import Match
@@ -20,11 +22,10 @@ StartCell = Annotated[
 
 def workarounds(run: options.RunId, cell: StartCell = None, json: JsonFlag = False) -> None:
     """Find the changes that avoid a run's failure."""
-    from farm.cli.following import see_through
-    from farm.coordinator.operations import triage
-
     with open_farm() as farm:
-        see_through(farm, farm.ask(triage.workarounds, run, cell).run, options.Presentation(json=json))
+        cli.following.see_through(
+            farm, farm.ask(operations.triage.workarounds, run, cell).run, options.Presentation(json=json)
+        )
 
 
 def reduce(
@@ -42,7 +43,6 @@ def reduce(
 
     If RUN is itself a reduction, go on with it and write its result.
     """
-    from farm.cli.following import follow, present
     from farm.records.triage import Stop
     from farm.report.gates import NO_ANSWER, exit_code
 
@@ -50,12 +50,12 @@ def reduce(
     with open_farm() as farm:
         run = _reduction_of(farm, run, cell, budget)
         try:
-            follow(farm, run)
+            cli.following.follow(farm, run)
         except KeyboardInterrupt:
             _write_folder(farm, run, output)
             say(f"`farm reduce {run} -o {output}` goes on, and writes the result.")
             raise
-        report = present(farm, run, options.Presentation(json=json))
+        report = cli.following.present(farm, run, options.Presentation(json=json))
         _write_folder(farm, run, output)
     answered = report.reduction and report.reduction.stop is not Stop.ERROR
     raise typer.Exit(exit_code(report, None) if answered else NO_ANSWER)
@@ -66,12 +66,10 @@ def match(
     json: JsonFlag = False,
 ) -> None:
     """Find the stored jobs that have the failure of a log or a bug report."""
-    from farm.cli.pasted import read_pasted
-    from farm.coordinator.operations import triage
     from farm.records.matches import Pasted
 
-    pasted = Pasted(text=read_pasted(file))
-    found = ask(triage.match, pasted)
+    pasted = Pasted(text=cli.pasted.read_pasted(file))
+    found = ask(operations.triage.match, pasted)
     if json:
         print_json(found)
     else:
@@ -79,23 +77,20 @@ def match(
 
 
 def _reduction_of(farm: Farm, run: int, cell: int | None, budget: str | None) -> int:
-    from farm.coordinator.operations import results, runs, triage
     from farm.job.read.values import seconds
-    from farm.records.errors import InputError
     from farm.records.triage import REDUCE_SECONDS
 
     try:
         allowed = REDUCE_SECONDS if budget is None else seconds(budget)
     except ValueError as error:
-        raise InputError(f"--budget: {str(error).replace('a timeout', 'it')}") from None
-    if cell is None and budget is None and farm.ask(results.report, run).kind == "reduce":
-        return farm.ask(runs.resume, run).run
-    return farm.ask(triage.reduce, run, cell, allowed).run
+        raise records.InputError(f"--budget: {str(error).replace('a timeout', 'it')}") from None
+    if cell is None and budget is None and farm.ask(operations.results.report, run).kind == "reduce":
+        return farm.ask(operations.runs.resume, run).run
+    return farm.ask(operations.triage.reduce, run, cell, allowed).run
 
 
 def _check_folder(folder: Path) -> None:
     """Only an earlier reduction's files may be replaced: the original is often a `model.xml` too."""
-    from farm.records.errors import InputError
     from farm.report.reduced import MARK
 
     job = folder / "job.yaml"
@@ -103,16 +98,15 @@ def _check_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         free = not any(folder.iterdir()) or (job.is_file() and job.read_bytes().startswith(MARK.encode()))
     except OSError as error:
-        raise InputError(f"-o: cannot use {folder}: {error.strerror}.") from None
+        raise records.InputError(f"-o: cannot use {folder}: {error.strerror}.") from None
     if not free:
-        raise InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
+        raise records.InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
 
 
 def _write_folder(farm: Farm, run: int, folder: Path) -> None:
-    from farm.coordinator.operations import triage
     from farm.report.reduced import NAMES
 
-    found = farm.ask(triage.reduced, run)
+    found = farm.ask(operations.triage.reduced, run)
     if found is None:
         say(f"There is no reduced model, so nothing was written to {folder}.")
         return
@@ -131,10 +125,9 @@ def _told(found: "Match") -> str:
     from farm.report.answer.triage import tell_workaround
     from farm.report.text import one_line
 
-    unquoted = {"message": None}
     lines = [
         found.message,
-        *(tell_change(one.axes, one.replace(**unquoted), found.across) for one in found.changes),
+        *(tell_change(one.axes, one.replace(message=None), found.across) for one in found.changes),
     ]
     if not any(one.type == "fixed" and one.before_cell == found.cell for one in found.changes):
         lines.append(f"Last seen {at_column(found.across, found.version)}; this run shows no fix after that.")

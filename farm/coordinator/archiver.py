@@ -45,8 +45,7 @@ class Archiver:
 
     def catch_up(self) -> None:
         """Archives the builds of cancelled runs and of older releases of farm, and retries failed copies."""
-        with self._store.read() as connection:
-            used = builds_rested_on(connection)
+        used = self._store.query(builds_rested_on)
         self._add(used)
         self._archive.root.mkdir(exist_ok=True)
 

@@ -80,8 +80,7 @@ class Attempts:
         if not observed:
             return []
         judged = [self._judged(*one) for one in observed]
-        with self._store.write() as connection:
-            ended = attempts.end_attempts(connection, judged, to=to, expected=expected)
+        ended = self._store.change(attempts.end_attempts, judged, to=to, expected=expected)
         self._active.dispatcher_due.set()
         for run in {one.attempt.run for one in ended}:
             self._active.replan(run)

@@ -131,8 +131,7 @@ class Coordinator:
     def _follow_the_store(self) -> None:
         """Another process may have cancelled a run, or left one behind."""
         driven = set(self.active.targets)
-        with self.store.read() as connection:
-            unfinished = set(runs.unfinished_runs(connection))
+        unfinished = set(self.store.query(runs.unfinished_runs))
         for run in driven - unfinished:
             self.active.replan(run)
         for run in sorted(unfinished - driven) if self._serving else ():

@@ -85,8 +85,7 @@ class Dispatcher:
                 self._fleet.send(one.host.name, one.attempt.attempt)
 
     def _give_up(self, lane: str, target: Target) -> None:
-        with self._store.read() as connection:
-            stranded = queue.head_of(connection, lane, list(self._active.targets), _STRANDED_AT_ONCE)
+        stranded = self._store.query(queue.head_of, lane, list(self._active.targets), _STRANDED_AT_ONCE)
         observation = Observation(fault=f"{_name(target)} is offline, or its kernel or driver has changed")
         for one in stranded:
             Attempts(self._store, self._active).record(

@@ -57,13 +57,11 @@ class EmbeddedFleet:
 
     def tend(self) -> None:
         active = set(self._active)
-        with self._store.read() as connection:
-            ours = {one.attempt for one in self._runs.under_way(connection)}
+        ours = {one.attempt for one in self._store.query(self._runs.under_way)}
         for cancelled in active - ours:
             self._worker.cancel(cancelled)
         if orphans := list(ours - active):
-            with self._store.write() as connection:
-                queue.requeue(connection, orphans, (AttemptState.SENT, AttemptState.RUNNING))
+            self._store.change(queue.requeue, orphans, (AttemptState.SENT, AttemptState.RUNNING))
 
     def close(self) -> None:
         if "_worker" in vars(self):

@@ -19,8 +19,7 @@ def catch_up(store: Store, seconds: float = _SECONDS) -> bool:
     """False if the time ran out first. Oldest first, so that a change is news of the run that found it."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with store.read() as connection:
-            run = history.next_unrecorded(connection)
+        run = store.query(history.next_unrecorded)
         if run is None:
             return True
         frozen = store.run(run)

@@ -27,8 +27,7 @@ _CELL_FIELDS = set(Cell.model_fields)
 
 def load_report(store: Store, run: int) -> RunReport:
     frozen = store.run(run)
-    with store.read() as connection:
-        return read_report(connection, frozen)
+    return store.query(read_report, frozen)
 
 
 def read_report(connection: Connection, run: Run) -> RunReport:

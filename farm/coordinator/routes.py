@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from farm.coordinator import operations
-from farm.coordinator.operations import Operation
+from farm.coordinator.operations.declaration import Operation
 from farm.records.base import Record
 
 PATH_PARAMETER = re.compile(r"\{(\w+)(?::path)?\}")

@@ -2,12 +2,12 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic_core import to_json
 from sqlalchemy import (
@@ -33,6 +33,7 @@ from farm.records.errors import InputError, LabError
 from farm.records.private import close_to_others, make_private
 from farm.records.settings import Settings
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 LARGEST_ID = 2**31 - 1
@@ -95,6 +96,16 @@ class Database:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
 
+    def query(self, ask: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """One call of a function of the store, within `read`."""
+        with self.read() as connection:
+            return ask(connection, *args, **kwargs)
+
+    def change(self, do: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """One call of a function of the store, within `write`."""
+        with self.write() as connection:
+            return do(connection, *args, **kwargs)
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -116,16 +127,14 @@ class Database:
     def _migrate(self, home: Path) -> None:
         # Two commands may find the database missing at once, and turning WAL on does not wait its turn.
         with locked(home / "migration.lock"):
-            with self.read() as connection:
-                revision = _revision(connection)
+            revision = self.query(_revision)
             if revision == farm_migrations.REVISIONS[-1]:
                 return
             if revision not in (None, *farm_migrations.REVISIONS):
                 raise LabError(
                     f"the database {self.name} was written by a newer farm. Upgrade farm to open it."
                 )
-            with self.write() as connection:
-                farm_migrations.upgrade(connection)
+            self.change(farm_migrations.upgrade)
 
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:

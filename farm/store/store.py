@@ -6,7 +6,6 @@ from functools import lru_cache
 from farm.locks import locked
 from farm.records.errors import InputError
 from farm.records.job import Job
-from farm.records.runs import Run
 from farm.records.settings import Settings
 from farm.store import runs
 from farm.store.database import Database
@@ -23,7 +22,8 @@ class Store:
             self.link = opened.enter_context(closing(DatabaseLink(self.database, self.files, adopt=adopt)))
             self.close = opened.pop_all().close
         self.read, self.write = self.database.read, self.database.write
-        self.run = lru_cache(maxsize=256)(self._load_run)
+        self.query, self.change = self.database.query, self.database.change
+        self.run = lru_cache(maxsize=256)(lambda run: self.query(runs.load_run, run))
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         """Excludes other threads and processes, as a server and a command may share one FARM_HOME."""
@@ -35,7 +35,3 @@ class Store:
                 raise InputError(
                     f"{name} is not stored here, or no longer. Submit the job again with `{command}`."
                 )
-
-    def _load_run(self, run: int) -> Run:
-        with self.read() as connection:
-            return runs.load_run(connection, run)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations import Operation
+from farm.coordinator.operations.declaration import Operation
 from farm.coordinator.routes import Route, all_operations, route_of
 from farm.records.access import API, RELEASE_HEADER, ConflictError
 from farm.records.errors import InputError

@@ -4,18 +4,13 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
 
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import Connection
 
 from farm.records.access import ForbiddenError, Token, TokenRole, TooManyTriesError, UnknownCallerError
 from farm.store import tokens
 from farm.store.database import Database
-
-T = TypeVar("T")
 
 LOGIN_COOKIE = "farm_login"
 LOGIN_LIFE = timedelta(days=30)
@@ -45,7 +40,7 @@ class Credentials:
         raise UnknownCallerError(_UNKNOWN)
 
     async def of_login(self, secret: str) -> Token | None:
-        return await self._read(lambda connection: tokens.find_login(connection, secret))
+        return await run_in_threadpool(self._database.query, tokens.find_login, secret)
 
     async def log_in(self, secret: str, address: str) -> str:
         """Trades a user's token for the value of a cookie."""
@@ -59,10 +54,10 @@ class Credentials:
         if (await self.of_token(secret)).role is not TokenRole.USER:
             raise ForbiddenError("that is a worker's token. Log in with one made with `--role user`.")
         self._failures[address] -= 1
-        return await self._write(lambda connection: tokens.add_login(connection, secret, LOGIN_LIFE))
+        return await run_in_threadpool(self._database.change, tokens.add_login, secret, LOGIN_LIFE)
 
     async def log_out(self, secret: str) -> None:
-        await self._write(lambda connection: tokens.end_login(connection, secret))
+        await run_in_threadpool(self._database.change, tokens.end_login, secret)
 
     async def _refresh(self, since: float) -> None:
         """One query serves all the requests that wait for it."""
@@ -70,19 +65,5 @@ class Credentials:
             async with self._reading:
                 if self._read_at < since:
                     began = time.monotonic()
-                    self._valid = await self._read(tokens.valid_tokens)
+                    self._valid = await run_in_threadpool(self._database.query, tokens.valid_tokens)
                     self._read_at = began
-
-    async def _read(self, query: Callable[[Connection], T]) -> T:
-        def read() -> T:
-            with self._database.read() as connection:
-                return query(connection)
-
-        return await run_in_threadpool(read)
-
-    async def _write(self, change: Callable[[Connection], T]) -> T:
-        def write() -> T:
-            with self._database.write() as connection:
-                return change(connection)
-
-        return await run_in_threadpool(write)

@@ -36,8 +36,7 @@ class Owner:
 
         That is slow, and fails for sshd, so it is asked only while a repro can reach the network.
         """
-        with self._store.read() as connection:
-            runs = {one.run for one in queue.under_way(connection)}
+        runs = {one.run for one in self._store.query(queue.under_way)}
         if not any(row.setup.network for run in runs for row in self._store.run(run).matrix.rows[:1]):
             return False
         return not any(map(_is_unconfined, _holders(peer.inode)))

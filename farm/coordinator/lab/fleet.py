@@ -34,8 +34,7 @@ class LabFleet:
         self.lease, self.patience = lease, patience
         self.store, self.active, self.attempts = store, active, Attempts(store, active)
         self._sender = Sender(store.settings.broker_url or "")
-        with store.read() as connection:
-            stored = workers.load_workers(connection)
+        stored = store.query(workers.load_workers)
         self.by_name = {host.name: WorkerState(host, key, seen, online_until=0) for host, key, seen in stored}
         self.holds: Sequence[Hold] = ()
         self.under_way: frozenset[int] = frozenset()
@@ -45,8 +44,7 @@ class LabFleet:
         self._broker_failed = self._tended = self._seen_saved = self._awake_since = -math.inf
 
     def workers(self) -> list[WorkerState]:
-        with self.store.read() as connection:
-            admitted = workers.admitted_workers(connection)
+        admitted = self.store.query(workers.admitted_workers)
         found = [one for name, one in sorted(self.by_name.items()) if name in admitted]
         trouble = self._broker_trouble
         return [replace(one, trouble=trouble) if trouble and one.state()[0].open else one for one in found]
@@ -87,10 +85,9 @@ class LabFleet:
                 self._take_back(one)
         if time.monotonic() - self._seen_saved >= _SEEN_SECONDS:
             self._seen_saved = time.monotonic()
-            with self.store.write() as connection:
-                workers.mark_seen(
-                    connection, [n for n, one in known.items() if one.silence() < _SEEN_SECONDS]
-                )
+            self.store.change(
+                workers.mark_seen, [n for n, one in known.items() if one.silence() < _SEEN_SECONDS]
+            )
 
     def close(self) -> None:
         self._sender.close()
@@ -121,5 +118,4 @@ class LabFleet:
 
     def _requeue(self, attempts: list[int]) -> None:
         if attempts:
-            with self.store.write() as connection:
-                queue.requeue(connection, attempts, [AttemptState.SENT])
+            self.store.change(queue.requeue, attempts, [AttemptState.SENT])

@@ -64,7 +64,6 @@ def _diagnose(
             since=now(),
             checks=tuple(checks),
         )
-        with store.write() as connection:
-            workers.add_hold(connection, quarantine)
+        store.change(workers.add_hold, quarantine)
         logger.warning("%s on %s is quarantined: %r", device.id, worker.host.name, diagnosis.complaint)
     return diagnosis

@@ -70,8 +70,7 @@ class WorkerApi:
 
     def hello(self, hello: Hello) -> Welcome:
         host = hello.host.replace(name=self._name, online=True)
-        with self._store.write() as connection:
-            workers.save_worker(connection, host, self._session)
+        self._store.change(workers.save_worker, host, self._session)
         self._fleet.by_name[self._name] = WorkerState(host, self._session, now(), online_until=0)
         logger.info("%s joined, offering %s.", self._name, [device.name for device in host.devices])
         return Welcome(
@@ -88,8 +87,7 @@ class WorkerApi:
 
     def confirm(self, orders: Orders) -> Orders:
         """Spares attempts that have only just begun. A lost one is stopped, as its device is reassigned."""
-        with self._store.read() as connection:
-            found = attempts.load_attempts(connection, orders.stop)
+        found = self._store.query(attempts.load_attempts, orders.stop)
         stop = tuple(id for id in orders.stop if id not in found or not found[id].state.open)
         return orders.replace(stop=stop)
 
@@ -106,8 +104,7 @@ class WorkerApi:
         if stored.state is AttemptState.RUNNING and any(f.sha256 == sha256 for f in setup.files.values()):
             return
         # Environments are built ahead, so a run's wheels may be asked for under any of its attempts.
-        with self._store.read() as connection:
-            files = runs.load_job(connection, stored.run).files
+        files = self._store.query(runs.load_job, stored.run).files
         going = stored.state is AttemptState.RUNNING or stored.run in self._fleet.active
         sent = any(name.endswith(".whl") and f.sha256 == sha256 for name, f in files.items())
         matrix = self._store.run(stored.run).matrix
@@ -125,18 +122,16 @@ class WorkerApi:
             return ResultReply()
         diagnosis = health.diagnose(quarantine.checks, checkup.checks, proven=True)
         if diagnosis.well:
-            with self._store.write() as connection:
-                workers.lift_hold(connection, self._name, checkup.device, State.QUARANTINED)
+            self._store.change(workers.lift_hold, self._name, checkup.device, State.QUARANTINED)
             logger.info("%s on %s is well again.", checkup.device, self._name)
         return ResultReply(check=diagnosis.next)
 
     def _own(self, attempt: int) -> tuple[StoredAttempt, Setup]:
         self.state()
-        with self._store.read() as connection:
-            stored = attempts.load_attempts(connection, [attempt]).get(attempt)
-            if stored is None or stored.worker != self._name:
-                raise ForbiddenError(f"attempt {attempt} was not given to {self._name}.")
-            return stored, cells.load_setup(connection, stored.setup_key)
+        stored = self._store.query(attempts.load_attempts, [attempt]).get(attempt)
+        if stored is None or stored.worker != self._name:
+            raise ForbiddenError(f"attempt {attempt} was not given to {self._name}.")
+        return stored, self._store.query(cells.load_setup, stored.setup_key)
 
     def _quarantines(self) -> dict[str, Hold]:
         return {

@@ -15,8 +15,7 @@ def deliver(store: Store) -> list[str]:
     if not receivers:
         return []
     with store.lock("notices"):
-        with store.read() as connection:
-            owed = nightly.owed_notices(connection)
+        owed = store.query(nightly.owed_notices)
         for one in owed:
             told = one.told
             for number, (key, url) in enumerate(receivers.items(), 1):
@@ -26,8 +25,7 @@ def deliver(store: Store) -> list[str]:
                         problems[key] = f"URL {number} of FARM_NOTIFY {problem}. Its notifications are kept."
                         continue
                     told |= {key}
-                with store.write() as connection:
-                    nightly.save_told(connection, one.id, told, owed=not told.issuperset(receivers))
+                store.change(nightly.save_told, one.id, told, owed=not told.issuperset(receivers))
     return list(problems.values())
 
 

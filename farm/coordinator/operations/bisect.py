@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.operations import operation
+from farm.coordinator.operations.declaration import operation
 from farm.coordinator.submission import widen
 from farm.job.freeze.matrix import freeze
 from farm.job.freeze.targets import words_of

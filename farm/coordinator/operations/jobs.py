@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from farm.coordinator.operations import store_operation
+from farm.coordinator.operations.declaration import store_operation
 from farm.coordinator.reports import read_report
 from farm.job.wording import quoted
 from farm.records.access import ConflictError

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.lab.states import why_waiting, worker_status
-from farm.coordinator.operations import operation
+from farm.coordinator.operations.declaration import operation
 from farm.records.errors import NotFoundError
 from farm.records.hosts import Host
 from farm.records.lab import WHOLE_WORKER, Hold, LabStatus, State, Waiting, WorkerStatus
@@ -55,8 +55,9 @@ def worker_statuses(coordinator: Coordinator) -> tuple[WorkerStatus, ...]:
 def drain(coordinator: Coordinator, worker: str, reason: Reason = "") -> WorkerStatus:
     """Lets a worker finish what it runs, and gives it no more."""
     _devices(coordinator, worker, None)
-    with coordinator.store.write() as connection:
-        workers.add_hold(connection, Hold(worker=worker, state=State.DRAINING, reason=reason, since=now()))
+    coordinator.store.change(
+        workers.add_hold, Hold(worker=worker, state=State.DRAINING, reason=reason, since=now())
+    )
     return _status(coordinator, worker)
 
 

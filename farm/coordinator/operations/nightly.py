@@ -9,7 +9,7 @@ from farm.coordinator.job_names import settle_name
 from farm.coordinator.nightly import nights
 from farm.coordinator.nightly.cron import next_time
 from farm.coordinator.nightly.notifications import deliver
-from farm.coordinator.operations import operation, store_operation
+from farm.coordinator.operations.declaration import operation, store_operation
 from farm.coordinator.operations.runs import cancel
 from farm.job.selectors import NONE
 from farm.records.errors import InputError
@@ -41,8 +41,7 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
     unversioned = Submission(job=job.replace(openvino=(NONE,)))
     targets = [row.setup.target for row in coordinator.freezer.matrix(unversioned, lenient=True).rows]
     job, warnings = settle_name(coordinator.store, job)
-    with coordinator.store.read() as connection:
-        old = nightly.find_watch(connection, job.name)
+    old = coordinator.store.query(nightly.find_watch, job.name)
     if old and not _same_repro(old.job, job):
         _stop_night(coordinator, job.name)
     with coordinator.store.lock("nights"), coordinator.store.write() as connection:
@@ -61,16 +60,14 @@ def add_watch(coordinator: Coordinator, job: Job, at: str = DEFAULT_SCHEDULE) ->
 @operation("POST", "/runs/{run}/watch")
 def watch_run(coordinator: Coordinator, run: int, at: str = DEFAULT_SCHEDULE) -> AddedWatchedJob:
     """Runs the job of an earlier run on each new nightly."""
-    with coordinator.store.read() as connection:
-        job = runs.load_job(connection, run)
+    job = coordinator.store.query(runs.load_job, run)
     return add_watch(coordinator, job, at)
 
 
 @store_operation("GET", "/watches")
 def list_watches(store: Store) -> list[WatchedJob]:
     """The watched jobs by name, each with its latest night."""
-    with store.read() as connection:
-        return nightly.list_watches(connection)
+    return store.query(nightly.list_watches)
 
 
 @operation("DELETE", "/watches")
@@ -89,8 +86,7 @@ def list_nights(
     store: Store, limit: Annotated[int, Field(ge=1, le=1000)] = 20, job: JobName | None = None
 ) -> list[NightReport]:
     """The latest reports, newest first."""
-    with store.read() as connection:
-        return nightly.list_nights(connection, limit, job)
+    return store.query(nightly.list_nights, limit, job)
 
 
 @operation("POST", "/nights")
@@ -123,8 +119,7 @@ def _same_repro(one: Job, other: Job) -> bool:
 
 
 def _stop_night(coordinator: Coordinator, job: str) -> None:
-    with coordinator.store.read() as connection:
-        under_way = nightly.open_nights(connection)
+    under_way = coordinator.store.query(nightly.open_nights)
     for report in under_way:
         if report.job == job and report.run is not None:
             cancel(coordinator, report.run)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from farm.coordinator.operations import store_operation
+from farm.coordinator.operations.declaration import store_operation
 from farm.coordinator.redaction import shown_details
 from farm.coordinator.reports import load_report, no_such_cell
 from farm.records.formats import Format
@@ -27,8 +27,7 @@ def list_runs(
     before: Annotated[int | None, Field(ge=1, le=LARGEST_ID)] = None,
 ) -> RunList:
     """The latest runs, newest first."""
-    with store.read() as connection:
-        return RunList(runs=tuple(runs.list_runs(connection, limit, job=job, before=before)))
+    return RunList(runs=tuple(store.query(runs.list_runs, limit, job=job, before=before)))
 
 
 @store_operation("GET", "/runs/{run}", public=True)

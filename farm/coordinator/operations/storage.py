@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from farm.coordinator.operations import store_operation
+from farm.coordinator.operations.declaration import store_operation
 from farm.records.files import Pruned
 from farm.store.needs import earliest_start, named_files, needed_files
 from farm.store.store import Store

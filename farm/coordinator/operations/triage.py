@@ -7,7 +7,7 @@ from pydantic import Field
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.matches import find_matches
-from farm.coordinator.operations import operation, store_operation
+from farm.coordinator.operations.declaration import operation, store_operation
 from farm.coordinator.reports import read_detail, read_report
 from farm.job.freeze.targets import TargetFinder
 from farm.plan.speed import untimed
@@ -43,8 +43,7 @@ class _Start:
 @store_operation("POST", "/matches")
 def match(store: Store, pasted: Pasted) -> Matches:
     """The stored jobs that have the failure of a log or a bug report, best first."""
-    with store.read() as connection:
-        return find_matches(connection, pasted.text)
+    return store.query(find_matches, pasted.text)
 
 
 @operation("POST", "/runs/{run}/workarounds")

@@ -29,8 +29,7 @@ def resume(farm: ServedFarm, run: int) -> Response:
 def rerun(farm: ServedFarm, run: int) -> Response:
     """The same rows and columns, whatever `latest` means by now, with nothing reused."""
     old = farm.store.run(run)
-    with farm.store.read() as connection:
-        job = load_job(connection, run)
+    job = farm.store.query(load_job, run)
     return _to_run(farm.start_run(job, old.matrix, old.goal, fresh=True))
 
 

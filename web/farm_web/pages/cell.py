@@ -26,8 +26,7 @@ LARGE_LOG = 4_000_000
 
 @router.get("/cells/{cell}")
 def find_cell(farm: ServedFarm, cell: int) -> Response:
-    with farm.store.read() as connection:
-        return RedirectResponse(f"/runs/{overview.run_of_cell(connection, cell)}/cells/{cell}")
+    return RedirectResponse(f"/runs/{farm.store.query(overview.run_of_cell, cell)}/cells/{cell}")
 
 
 @router.get("/runs/{run}/cells/{cell}")

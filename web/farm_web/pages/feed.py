@@ -17,8 +17,7 @@ _ENTRIES = 100
 
 @router.get("/feed.atom")
 def feed(request: Request, store: StoreWithHistory, job: Words = "") -> Response:
-    with store.read() as connection:
-        news = history.latest_news(connection, _ENTRIES, job or None)
+    news = store.query(history.latest_news, _ENTRIES, job or None)
     site = (store.settings.public_url or str(request.base_url)).rstrip("/")
     own = f"{site}/feed.atom?{request.url.query}".removesuffix("?")
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")

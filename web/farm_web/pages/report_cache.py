@@ -23,8 +23,7 @@ class CachedReport:
 
 def read_run(store: Store, run: int) -> CachedReport:
     store.run(run)
-    with store.read() as connection:
-        fingerprint = overview.fingerprint(connection, run)
+    fingerprint = store.query(overview.fingerprint, run)
     return _read(store, run, fingerprint)
 
 
