@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from farm.judge.companions import mismatched_companion
 from farm.judge.evidence import failed_too_early, machine_need, nothing_ran, only_lacked_a_user, unmet_need
 from farm.judge.failures import caused_by, failure_in
 from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_bug, without_source
@@ -125,7 +126,8 @@ def _other_cause(setup: Setup, observation: Observation, failure: Finding, log: 
     evidence = (setup, observation, failure, log)
     if not setup.traits.own_program:
         return lacking(*evidence)
-    return unmet_need(*evidence) or lacking(*evidence) or failed_too_early(*evidence)
+    mismatch = mismatched_companion(observation, failure, log)
+    return unmet_need(*evidence) or mismatch or lacking(*evidence) or failed_too_early(*evidence)
 
 
 def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:

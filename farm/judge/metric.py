@@ -26,7 +26,7 @@ def with_metric(success: Finding, metric: Metric, log: str) -> Finding:
         return untestable(Code.METRIC_UNPRINTED, regex=metric.regex)
     value, at = max(readings, key=lambda reading: _excess(reading[0], metric))
     if _excess(value, metric) <= 0:
-        return success.model_copy(update={"metric": value})
+        return success.replace(metric=value)
     if not math.isfinite(value):
         fault = str(value)
     elif metric.max is not None and value > metric.max:

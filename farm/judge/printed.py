@@ -68,7 +68,7 @@ def with_printed(
     else:
         lines = _sample(_comparable(without_source(_both_ends(log)), setup, observation))
     printed = Printed(lines=tuple(lines), tolerance=usual_limit(witness, criteria))
-    return finding.model_copy(update={"printed": printed})
+    return finding.replace(printed=printed)
 
 
 def _is_measured(setup: Setup) -> bool:

@@ -42,11 +42,11 @@ def steady_part(attempts: tuple[Printed, ...]) -> Printed:
         theirs = other.lines
         if theirs != first.lines and sorted(theirs) == sorted(first.lines):
             # Threads print in any order.
-            in_order = [one.model_copy(update={"lines": tuple(sorted(one.lines))}) for one in attempts]
-            return steady_part(tuple(in_order)).model_copy(update={"unordered": True})
+            in_order = [one.replace(lines=tuple(sorted(one.lines))) for one in attempts]
+            return steady_part(tuple(in_order)).replace(unordered=True)
         pairs = _paired(lines, theirs)
         lines = tuple(line for pair in pairs for line in _merged(*pair, first.tolerance).split("\n"))
-    return first.model_copy(update={"lines": lines})
+    return first.replace(lines=lines)
 
 
 def varies(printed: Printed) -> bool:
@@ -152,6 +152,5 @@ def summarise(found: Sequence[Difference], longest: int) -> tuple[str, str]:
     shown = found[:3]
     before, after = zip(*(one.excerpts(longest // len(shown)) for one in shown), strict=True)
     more = f" (and {len(found) - len(shown)} more)" if len(found) > len(shown) else ""
-    return " ⏎ ".join(filter(None, before)) or "nothing", (
-        " ⏎ ".join(filter(None, after)) or "nothing"
-    ) + more
+    old, new = (" ⏎ ".join(filter(None, side)) or "nothing" for side in (before, after))
+    return old, new + more

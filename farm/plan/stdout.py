@@ -46,7 +46,7 @@ class StdoutRow:
             return dict.fromkeys(self._steady, pending(Code.AWAITS_STDOUT))
         findings = {}
         for column, like in self._groups().items():
-            finding = self._row[column].model_copy(update={"printed": self._steady[column]})
+            finding = self._row[column].replace(printed=self._steady[column])
             if isinstance(like, Finding):
                 finding = like
             elif like != first:
@@ -64,11 +64,11 @@ class StdoutRow:
 
     def unasked(self) -> dict[int, Finding]:
         """For a repro that checks nothing. A cell fails only if its own words say that it is wrong."""
-        findings = {column: self._row[column].model_copy(update={"printed": None}) for column in self._steady}
+        findings = {column: self._row[column].replace(printed=None) for column in self._steady}
         if len(set(self._steady.values())) < 2:
             return findings
         if wrong := self._wrong_by_their_own_words():
-            shown = {c: one.model_copy(update={"printed": self._steady[c]}) for c, one in findings.items()}
+            shown = {c: one.replace(printed=self._steady[c]) for c, one in findings.items()}
             return shown | wrong
         if any(finding.verdict.bad for finding in self._row.values()):
             return findings
@@ -111,7 +111,7 @@ class StdoutRow:
         for column, own in checks.items():
             if name := next((name for name in own if name in right and not own[name].agrees), None):
                 other = right[name]
-                finding = self._row[column].model_copy(update={"printed": self._steady[column]})
+                finding = self._row[column].replace(printed=self._steady[column])
                 message = f"prints {_quoted(own[name].line)}"
                 failure = _failing(finding, message, name).remarking(
                     Code.OWN_DIFFERENCE, other=self._labels[other], line=_quoted(checks[other][name].line)
@@ -132,8 +132,9 @@ class StdoutRow:
 
 def _failing(finding: Finding, message: str, *identity: str, disputed: bool = False) -> Finding:
     signature = signature_from(Kind.STDOUT, *identity)
-    failure = {"verdict": Verdict.FAIL, "kind": Kind.STDOUT, "signature": signature, "message": message}
-    return finding.model_copy(update=failure | {"disputed": disputed})
+    return finding.replace(
+        verdict=Verdict.FAIL, kind=Kind.STDOUT, signature=signature, message=message, disputed=disputed
+    )
 
 
 def _quoted(line: str) -> str:

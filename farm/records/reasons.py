@@ -30,6 +30,7 @@ class Code(StrEnum):
     MEMORY_REFUSED = auto()
     SLOW_PATTERN = auto()
     DRIVER_UNFIT = auto()
+    COMPANION_MISMATCH = auto()
     PREPARE_FAILED = auto()
     CONTROL_FAILS = auto()
     OTHER_CAUSE = auto()

@@ -29,6 +29,10 @@ SENTENCES = {
     Code.MEMORY_REFUSED: "the host could not give the memory that it asked for: {message}",
     Code.SLOW_PATTERN: "searching the log for /{pattern}/ took over {seconds} s. Simplify it",
     Code.DRIVER_UNFIT: "driver {driver} does not work with {device}",
+    Code.COMPANION_MISMATCH: (
+        "{package} was made for another build of OpenVINO. Build the two together, or, if farm installed it, "
+        "run `farm clean --all`. It failed with: {message}"
+    ),
     Code.PREPARE_FAILED: "`prepare` failed: {cause}",
     Code.CONTROL_FAILS: "even a plain {layer} fails here: {message}",
     Code.OTHER_PRECISION: "this device ran the {asked} hint as {used}",

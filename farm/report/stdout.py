@@ -17,4 +17,4 @@ def with_difference(change: Change, before: Cell, after: Cell) -> Change:
         if text
     )
     old, new = summarise(found, _QUOTED)
-    return change.model_copy(update={"diff": diff, "before_message": old, "message": new})
+    return change.replace(diff=diff, before_message=old, message=new)

@@ -16,11 +16,11 @@ from farm.packages.indexes import locations, read_listed
 from farm.packages.sources import read_sources
 from farm.packages.waiting import Waiter
 from farm.packages.wheels import cached_wheel, read_dependencies, with_nightly_login
-from farm.records.builds import Environment, Source
+from farm.records.builds import Channel, Environment, Source
 from farm.records.errors import LabError
 from farm.records.private import private_folder
 from farm.records.settings import Settings
-from farm_worker.environments import choices
+from farm_worker.environments import choices, companions
 from farm_worker.environments.pythons import find_executables, own_executable
 from farm_worker.environments.source_builds import MOST_SOURCE_BUILDS, SourceBuilder
 from farm_worker.environments.uv import Installer
@@ -108,8 +108,16 @@ class _Steps:
         cached = [cache(one) for one in self._environment.wheels if choices.best_wheel([one], self.python)]
         built = root / "built"
         built.mkdir()
-        links = (*(path.parent.as_uri() for path in cached), built.as_uri(), *self._sources.find_links)
-        self._sources = self._sources.replace(find_links=links)
+        self._offer([*(path.parent for path in cached), built])
+        is_nightly = openvino is not None and openvino.channel is Channel.NIGHTLY
+        probe = Installer(root, self._sources, layout, self._waiter)
+        if openvino and is_nightly and companions.are_needed(self._requirements, probe):
+            index = self._settings.nightly_index
+            found = self._waiter.call(
+                lambda: companions.nightly_wheels(openvino, self.python, index, with_login)
+            )
+            cached += (same_date := [cache(one) for one in found])
+            self._offer([path.parent for path in same_date])
 
         wanted = [str(requirement) for requirement in self._requirements]
         wheel = choices.best_wheel(openvino.wheels, self.python) if openvino else None
@@ -125,6 +133,7 @@ class _Steps:
 
         installer = Installer(root, self._sources, layout, self._waiter)
         constraints = choices.numpy_constraints(openvino, self._requirements)
+        constraints += map("".join, companions.following(self._environment).items())
         try:
             if self._requirements:
                 builder = SourceBuilder(self._settings, self._sources, self._waiter, self.create)
@@ -137,8 +146,12 @@ class _Steps:
             # uv takes a proxy's login page for a corrupt wheel. Our own client raises LabError.
             if wheel and wheel.filename in error.cause and "No solution found" not in error.cause:
                 cache(wheel)
-            raise
+            raise companions.explained(error, self._environment) from None
         return cached
+
+    def _offer(self, folders: list[Path]) -> None:
+        links = (*(folder.as_uri() for folder in folders), *self._sources.find_links)
+        self._sources = self._sources.replace(find_links=links)
 
     def _without_cuda(
         self, package: str, installer: Installer, wanted: list[str], constraints: list[str]
