@@ -36,7 +36,7 @@ def doctor(json: JsonFlag = False) -> None:
 
 def _index(settings: "records.Settings") -> "DoctorCheck":
     from farm.packages.catalogue import IndexCatalogue
-    from farm_worker.doctor import DoctorCheck, fault, warning
+    from farm_worker.doctor import fault, ok, warning
 
     fix = "pip config set global.index-url URL  # or check the network and HTTPS_PROXY"
     catalogue = IndexCatalogue(settings)
@@ -49,11 +49,11 @@ def _index(settings: "records.Settings") -> "DoctorCheck":
         return warning("package index", " ".join(catalogue.warnings), fix)
     if not releases:
         return fault("package index", "it has no OpenVINO release for this machine", fix)
-    return DoctorCheck(name="package index", detail=f"{len(releases)} OpenVINO releases")
+    return ok("package index", f"{len(releases)} OpenVINO releases")
 
 
 def _coordinator() -> "DoctorCheck":
-    from farm_worker.doctor import DoctorCheck, fault
+    from farm_worker.doctor import fault, ok
 
     try:
         hosts = ask(operations.lab.list_hosts)
@@ -61,4 +61,4 @@ def _coordinator() -> "DoctorCheck":
         fix = "export FARM_URL=... FARM_TOKEN=...  # or unset them to work here"
         return fault("coordinator", str(error), fix)
     online = sum(host.online for host in hosts)
-    return DoctorCheck(name="coordinator", detail=f"{online} of {len(hosts)} hosts online")
+    return ok("coordinator", f"{online} of {len(hosts)} hosts online")

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from farm.coordinator.active_runs import ActiveRuns
 from farm.coordinator.archiver import Archiver
@@ -31,7 +32,7 @@ _TICK_SECONDS = 0.25
 _ARCHIVE_SECONDS = 3600
 
 
-class Coordinator:
+class Coordinator(AbstractContextManager["Coordinator"]):
     """Drives the runs that it owns. Any number may share one FARM_HOME, and each can read every run.
 
     One that is `serving` takes over every unfinished run that has no owner, and goes on after an error.
@@ -62,9 +63,6 @@ class Coordinator:
         self._started = False
         self._tended = 0.0
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -72,9 +70,8 @@ class Coordinator:
     def catalogue(self) -> "IndexCatalogue":
         from farm.packages.catalogue import IndexCatalogue
 
-        if (
-            not self.store.files.archive.root.exists()
-        ):  # A store that has no archive yet may lack some builds.
+        # A store that has no archive yet may lack some builds.
+        if not self.store.files.archive.root.exists():
             self.archiver.catch_up()
         return IndexCatalogue(self.settings)
 

@@ -4,13 +4,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import TypeVar
 
 from farm.records.base import Record, digest_of
 from farm.records.builds import Environment, Wheel
 
+R = TypeVar("R", bound=Record)
 Fetch = Callable[[str, Path], None]
 """Gets the file with this SHA-256 from the coordinator, and writes it to the path."""
 
@@ -79,9 +80,7 @@ class CacheLayout:
 
     def manifest(self, key: str) -> Manifest | None:
         """None unless the environment is ready. A moved cache or a removed Python makes it unready."""
-        try:
-            manifest = Manifest.model_validate_json(self.manifest_path(key).read_bytes())
-        except (FileNotFoundError, ValidationError):
+        if (manifest := Manifest.load(self.manifest_path(key))) is None:
             return None
         installed = manifest.installed
         return manifest if installed.root == self.environments / key and installed.python.exists() else None
@@ -89,6 +88,18 @@ class CacheLayout:
     def wheel_path(self, wheel: Wheel) -> Path:
         """Each wheel has its own folder, so that uv can be shown it without seeing another job's wheels."""
         return self.wheels / digest_of(f"{wheel.sha256 or wheel.url} {wheel.filename}") / wheel.filename
+
+
+def recall(path: Path, kind: type[R]) -> R | None:
+    """What `remember` wrote there, if it can still be read."""
+    with suppress(OSError):
+        return kind.load(path)
+    return None
+
+
+def remember(path: Path, note: Record) -> None:
+    with suppress(OSError):  # A cache that cannot be written only costs time.
+        write_whole(path, note.model_dump_json(exclude_defaults=True).encode())
 
 
 def write_whole(path: Path, content: bytes) -> None:

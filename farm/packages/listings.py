@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from farm.packages.cache_layout import CacheLayout, write_whole
+from farm.packages.cache_layout import CacheLayout, remember, write_whole
 from farm.packages.indexes import ListedBuild, Location, local_path, read_listed
 from farm.packages.sources import Sources
 from farm.records.base import Record, digest_of
@@ -49,7 +49,7 @@ class Listings:
                 raise
             listing = known.replace(problem=error.cause)
         if not location.folder or listing.offers != (known.offers if known else ()):
-            _save(path, listing.model_dump_json(exclude_defaults=True))
+            remember(path, listing)
         return listing
 
     def expire(self) -> None:
@@ -74,7 +74,9 @@ class Listings:
             name = digest_of(f"{path} {status.st_size} {status.st_ctime_ns}")
             memo = self._layout.listings / f"hash-{name}"
             if not (sha256 := os.access(memo, os.R_OK) and memo.read_text()):
-                _save(memo, sha256 := describe_file(path).sha256)
+                sha256 = describe_file(path).sha256
+                with suppress(OSError):  # A cache that cannot be written only costs time.
+                    write_whole(memo, sha256.encode())
         except OSError as error:
             raise LabError(f"Cannot read {path}: {error.strerror}.") from None
         return offer.replace(wheel=offer.wheel.replace(sha256=sha256))
@@ -85,9 +87,3 @@ def _load(path: Path) -> tuple[Listing | None, float]:
         return Listing.model_validate_json(path.read_bytes()), time.time() - path.stat().st_mtime
     except (OSError, ValidationError):
         return None, 0
-
-
-def _save(path: Path, text: str) -> None:
-    # A cache that cannot be written makes the catalogue slower, and no less right.
-    with suppress(OSError):
-        write_whole(path, text.encode())

@@ -77,17 +77,16 @@ def failing_stretches(
                 stretches[-1] = last.replace(versions=(*last.versions, label))
             else:
                 worked = previous and not previous.failures and previous.rest and previous.rest.verdict.good
-                stretches.append(
-                    ControlFailure(
-                        device=target.device,
-                        driver=target.driver.name if target.driver else None,
-                        mode=target.mode,
-                        layer=layer,
-                        versions=(label,),
-                        last_good=labels[place - 1] if worked else None,
-                        signature=failure.signature,
-                        message=failure.message,
-                    )
+                stretch = ControlFailure(
+                    device=target.device,
+                    driver=target.driver.name if target.driver else None,
+                    mode=target.mode,
+                    layer=layer,
+                    versions=(label,),
+                    last_good=labels[place - 1] if worked else None,
+                    signature=failure.signature,
+                    message=failure.message,
                 )
+                stretches.append(stretch)
         previous = trial
     return stretches

@@ -1,9 +1,10 @@
 """What every record shares."""
 
 import hashlib
+from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Record(BaseModel):
@@ -13,6 +14,14 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, defer_build=True, ser_json_inf_nan="strings", serialize_by_alias=True
     )
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if the file is missing, or holds no such record."""
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
 
     def replace(self, **changes: object) -> Self:
         """A copy with other values in these fields. They are not validated."""

@@ -115,6 +115,9 @@ class Host(Record):
         forbids = " network" * (not self.allows_network) + " indexes" * (not self.allows_indexes)
         return digest_of(f"{self.machine} {self.isa} {self.kernel} {self.python}{forbids}")[:12]
 
+    def allows(self, *, network: bool, indexes: bool) -> bool:
+        return (self.allows_network or not network) and (self.allows_indexes or not indexes)
+
     def targets(self, device: Device) -> list[Target]:
         return [
             Target(

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from farm.records.axes import AXIS_NAMES, FEW, LONGEST_VALUE, MOST_VALUES, JobAxes, VariantAxes
 from farm.records.base import Record
-from farm.records.errors import Place
+from farm.records.errors import InputError, Place
 from farm.records.files import File, RelativePath, disk_name, stored_name
 from farm.records.hosts import Plugin
 from farm.records.matrix import Bug, Criteria
@@ -251,6 +251,9 @@ class Job(JobAxes):
     def place(self, key: str, value: str = "") -> Place | None:
         """Where a value was written, or failing that its key."""
         return self.places.get(f"{key} {value}") or self.places.get(key) or self.places.get("")
+
+    def mistake(self, key: str, cause: str) -> InputError:
+        return InputError(cause, self.place(key))
 
     @model_validator(mode="after")
     def _files_are_whole(self) -> Self:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
@@ -17,20 +17,16 @@ from farm.store.database import batches, insert_missing, storable
 from farm.store.tables import attempts, cells, hosts, links, now
 
 # These run for every result, and building a statement costs more than running it.
-_LOAD = select(attempts).where(attempts.c.id.in_(bindparam("ids", expanding=True)))
-_HOLD = (
-    select(attempts.c.id, attempts.c.state, attempts.c.worker)
-    .where(attempts.c.id.in_(bindparam("ids", expanding=True)))
-    .order_by(attempts.c.id)
-    .with_for_update(key_share=True)
-)
+_a = attempts.c
+_CHOSEN = _a.id.in_(bindparam("ids", expanding=True))
+_LOAD = select(attempts, _a.run_id.label("run"), _a.cell_id.label("cell")).where(_CHOSEN)
+_HOLD = select(_a.id, _a.state, _a.worker).where(_CHOSEN).order_by(_a.id).with_for_update(key_share=True)
 _CHANGE = update(attempts).where(attempts.c.id == bindparam("attempt"))
 _LINK = (links.c.cell_id == bindparam("cell"), links.c.attempt_id == bindparam("attempt"))
 _SAVE_FINDING = update(links).where(*_LINK)
 
 
-@dataclass(frozen=True, slots=True)
-class StoredAttempt:
+class StoredAttempt(NamedTuple):
     id: int
     run: int
     cell: int
@@ -78,20 +74,9 @@ def load_attempts(connection: Connection, ids: Sequence[int]) -> dict[int, Store
     found = {}
     for batch in batches(storable(ids)):
         for row in connection.execute(_LOAD, {"ids": batch}):
-            found[row.id] = StoredAttempt(
-                id=row.id,
-                run=row.run_id,
-                cell=row.cell_id,
-                setup_key=row.setup_key,
-                environment=row.environment,
-                ordinal=row.ordinal,
-                state=AttemptState(row.state),
-                worker=row.worker,
-                device=row.device,
-                host_key=row.host_key,
-                started=row.started,
-                observation=Observation.model_validate_json(row.observation) if row.observation else None,
-            )
+            seen = Observation.model_validate_json(row.observation) if row.observation else None
+            stored = StoredAttempt._make(getattr(row, name) for name in StoredAttempt._fields)
+            found[row.id] = stored._replace(state=AttemptState(row.state), observation=seen)
     return found
 
 
@@ -107,16 +92,8 @@ def load_tries(connection: Connection, run: int, only: Sequence[int] | None = No
     tries = defaultdict(list)
     found = connection.execute(query if only is None else query.where(cells.c.id.in_(storable(only))))
     for cell, attempt, ordinal, state, finding, worker, owner in found:
-        tries[cell].append(
-            Try(
-                attempt,
-                ordinal,
-                AttemptState(state),
-                finding and parse_finding(finding),
-                worker,
-                owner != run,
-            )
-        )
+        means = finding and parse_finding(finding)
+        tries[cell].append(Try(attempt, ordinal, AttemptState(state), means, worker, reused=owner != run))
     return tries
 
 
@@ -160,17 +137,11 @@ def end_attempts(
     held = hold_attempts(connection, (one.attempt.id for one in judged), expected)
     ended = [one for one in judged if held.pop(one.attempt.id, False) == one.attempt.worker]
     over = {"state": to, "finished": now(), "lease_until": None}
-    change_attempts(
-        connection,
-        {
-            one.attempt.id: {
-                **over,
-                "reusable": one.reusable,
-                "observation": one.observation.model_dump_json(),
-            }
-            for one in ended
-        },
-    )
+    changes = {
+        one.attempt.id: over | {"reusable": one.reusable, "observation": one.observation.model_dump_json()}
+        for one in ended
+    }
+    change_attempts(connection, changes)
     save_findings(connection, [(one.attempt.cell, one.attempt.id, one.finding) for one in ended])
     return ended
 
@@ -192,9 +163,8 @@ def add_hosts(connection: Connection, new: Sequence[Host]) -> list[str]:
 
 
 def load_host(connection: Connection, key: str) -> Host:
-    return Host.model_validate_json(
-        connection.execute(select(hosts.c.host).where(hosts.c.key == key)).scalar_one()
-    )
+    query = select(hosts.c.host).where(hosts.c.key == key)
+    return Host.model_validate_json(connection.execute(query).scalar_one())
 
 
 def _text(finding: Finding) -> str:

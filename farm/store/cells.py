@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -132,10 +132,7 @@ def replace_changes(connection: Connection, run: int, new: Collection[StoredChan
     if set(new) == load_changes(connection, run):
         return
     connection.execute(delete(changes).where(changes.c.run_id == run))
-    if rows := [
-        {"run_id": run, "before_cell": one.before_cell, "after_cell": one.after_cell, "type": one.type}
-        for one in new
-    ]:
+    if rows := [{"run_id": run, **asdict(one)} for one in new]:
         connection.execute(insert(changes), rows)
 
 

@@ -7,7 +7,6 @@ generation in both, and the copy that was left behind is then refused.
 import secrets
 import time
 
-from pydantic import ValidationError
 from sqlalchemy import delete, insert, select
 
 from farm.locks import FileLock, locked
@@ -51,7 +50,7 @@ class DatabaseLink:
     def require(self) -> Mark:
         """Call it before deleting anything: the store may have changed hands since it was opened."""
         with locked(self._files.root):
-            mark = self._read()
+            mark = Mark.load(self._path)
             if mark is None:
                 raise InputError(
                     f"the database {self._database.name} does not know most of the files in "
@@ -65,7 +64,7 @@ class DatabaseLink:
         self._in_use.close()
 
     def _pair(self, adopt: bool) -> None:
-        mark, (id, generation) = self._read(), self._stored()
+        mark, (id, generation) = Mark.load(self._path), self._stored()
         if mark and not adopt and self._agrees(mark, id, generation):
             return
         if adopt or (next(self._files.hashes(), None) is None and (mark is None or self._is_unused())):
@@ -95,15 +94,8 @@ class DatabaseLink:
             return 2 * len(stored.intersection(named_files(connection))) >= len(stored)
 
     def _stored(self) -> tuple[str | None, int]:
-        with self._database.read() as connection:
-            row = connection.execute(select(stores)).first()
+        row = self._database.query(lambda connection: connection.execute(select(stores)).first())
         return (row.id, row.generation) if row else (None, 0)
-
-    def _read(self) -> Mark | None:
-        try:
-            return Mark.model_validate_json(self._path.read_bytes())
-        except (FileNotFoundError, ValidationError):
-            return None
 
     def _write(self, id: str | None, generation: int, *, since: float) -> None:
         """The database goes first: after a crash it is then ahead of the mark, which counts as a move."""

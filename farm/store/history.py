@@ -20,9 +20,7 @@ _FINDING = select(cells.c.finding).where(cells.c.id == results.c.cell_id).scalar
 
 
 def next_unrecorded(connection: Connection) -> int | None:
-    oldest = select(runs.c.id).where(text(UNRECORDED)).order_by(runs.c.id).limit(1)
-    run: int | None = connection.scalar(oldest)
-    return run
+    return connection.execute(select(runs.c.id).where(text(UNRECORDED)).order_by(runs.c.id).limit(1)).scalar()
 
 
 def mark_recorded(connection: Connection, run: int) -> bool:
@@ -79,11 +77,10 @@ def count_results(connection: Connection, jobs: Sequence[str], versions: Sequenc
     r = results.c
     alike = (r.version, r.job, r.earlier, r.verdict, r.mode)
     query = select(*alike, func.count(), func.min(r.cell_id)).where(r.version.in_(versions), r.job.in_(jobs))
+    found = connection.execute(query.group_by(*alike))
     return [
         Count(job, version, Verdict(verdict), Mode(mode), rows, cell, earlier)
-        for version, job, earlier, verdict, mode, rows, cell in connection.execute(
-            query.group_by(*alike)
-        ).all()
+        for version, job, earlier, verdict, mode, rows, cell in found
     ]
 
 
@@ -156,35 +153,19 @@ def _trails(connection: Connection, which: Any, limit: int) -> list[SignatureHis
 
 def _results(connection: Connection, finding: Any, *which: Any) -> list[VersionResult]:
     r = results.c
-    plain = (r.repro, r.lane, r.mode, r.run_id, r.cell_id)
-    query = select(r.job, r.version, r.row, r.axes, *plain, finding, r.earlier).where(*which)
+    query = select(r.job, r.version, r.row, r.axes, r.repro, r.lane, r.mode, r.run_id, r.cell_id)
+    rows = connection.execute(query.add_columns(finding, r.earlier).where(*which))
     return [
-        VersionResult(
-            job,
-            version,
-            row,
-            _parse_axes(axes),
-            repro,
-            lane,
-            Mode(mode),
-            run,
-            cell,
-            parse_finding(found),
-            old,
+        VersionResult._make(
+            (*place, _parse_axes(axes), repro, lane, Mode(mode), run, cell, parse_finding(text), old)
         )
-        for job, version, row, axes, repro, lane, mode, run, cell, found, old in connection.execute(query)
+        for *place, axes, repro, lane, mode, run, cell, text, old in rows
     ]
 
 
 def _row(result: VersionResult) -> dict[str, Any]:
-    return {
-        "job": result.job,
-        "version": result.version,
-        "row": result.row,
-        "repro": result.repro,
-        "earlier": result.earlier,
-        "lane": result.lane,
-        "mode": result.mode,
+    same = ("job", "version", "row", "repro", "earlier", "lane", "mode")
+    return {name: getattr(result, name) for name in same} | {
         "verdict": result.finding.verdict,
         "signature": result.finding.signature,
         "run_id": result.run,

@@ -19,8 +19,7 @@ def is_taken(connection: Connection, name: str) -> bool:
 def job_with(connection: Connection, unnamed: Unnamed, likeness: Likeness) -> str | None:
     """The job that this very repro was last sent as."""
     query = select(repros.c.job).where(repros.c.stem == unnamed.stem, repros.c.whole == likeness.whole)
-    name: str | None = connection.scalar(query.order_by(repros.c.id.desc()).limit(1))
-    return name
+    return connection.execute(query.order_by(repros.c.id.desc()).limit(1)).scalar()
 
 
 def sent_from(connection: Connection, unnamed: Unnamed) -> list[tuple[str, Likeness]]:

@@ -34,8 +34,7 @@ def named_files(connection: Connection) -> Iterator[str]:
 
 def earliest_start(connection: Connection) -> datetime | None:
     """Of the attempts under way. Their files arrive before the observation that names them."""
-    earliest: datetime | None = connection.scalar(select(func.min(attempts.c.started)).where(text(UNDER_WAY)))
-    return earliest
+    return connection.execute(select(func.min(attempts.c.started)).where(text(UNDER_WAY))).scalar()
 
 
 def _observations(connection: Connection, run: int) -> Iterator[Observation]:

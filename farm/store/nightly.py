@@ -61,14 +61,8 @@ def list_watches(connection: Connection) -> list[WatchedJob]:
     latest = select(nights.c.digest).where(nights.c.watch == w.name).order_by(nights.c.id.desc()).limit(1)
     query = select(w.name, w.issue, w.schedule, w.due, latest.scalar_subquery()).order_by(w.name)
     return [
-        WatchedJob(
-            job=name,
-            issue=issue,
-            at=at,
-            due=due,
-            last=NightReport.model_validate_json(last) if last else None,
-        )
-        for name, issue, at, due, last in connection.execute(query).all()
+        WatchedJob(job=name, issue=issue, at=at, due=due, last=last and NightReport.model_validate_json(last))
+        for name, issue, at, due, last in connection.execute(query)
     ]
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import Column, Connection, func, select
 
 from farm.records.errors import NotFoundError
 from farm.store.database import storable
-from farm.store.tables import cells, changes, news, runs
+from farm.store.tables import cells, changes, runs
 
 
 def job_names(connection: Connection) -> list[str]:
@@ -32,15 +32,5 @@ def fingerprint(connection: Connection, run: int) -> Hashable:
     return frozenset(tuple(row) for query in queries for row in connection.execute(query))
 
 
-def count_runs(connection: Connection) -> dict[str, int]:
-    """By state."""
-    return _count_by(connection, runs.c.state)
-
-
-def count_news(connection: Connection) -> dict[str, int]:
-    """By type of change."""
-    return _count_by(connection, news.c.type)
-
-
-def _count_by(connection: Connection, column: Column[str]) -> dict[str, int]:
+def count_by(connection: Connection, column: Column[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in connection.execute(select(column, func.count()).group_by(column))}

@@ -65,10 +65,8 @@ def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
     turns: dict[str, int] = {}
     for batch in batches(needed):
         query = select(setups.c.key, setups.c.lane, setups.c.environment)
-        found = {
-            row.key: row
-            for row in connection.execute(query.where(setups.c.key.in_({n.setup_key for n in batch})))
-        }
+        keys = {one.setup_key for one in batch}
+        found = {row.key: row for row in connection.execute(query.where(setups.c.key.in_(keys)))}
         rows = []
         for one in batch:
             _, lane, environment = found[one.setup_key]
@@ -138,9 +136,7 @@ def cancel_attempts(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def open_attempts(connection: Connection, run: int) -> list[int]:
-    return list(
-        connection.scalars(select(attempts.c.id).where(attempts.c.run_id == run, attempts.c.state.in_(_OPEN)))
-    )
+    return list(connection.scalars(select(_a.id).where(_a.run_id == run, _a.state.in_(_OPEN))))
 
 
 def count_attempts(connection: Connection, run: int) -> dict[AttemptState, int]:

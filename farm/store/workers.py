@@ -1,28 +1,19 @@
 """The workers that have joined, what keeps work from them, and what they have to do."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, insert, select, text, update
 
 from farm.records.access import TokenRole
 from farm.records.hosts import Host, Target
-from farm.records.lab import Hold, RunningCell, State
+from farm.records.lab import Hold, RunningCell, State, Waiting
 from farm.store.cells import load_setup
 from farm.store.database import insert_missing
 from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, holds, now, runs, tokens, workers
 
 _HOLDS = select(holds.c.closure)
-
-
-@dataclass(frozen=True, slots=True)
-class Backlog:
-    run: int
-    job: str
-    priority: int
-    target: Target
-    attempts: int
 
 
 def save_worker(connection: Connection, host: Host, session: str) -> None:
@@ -81,7 +72,7 @@ def running_cells(connection: Connection) -> dict[tuple[str, str], list[RunningC
     return found
 
 
-def backlog(connection: Connection) -> list[Backlog]:
+def backlog(connection: Connection, why_waiting: Callable[[Target], str]) -> list[Waiting]:
     """Queued attempts by run and target, the highest priority first."""
     a = attempts.c
     counted = select(a.run_id, func.count().label("attempts"), func.min(a.setup_key).label("setup_key"))
@@ -89,8 +80,15 @@ def backlog(connection: Connection) -> list[Backlog]:
     queued = counted.where(text(QUEUED)).group_by(a.lane, a.run_id).subquery()
     query = select(queued, runs.c.name, runs.c.priority).join(runs, runs.c.id == queued.c.run_id)
     return [
-        Backlog(
-            row.run_id, row.name, row.priority, load_setup(connection, row.setup_key).target, row.attempts
+        Waiting(
+            run=row.run_id,
+            job=row.name,
+            priority=row.priority,
+            device=target.device,
+            driver=target.driver.name if target.driver else None,
+            attempts=row.attempts,
+            reason=why_waiting(target),
         )
         for row in connection.execute(query.order_by(runs.c.priority.desc(), runs.c.id)).all()
+        for target in [load_setup(connection, row.setup_key).target]
     ]

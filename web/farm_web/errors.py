@@ -38,19 +38,15 @@ async def answer(request: Request, error: Exception) -> Response:
         cause = explained.cause.encode(errors="replace").decode()
         body = Problem(error=cause, place=explained.place).model_dump_json()
         response = Response(body, status, media_type="application/json")
+    elif "text/html" in request.headers.get("accept", ""):
+        response = render(request, "error.html", status, status=status, message=str(explained))
     else:
-        response = error_page(request, status, str(explained))
+        response = PlainTextResponse(str(explained), status)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
-
-
-def error_page(request: Request, status: int, message: str) -> Response:
-    if "text/html" not in request.headers.get("accept", ""):
-        return PlainTextResponse(message, status)
-    return render(request, "error.html", status, status=status, message=message)
 
 
 def _explain(request: Request, error: Exception) -> FarmError:

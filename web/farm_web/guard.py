@@ -1,5 +1,6 @@
 """What every request passes through, whichever route or page it is for."""
 
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
@@ -42,21 +43,19 @@ _HEADERS = {
 """A route may set its own."""
 
 
+@dataclass
 class Guard:
-    def __init__(
-        self, app: ASGIApp, address: ServerAddress, credentials: Credentials, owner: Owner | None
-    ) -> None:
-        self._app = app
-        self._address = address
-        self._credentials = credentials
-        self._owner = owner
+    app: ASGIApp
+    address: ServerAddress
+    credentials: Credentials
+    owner: Owner | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
+            return await self.app(scope, receive, send)
         request = Request(scope)
         request.state.caller = None
-        handle = self._app
+        handle = self.app
         try:
             self._check_origin(request)
             request.state.caller = await self._admit(request)
@@ -66,11 +65,11 @@ class Guard:
         return await handle(scope, receive, _with_headers(send))
 
     def _check_origin(self, request: Request) -> None:
-        if not self._address.answers_to(request.headers.get("host", "")):
+        if not self.address.answers_to(request.headers.get("host", "")):
             raise ForbiddenError(
                 "this farm does not answer to that host name. Behind a proxy, set FARM_PUBLIC_URL for it."
             )
-        if request.method not in READS and self._address.is_cross_site(request.headers):
+        if request.method not in READS and self.address.is_cross_site(request.headers):
             raise ForbiddenError("another site's page cannot change anything here.")
 
     async def _admit(self, request: Request) -> Token | None:
@@ -87,7 +86,7 @@ class Guard:
             return caller
         if (
             role is TokenRole.USER
-            and self._address.is_local(request.headers)
+            and self.address.is_local(request.headers)
             and await self._is_owner(request)
         ):
             return None
@@ -97,17 +96,17 @@ class Guard:
         )
 
     async def _is_owner(self, request: Request) -> bool:
-        if self._owner is None:
+        if self.owner is None:
             return True
         client, server = request.scope.get("client"), request.scope.get("server")
-        return client is not None and server is not None and await self._owner.is_at(client, server)
+        return client is not None and server is not None and await self.owner.is_at(client, server)
 
     async def _identify(self, request: Request) -> Token | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return await self._credentials.of_token(secret.strip())
+            return await self.credentials.of_token(secret.strip())
         cookie = request.cookies.get(LOGIN_COOKIE)
-        return await self._credentials.of_login(cookie) if cookie else None
+        return await self.credentials.of_login(cookie) if cookie else None
 
 
 async def _refusal(request: Request, error: FarmError) -> Response:

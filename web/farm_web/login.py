@@ -17,7 +17,7 @@ _OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
 
 @router.get("/login")
 def login_form(request: Request, next: str = "/") -> Response:
-    return login_page(request, next)
+    return render(request, "login.html", next=next, problem="")
 
 
 @router.post("/login")
@@ -28,7 +28,7 @@ async def log_in(
     try:
         secret = await credentials.log_in(token.strip(), request.client.host if request.client else "")
     except InputError as error:
-        return login_page(request, next, str(error), error.http_status)
+        return render(request, "login.html", error.http_status, next=next, problem=str(error))
     response = RedirectResponse(next if _OWN_PAGE.fullmatch(next) else "/", 303)
     response.set_cookie(
         LOGIN_COOKIE,
@@ -47,7 +47,3 @@ async def log_out(request: Request) -> Response:
     response = RedirectResponse("/login", 303)
     response.delete_cookie(LOGIN_COOKIE)
     return response
-
-
-def login_page(request: Request, next: str, problem: str = "", status: int = 200) -> Response:
-    return render(request, "login.html", status, next=next, problem=problem)

@@ -45,6 +45,10 @@ class DoctorCheck(Record):
     fix: str | None = None
 
 
+def ok(name: str, detail: str) -> DoctorCheck:
+    return DoctorCheck(name=name, detail=detail)
+
+
 def warning(name: str, detail: str, fix: str) -> DoctorCheck:
     return DoctorCheck(name=name, state=Health.WARNING, detail=detail, fix=fix)
 
@@ -76,7 +80,7 @@ def _folder(name: str, folder: Path) -> DoctorCheck:
     free = shutil.disk_usage(folder).free
     detail = f"{folder}, {free / GB:.1f} GB free"
     if free >= AMPLE_DISK:
-        return DoctorCheck(name=name, detail=detail)
+        return ok(name, detail)
     return (fault if free < LEAST_DISK else warning)(name, detail, "farm clean --all")
 
 
@@ -87,10 +91,10 @@ def _tools(settings: Settings) -> Iterator[DoctorCheck]:
     except (FarmError, OSError) as error:
         yield fault("uv", str(error), "pip install --force-reinstall uv")
         return
-    yield DoctorCheck(name="uv", detail=str(uv))
+    yield ok("uv", str(uv))
     detail = ", ".join(pythons)
     if set(pythons) & set(COMMON_PYTHONS):
-        yield DoctorCheck(name="Pythons", detail=detail)
+        yield ok("Pythons", detail)
     else:
         fix = f"{shlex.quote(str(uv))} python install {COMMON_PYTHONS[-1]}"
         yield warning("Pythons", f"{detail}: old OpenVINO releases have no wheels for these", fix)
@@ -101,7 +105,7 @@ def _sandbox(settings: Settings) -> DoctorCheck:
         detail = "repros run with all your rights: FARM_SANDBOX is off"
         return warning("sandbox", detail, "unset FARM_SANDBOX")
     if (problem := problem_with(SandboxKind.BUBBLEWRAP, settings)) is None:
-        return DoctorCheck(name="sandbox", detail="bubblewrap works")
+        return ok("sandbox", "bubblewrap works")
     if shutil.which("bwrap") is None:
         fix = INSTALL_BUBBLEWRAP
     elif Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").exists():
@@ -121,7 +125,7 @@ def _loader(name: str, library: str, package: str) -> DoctorCheck:
         ctypes.CDLL(library)
     except OSError:
         return warning(name, f"{library} is missing", f"{_INSTALL} {package}")
-    return DoctorCheck(name=name, detail=library)
+    return ok(name, library)
 
 
 def _gpu_driver(drivers: Sequence[InstalledDriver]) -> DoctorCheck:
@@ -129,9 +133,7 @@ def _gpu_driver(drivers: Sequence[InstalledDriver]) -> DoctorCheck:
         return warning(
             "GPU driver", "none, so there is no GPU, real or virtual", f"{_INSTALL} intel-opencl-icd"
         )
-    return DoctorCheck(
-        name="GPU driver", detail=", ".join(f"{d.driver.name} ({d.driver.version})" for d in drivers)
-    )
+    return ok("GPU driver", ", ".join(f"{d.driver.name} ({d.driver.version})" for d in drivers))
 
 
 def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> DoctorCheck:
@@ -142,7 +144,7 @@ def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Doc
     causes = dict.fromkeys(f"With {trial.installed.driver.name}, {trial.problem}" for trial in failed)
     detail = ". ".join([f"{len(working)} of {len(VIRTUAL_GPUS)} work", *causes])
     if len(working) == len(VIRTUAL_GPUS):
-        return DoctorCheck(name="virtual GPUs", detail=detail)
+        return ok("virtual GPUs", detail)
     fix = f"{_ADD_DRIVER}  # a driver with capture mode, such as Debian 12's 22.43"
     return warning("virtual GPUs", detail, fix)
 
@@ -150,14 +152,14 @@ def _virtual_gpus(settings: Settings, drivers: Sequence[InstalledDriver]) -> Doc
 def _cards(settings: Settings) -> Iterator[DoctorCheck]:
     cards = find_cards()
     if not cards:
-        yield DoctorCheck(name="hardware", detail="this machine has no Intel GPU or NPU")
+        yield ok("hardware", "this machine has no Intel GPU or NPU")
         return
     devices = {device.id: device for device in physical.discover(settings, None, retry=True)}
     yield from (_card(card, devices.get(card.pci)) for card in cards)
     if any(card.plugin == "NPU" for card in cards):
         yield _loader("Level Zero loader", "libze_loader.so.1", "libze1")
     if kernel_log.is_readable():
-        yield DoctorCheck(name="kernel log", detail="readable")
+        yield ok("kernel log", "readable")
     else:
         yield warning(
             "kernel log", "unreadable, so GPU resets go unseen", "sudo sysctl kernel.dmesg_restrict=0"
@@ -167,9 +169,7 @@ def _cards(settings: Settings) -> Iterator[DoctorCheck]:
 def _card(card: Card, device: Device | None) -> DoctorCheck:
     name = f"{card.plugin} {card.pci}"
     if device:
-        return DoctorCheck(
-            name=name, detail=f"{device.name}, with {', '.join(one.name for one in device.drivers)}"
-        )
+        return ok(name, f"{device.name}, with {', '.join(one.name for one in device.drivers)}")
     if card.node is None:
         modules = "intel_vpu" if card.plugin == "NPU" else "i915 xe"
         return warning(name, "no kernel driver has taken it", f"sudo modprobe -a {modules}")

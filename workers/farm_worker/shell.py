@@ -5,13 +5,13 @@ import sys
 from contextlib import closing, nullcontext
 from threading import Event
 
+from farm.packages.cache_layout import Fetch
 from farm.records.errors import InputError
 from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.settings import Settings
 from farm.records.setup import Setup
 from farm_worker.attempt.faults import refusal
-from farm_worker.attempt.file_cache import Fetch
 from farm_worker.attempt.runner import find_device
 from farm_worker.attempt.turns import take_turn
 from farm_worker.attempt.workspace import WorkerContext, prepare_workspace

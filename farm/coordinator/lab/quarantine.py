@@ -5,7 +5,6 @@ import time
 
 from farm.coordinator.lab import health
 from farm.coordinator.worker_state import WorkerState
-from farm.records.hosts import Device
 from farm.records.lab import Hold, State
 from farm.records.messages import AttemptResult
 from farm.records.observation import Observation
@@ -26,30 +25,17 @@ def examine(
     result: AttemptResult,
     observation: Observation,
 ) -> Observation | Setup:
-    """The observation to store, or a check that its device must pass first."""
+    """The observation to store, or a check that its device must pass first.
+
+    The attempt stays open meanwhile, so nothing else is sent to the device.
+    """
     device = next((one for one in worker.host.devices if one.id == stored.device), None)
     if device is None or not device.exclusive:
         return observation
-    diagnosis = _diagnose(store, worker, device, stored, setup, result)
-    if diagnosis.complaint:
-        fault = f"{device.name} on {worker.host.name} was sick after this attempt: {diagnosis.complaint}"
-        return observation.replace(fault=fault)
-    return diagnosis.next or observation
-
-
-def _diagnose(
-    store: Store,
-    worker: WorkerState,
-    device: Device,
-    stored: StoredAttempt,
-    setup: Setup,
-    result: AttemptResult,
-) -> health.Diagnosis:
-    """The attempt stays open meanwhile, so nothing else is sent to the device."""
     if not health.is_alarming(result.observation):
         if proof := health.proven_by(setup, result.observation):
             worker.proven[device.id] = proof
-        return health.Diagnosis()
+        return observation
     proven = worker.proven.get(device.id)
     releases = store.run(stored.run).matrix.releases
     checks = health.checks_for(setup, proven, worker.host.targets(device), releases)
@@ -66,4 +52,6 @@ def _diagnose(
         )
         store.change(workers.add_hold, quarantine)
         logger.warning("%s on %s is quarantined: %r", device.id, worker.host.name, diagnosis.complaint)
-    return diagnosis
+        fault = f"{device.name} on {worker.host.name} was sick after this attempt: {diagnosis.complaint}"
+        return observation.replace(fault=fault)
+    return diagnosis.next or observation

@@ -10,7 +10,7 @@ from farm.coordinator.lab.states import why_waiting, worker_status
 from farm.coordinator.operations.declaration import operation
 from farm.records.errors import NotFoundError
 from farm.records.hosts import Host
-from farm.records.lab import WHOLE_WORKER, Hold, LabStatus, State, Waiting, WorkerStatus
+from farm.records.lab import WHOLE_WORKER, Hold, LabStatus, State, WorkerStatus
 from farm.store import workers
 from farm.store.tables import now
 
@@ -28,20 +28,7 @@ def lab_status(coordinator: Coordinator) -> LabStatus:
     """Workers and their devices, what each runs, and what waits and why."""
     found = worker_statuses(coordinator)
     why = cache(partial(why_waiting, workers=found))
-    with coordinator.store.read() as connection:
-        waiting = [
-            Waiting(
-                run=one.run,
-                job=one.job,
-                priority=one.priority,
-                device=one.target.device,
-                driver=one.target.driver.name if one.target.driver else None,
-                attempts=one.attempts,
-                reason=why(one.target),
-            )
-            for one in workers.backlog(connection)
-        ]
-    return LabStatus(workers=found, queue=tuple(waiting))
+    return LabStatus(workers=found, queue=tuple(coordinator.store.query(workers.backlog, why)))
 
 
 def worker_statuses(coordinator: Coordinator) -> tuple[WorkerStatus, ...]:

@@ -12,7 +12,6 @@ from farm.coordinator.nightly.notifications import deliver
 from farm.coordinator.operations.declaration import operation, store_operation
 from farm.coordinator.operations.runs import cancel
 from farm.job.selectors import NONE
-from farm.records.errors import InputError
 from farm.records.job import Job
 from farm.records.nightly import (
     DEFAULT_SCHEDULE,
@@ -105,9 +104,8 @@ def close_night(store: Store, night: int) -> ClosedNight:
 def _on_nightlies(job: Job) -> Job:
     if job.openvino == (NONE,) or any(each.openvino for each in job.sets):
         key = "openvino" if job.openvino == (NONE,) else "sets"
-        raise InputError(
-            f"a nightly run chooses the version of OpenVINO, but `{key}` rules that out. Remove it.",
-            job.place(key),
+        raise job.mistake(
+            key, f"a nightly run chooses the version of OpenVINO, but `{key}` rules that out. Remove it."
         )
     return job.replace(openvino=("nightly",), across="openvino")
 

@@ -122,13 +122,8 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
     """The device's other drivers, each physical device that is online, and the job's other devices."""
     own = start.setup.target
     named = {row.setup.target.device for row in start.matrix.rows}
-    hosts = [
-        host
-        for host in coordinator.fleet.hosts(named)
-        if host.online
-        and (host.allows_network or not start.job.network)
-        and (host.allows_indexes or not start.job.indexes)
-    ]
+    needs = {"network": start.job.network, "indexes": bool(start.job.indexes)}
+    hosts = [host for host in coordinator.fleet.hosts(named) if host.online and host.allows(**needs)]
     offers = [(host, device) for host in hosts for device in host.devices]
     drivers = {
         target: None
@@ -137,9 +132,7 @@ def _other_targets(coordinator: Coordinator, start: _Start) -> list[Target]:
         for target in host.targets(device)
         if target.lane != own.lane
     }
-    names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL} - {
-        own.device
-    }
-    wish = start.job.replace(devices=tuple(sorted(names)), drivers=(), own_devices={})
+    names = {device.name for _, device in offers if device.name in named or device.mode is Mode.PHYSICAL}
+    wish = start.job.replace(devices=tuple(sorted(names - {own.device})), drivers=(), own_devices={})
     devices = TargetFinder(wish, hosts, lenient=False).targets()
     return [*drivers, *(targets[0] for targets in devices.values())]

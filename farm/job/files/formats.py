@@ -8,6 +8,7 @@ import mmap
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from xml.parsers import expat
 
@@ -66,6 +67,16 @@ def weights_of(path: Path) -> dict[Path, int]:
     return {path.parent / location: max(size, 1) for location, size in sizes.items()}
 
 
+def parse_ir(
+    path: Path, start: Callable[[str, dict[str, str]], None], end: Callable[[str], object] | None = None
+) -> None:
+    # Latin-1 takes any byte: OpenVINO writes layers' names as they are, valid UTF-8 or not.
+    parser = expat.ParserCreate("iso-8859-1")
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    with path.open("rb") as stream:
+        parser.ParseFile(stream)
+
+
 def _ir_extent(path: Path) -> int:
     extent = 0
 
@@ -75,12 +86,8 @@ def _ir_extent(path: Path) -> int:
         if name == "data" and re.fullmatch(r"[0-9]{1,19} [1-9][0-9]{0,18}", f"{offset} {size}"):
             extent = max(extent, int(offset) + int(size))
 
-    # Latin-1 takes any byte: OpenVINO writes layers' names as they are, valid UTF-8 or not.
-    parser = expat.ParserCreate("iso-8859-1")
-    parser.StartElementHandler = element
     try:
-        with path.open("rb") as stream:
-            parser.ParseFile(stream)
+        parse_ir(path, element)
     except expat.ExpatError as error:
         raise ValueError(f"is a truncated or damaged IR ({error}). Download or save it again.") from None
     return extent

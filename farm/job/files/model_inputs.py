@@ -3,9 +3,8 @@
 import mmap
 import zipfile
 from pathlib import Path
-from xml.parsers import expat
 
-from farm.job.files.formats import is_ir
+from farm.job.files.formats import is_ir, parse_ir
 from farm.job.files.onnx import input_names
 
 
@@ -41,11 +40,7 @@ def _ir_inputs(path: Path) -> list[list[str]]:
         elif tag == "port" and layers == ["Parameter"]:
             inputs[-1][:0] = filter(None, attributes.get("names", "").split(","))
 
-    parser = expat.ParserCreate("iso-8859-1")
-    parser.StartElementHandler = start
-    parser.EndElementHandler = lambda tag: layers.pop() if tag == "layer" else None
-    with path.open("rb") as stream:
-        parser.ParseFile(stream)
+    parse_ir(path, start, lambda tag: layers.pop() if tag == "layer" else None)
     return [
         [name.encode("latin-1", "replace").decode(errors="replace") for name in names] for names in inputs
     ]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -33,18 +34,18 @@ def freeze(
     job: Job, catalogue: Catalogue, hosts: Sequence[Host], *, bisect: bool = False, lenient: bool = False
 ) -> Matrix:
     """With `lenient`, a physical device that the farm lacks gets a target whose `host_kind` is empty."""
-    placement = TargetFinder(job, hosts, lenient=lenient)
-    targets = placement.targets()
+    finder = TargetFinder(job, hosts, lenient=lenient)
+    targets = finder.targets()
     versions = VersionAxes(job, catalogue)
     axes = _version_axes(job, versions, targets)
     across = _across(job, axes)
     if bisect and across == "driver":
-        targets = placement.targets(every_driver=True)
-    columns = _bisect_columns(job, across, axes, versions, targets) if bisect else axes[across]
-    rows = _Rows(job, versions, placement, targets, axes, across)
+        targets = finder.targets(every_driver=True)
+    rows = _Rows(job, versions, finder, targets, axes, across)
+    columns = _bisect_columns(rows) if bisect else axes[across]
     rows.check_size(len(columns))
     made = tuple(rows)
-    cpu = placement.cpu(needed=job.prepare is not None or any(_needs_reference(row.setup) for row in made))
+    cpu = finder.cpu(needed=job.prepare is not None or any(_needs_reference(row.setup) for row in made))
     return Matrix(
         across=across,
         columns=tuple(columns),
@@ -84,9 +85,7 @@ def _across(job: Job, axes: Mapping[str, list[Column]]) -> str:
     if job.across is None:
         return next((name for name in able if len(axes[name]) > 1), able[0])
     if job.across in overridden:
-        raise InputError(
-            f"{job.across} cannot form the columns while a variant sets it.", job.place("across")
-        )
+        raise job.mistake("across", f"{job.across} cannot form the columns while a variant sets it.")
     if job.across not in able:
         raise InputError(
             f"the job has no versions of {quoted(job.across)} to put across.{did_you_mean(job.across, able)} "
@@ -96,20 +95,15 @@ def _across(job: Job, axes: Mapping[str, list[Column]]) -> str:
     return job.across
 
 
-def _bisect_columns(
-    job: Job,
-    across: str,
-    axes: Mapping[str, list[Column]],
-    versions: VersionAxes,
-    targets: Mapping[str, list[Target]],
-) -> list[Column]:
+def _bisect_columns(rows: "_Rows") -> list[Column]:
+    job, across, versions = rows.job, rows.across, rows.versions
     if across == "openvino":
         return versions.openvino(job.openvino or ["all"], fill=True)
     if across in job.packages:
         return versions.package(across, job.packages[across], fill=True)
     if across != "driver":
-        return axes[across]
-    names = _driver_names(targets)
+        return rows.version_axes[across]
+    names = _driver_names(rows.targets)
     asked = {name.lower() for name in job.drivers}
     listed = [n for n, name in enumerate(names) if name.lower() in asked]
     listed = sorted({0, len(names) - 1, *listed}) if "all" in asked or not listed else listed
@@ -118,66 +112,60 @@ def _bisect_columns(
     ]
 
 
+@dataclass
 class _Rows:
-    def __init__(
-        self,
-        job: Job,
-        versions: VersionAxes,
-        placement: TargetFinder,
-        targets: Mapping[str, list[Target]],
-        axes: Mapping[str, list[Column]],
-        across: str,
-    ) -> None:
-        self._job = job
-        self._versions = versions
-        self._placement = placement
-        self._targets = targets
-        self._across = across
-        self._shared = {name: columns for name, columns in axes.items() if name not in (across, "driver")}
+    job: Job
+    versions: VersionAxes
+    finder: TargetFinder
+    targets: Mapping[str, list[Target]]
+    version_axes: Mapping[str, list[Column]]
+    across: str
 
     def check_size(self, columns: int) -> None:
         cells = entries = 0
         for _, variant, axes in self._groups():
             rows = math.prod(map(len, axes.values()))
             cells += rows * columns
-            parts = (variant.files, variant.config, variant.env, axes, self._versions.wheels)
+            parts = (variant.files, variant.config, variant.env, axes, self.versions.wheels)
             entries += rows * sum(map(len, parts))
         if cells > MOST_CELLS:
             cause = f"this job has more than the limit of {MOST_CELLS:,} cells. Shorten an axis."
-            raise InputError(cause, self._job.place(""))
+            raise self.job.mistake("", cause)
         if entries > MOST_ENTRIES:
             cause = f"its rows pass the limit of {MOST_ENTRIES:,} files and settings. Split it."
-            raise InputError(cause, self._job.place(""))
+            raise self.job.mistake("", cause)
 
     def __iter__(self) -> Iterator[Row]:
         for device, variant, axes in self._groups():
-            targets = self._targets[device]
-            by_driver = {_name(target): target for target in targets} if self._across == "driver" else {}
+            targets = self.targets[device]
+            by_driver = {_name(target): target for target in targets} if self.across == "driver" else {}
             shown = [name for name in axes if self._shows(name, variant, axes[name])]
             head = {"device": device} | ({"variant": variant.name} if variant.name else {})
-            base = _setup(self._job, variant, targets[0], self._versions)
+            base = _setup(self.job, variant, targets[0], self.versions)
             for values in product(*axes.values()):
                 point = dict(zip(axes, values, strict=True))
                 labels = head | {name: _name(point[name]) for name in shown}
                 yield Row(axes=labels, setup=_at(base, point), targets=by_driver)
 
     def _groups(self) -> Iterator[tuple[str, Variant, _Axes]]:
-        for device, variant in product(self._targets, self._job.variants):
-            if not self._placement.runs_on(variant, device):
+        for device, variant in product(self.targets, self.job.variants):
+            if not self.finder.runs_on(variant, device):
                 continue
             axes: _Axes = {name: self._values(name, device, variant) for name in AXIS_NAMES}
-            axes |= self._shared
-            axes |= {name: self._versions.package(name, each) for name, each in variant.packages.items()}
+            axes |= {
+                name: own for name, own in self.version_axes.items() if name not in (self.across, "driver")
+            }
+            axes |= {name: self.versions.package(name, each) for name, each in variant.packages.items()}
             yield device, variant, {name: values for name, values in axes.items() if values}
 
     def _values(self, name: str, device: str, variant: Variant) -> Sequence[Any]:
         if name in AXES and variant.repro.kind in kinds_taking(name):
-            return tuple(getattr(variant, AXES[name].field, ()) or getattr(self._job, AXES[name].field))
-        return self._targets[device] if name == "driver" and self._across != "driver" else ()
+            return tuple(getattr(variant, AXES[name].field, ()) or getattr(self.job, AXES[name].field))
+        return self.targets[device] if name == "driver" and self.across != "driver" else ()
 
     def _shows(self, axis: str, variant: Variant, values: Sequence[Any]) -> bool:
         """An axis that the job names. What a variant sets to one value is told by the variant's name."""
-        job = self._job
+        job = self.job
         named = {name: getattr(job, each.field) for name, each in AXES.items()}
         named |= {"driver": job.drivers and getattr(values[0], "driver", None), "openvino": job.openvino}
         if axis in job.packages or axis in variant.packages:

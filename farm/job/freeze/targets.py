@@ -13,6 +13,7 @@ from farm.records.job import Job, Variant
 from farm.records.modes import Mode
 
 _ALL = "all"
+_ASK_OPERATOR = "Do without, or ask the lab's operator."
 _GROUPS = ("gpu", "igpu", "dgpu", "npu")
 _USUAL_VIRTUAL_GPU = "virtual-iris-xe"
 _FAMILIES = (
@@ -66,10 +67,7 @@ class TargetFinder:
                 raise self._unknown_device(word)
         if self._job.indexes and not any(host.allows_indexes for host in self._hosts):
             # Even for a device that the farm lacks: the coordinator would go on to fetch these URLs.
-            raise InputError(
-                "no worker allows `indexes`. Do without, or ask the lab's operator.",
-                self._job.place("indexes"),
-            )
+            raise self._job.mistake("indexes", f"no worker allows `indexes`. {_ASK_OPERATOR}")
         self._check_drivers(found)
         return {name: targets for name, targets in found.items() if targets}
 
@@ -87,8 +85,8 @@ class TargetFinder:
         if self._meant_by("cpu"):
             return self._choose("cpu", every_driver=False)[0]
         if needed and not self._lenient:
-            raise InputError(
-                "`prepare` and reference outputs need a CPU, but no worker offers one.", self._job.place("")
+            raise self._job.mistake(
+                "", "`prepare` and reference outputs need a CPU, but no worker offers one."
             )
         return absent("cpu", DeviceKind.CPU)
 
@@ -97,15 +95,13 @@ class TargetFinder:
 
     def _choose(self, name: str, every_driver: bool) -> list[Target]:
         """One kind of host for all rows on a device, and the same next time, so that results are reused."""
-        offers = [(host, device) for host in self._hosts for device in host.devices if device.name == name]
-        offers = [(host, device) for host, device in offers if self._allows(host)]
+        needs = {"network": self._job.network, "indexes": bool(self._job.indexes)}
+        hosts = [host for host in self._hosts if host.allows(**needs)]
+        offers = [(host, device) for host in hosts for device in host.devices if device.name == name]
         if not offers:
-            key = "network" if self._job.network else "indexes"
-            wanted = " and ".join(f"`{key}`" for key in ("network", "indexes") if getattr(self._job, key))
-            raise InputError(
-                f"no worker with {name} allows {wanted}. Do without, or ask the lab's operator.",
-                self._job.place(key),
-            )
+            keys = [key for key, needed in needs.items() if needed]
+            wanted = " and ".join(f"`{key}`" for key in keys)
+            raise self._job.mistake(keys[0], f"no worker with {name} allows {wanted}. {_ASK_OPERATOR}")
         best = max(self._fitness(*offer) for offer in offers)
         capacity: Counter[tuple[Target, ...]] = Counter()
         for host, device in offers:
@@ -119,11 +115,6 @@ class TargetFinder:
             return capacity[targets] / -math.log(draw), [target.lane for target in targets]
 
         return list(max(capacity, key=score))
-
-    def _allows(self, host: Host) -> bool:
-        return (host.allows_network or not self._job.network) and (
-            host.allows_indexes or not self._job.indexes
-        )
 
     def _fitness(self, host: Host, device: Device) -> tuple[int, int, bool]:
         drivers = {driver.name.lower() for driver in device.drivers} & set(self._drivers)
@@ -155,9 +146,8 @@ class TargetFinder:
                 )
         for name, targets in found.items():
             if not targets and (name in job.devices or not any(found.values())):
-                raise InputError(
-                    f"{name} does not work with driver {listing(job.drivers)}. See `farm drivers`.",
-                    job.place("driver"),
+                raise job.mistake(
+                    "driver", f"{name} does not work with driver {listing(job.drivers)}. See `farm drivers`."
                 )
 
     def _unknown_device(self, word: str) -> InputError:

@@ -1,7 +1,7 @@
 """The changes that `farm workarounds` tries, one at a time. To add one, extend SETTINGS or KINDS."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from farm.records.graph import Input
@@ -111,14 +111,7 @@ def _devices(case: Case) -> Iterator[Candidate]:
         yield Candidate("the CPU" if on_cpu else f"the device {target.device}", code, setup)
 
 
-KINDS: tuple[Callable[[Case], Iterator[Candidate]], ...] = (
-    _precisions,
-    _settings,
-    _static_shape,
-    _no_cache,
-    _drivers,
-    _devices,
-)
+KINDS = (_precisions, _settings, _static_shape, _no_cache, _drivers, _devices)
 """The least drastic first."""
 
 

@@ -12,7 +12,7 @@ from farm.records.history import VersionResult
 from farm.records.verdicts import ChangeType
 from farm.report.reasons import tell
 from farm.store import history, overview
-from farm_web.pages.page import StoreWithHistory, Words, render
+from farm_web.pages.page import FarmWithHistory, Words, render
 from farm_web.pages.versions import in_order
 
 router = APIRouter()
@@ -67,8 +67,8 @@ class Entry:
 
 
 @router.get("/compare")
-def compare_page(request: Request, store: StoreWithHistory, old: Words = "", new: Words = "") -> Response:
-    with store.read() as connection:
+def compare_page(request: Request, farm: FarmWithHistory, old: Words = "", new: Words = "") -> Response:
+    with farm.store.read() as connection:
         known = in_order(history.known_versions(connection))
         newest = [*known.nightlies, *known.releases][-2:] or [""]
         old, new = old or newest[0], new or newest[-1]

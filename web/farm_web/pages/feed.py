@@ -8,7 +8,7 @@ from farm.records.modes import Mode
 from farm.report.text import one_line
 from farm.store import history
 from farm.store.tables import now
-from farm_web.pages.page import StoreWithHistory, Words
+from farm_web.pages.page import FarmWithHistory, Words
 
 router = APIRouter()
 
@@ -16,9 +16,9 @@ _ENTRIES = 100
 
 
 @router.get("/feed.atom")
-def feed(request: Request, store: StoreWithHistory, job: Words = "") -> Response:
-    news = store.query(history.latest_news, _ENTRIES, job or None)
-    site = (store.settings.public_url or str(request.base_url)).rstrip("/")
+def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
+    news = farm.store.query(history.latest_news, _ENTRIES, job or None)
+    site = (farm.settings.public_url or str(request.base_url)).rstrip("/")
     own = f"{site}/feed.atom?{request.url.query}".removesuffix("?")
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((one.found for one in news), default=now())

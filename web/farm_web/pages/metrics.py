@@ -16,7 +16,7 @@ from farm.records.lab import State
 from farm.records.nightly import NightStatus
 from farm.records.runs import RunState
 from farm.records.verdicts import ChangeType
-from farm.store import overview
+from farm.store import overview, tables
 from farm_web.pages.page import FarmWithHistory
 
 router = APIRouter()
@@ -34,8 +34,8 @@ class _Gauges(Collector):
     farm: Coordinator
 
     def collect(self) -> Iterator[Metric]:
-        with self.farm.store.read() as connection:
-            runs, changes = overview.count_runs(connection), overview.count_news(connection)
+        runs = self.farm.store.query(overview.count_by, tables.runs.c.state)
+        changes = self.farm.store.query(overview.count_by, tables.news.c.type)
         lab = lab_status(self.farm)
         devices = [one for worker in lab.workers for one in worker.devices]
         attempts = {

@@ -15,7 +15,6 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.history import catch_up
 from farm.report.grid import VERDICT_LOOKS
 from farm.report.html import environment
-from farm.store.store import Store
 from farm.store.tables import now
 from farm_web.pages import assets
 
@@ -37,11 +36,6 @@ def _with_history(request: Request, farm: ServedFarm) -> Coordinator:
     return farm
 
 
-def _store_with_history(request: Request, farm: ServedFarm) -> Store:
-    return _with_history(request, farm).store
-
-
-StoreWithHistory = Annotated[Store, Depends(_store_with_history)]
 FarmWithHistory = Annotated[Coordinator, Depends(_with_history)]
 """For pages that span runs, so that they include one that has just ended."""
 Words = Annotated[str, Query(pattern=r"^[^\x00]*$")]

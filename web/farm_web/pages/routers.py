@@ -1,24 +1,13 @@
-"""All of the dashboard's routes."""
+"""All of the dashboard's routes: those of each module here that has a `router`."""
+
+import importlib
+import pkgutil
 
 from fastapi import APIRouter
 
-from farm_web.pages import (
-    actions,
-    assets,
-    cell,
-    compare,
-    downloads,
-    feed,
-    home,
-    jobs,
-    lab,
-    metrics,
-    run,
-    signatures,
-    submit,
-)
+from farm_web import pages
 
 router = APIRouter(include_in_schema=False)
-_PAGES = (home, run, cell, jobs, compare, signatures, lab, submit)
-for module in (*_PAGES, actions, downloads, feed, metrics, assets):
-    router.include_router(module.router)
+for found in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}."):
+    if found.name != __name__ and (own := getattr(importlib.import_module(found.name), "router", None)):
+        router.include_router(own)

@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Lock
 from weakref import WeakValueDictionary
 
 from farm.locks import FileLock
+from farm.packages.cache_layout import Fetch
 from farm.packages.waiting import Waiter
 from farm.records.errors import LabError
 from farm.records.files import File, describe_file
@@ -17,8 +18,6 @@ from farm.records.private import private_folder
 from farm.stopping import check
 
 CACHE_LIMIT = 20 * 2**30
-
-Fetch = Callable[[str, Path], None]
 
 
 class FileCache:
@@ -77,13 +76,12 @@ class FileCache:
             turn = self._downloads.setdefault(file.sha256, Lock())
         with turn:
             check(stop)
-            self._download(file, fetch)
+            if lock := self._hold(self._folder / file.sha256, file):
+                lock.close()
+            else:
+                self._download(file, fetch)
 
     def _download(self, file: File, fetch: Fetch) -> None:
-        path = self._folder / file.sha256
-        if lock := self._hold(path, file):
-            lock.close()
-            return
         private_folder(self._folder)
         partial = self._incoming / f"{secrets.token_hex(8)}.part"
         try:
@@ -92,7 +90,7 @@ class FileCache:
             if (arrived.sha256, arrived.size) != (file.sha256, file.size):
                 raise LabError(f"The file {file.sha256[:12]} arrived damaged. Submit the job again.")
             partial.chmod(0o444)
-            partial.replace(path)
+            partial.replace(self._folder / file.sha256)
             self._grew = True
         finally:
             partial.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from threading import Event
 
@@ -39,36 +40,34 @@ def find_device(host: Host, device_id: str) -> Device:
     raise LabError(f"{host.name} has no device {device_id}. `farm devices` lists those that it has.")
 
 
+@dataclass
 class Attempt:
-    def __init__(
-        self,
-        context: WorkerContext,
-        link: Link,
-        passes: Passes,
-        work: Work,
-        stop: Event,
-        turn: tuple[int, ...] | None = None,
-    ) -> None:
-        """`turn` is given by a caller that already holds the hardware."""
-        self._context, self._link, self._work, self._stop = context, link, work, stop
-        self._setup = work.setup
-        self._device = find_device(context.host, work.device)
-        self._fetch = partial(link.fetch, work.attempt)
-        self._passes, self._turn = passes, turn
-        self._alone = turn is not None
+    context: WorkerContext
+    link: Link
+    passes: Passes
+    work: Work
+    stop: Event
+    turn: tuple[int, ...] | None = None
+    """Given by a caller that already holds the hardware."""
+
+    def __post_init__(self) -> None:
+        self._setup, self._host = self.work.setup, self.context.host
+        self._device = find_device(self._host, self.work.device)
+        self._fetch = partial(self.link.fetch, self.work.attempt)
+        self._alone = self.turn is not None
 
     def observe(self) -> Observation:
-        context, setup = self._context, self._setup
+        context, setup = self.context, self._setup
         if obstacle := refusal(setup, context.host):
             return Observation(obstacle=obstacle)
         if fault := self._vanished():
             return Observation(fault=fault)
         access = access_to(context.settings, self._device.id, setup.target)
-        if self._turn is None:
-            context.environments.prefetch((setup.environment, *self._work.upcoming), self._fetch)
+        if self.turn is None:
+            context.environments.prefetch((setup.environment, *self.work.upcoming), self._fetch)
         met: Counter[Doubt] = Counter()
         while True:
-            with context.environments.use(setup.environment, self._fetch, self._stop) as installed:
+            with context.environments.use(setup.environment, self._fetch, self.stop) as installed:
                 # What a `prepare` script changes is its result, so it always gets files of its own.
                 shortcuts = not met and not isinstance(setup.repro, PrepareRepro)
                 while (tried := self._try(installed, access, shortcuts=shortcuts)) is None:
@@ -87,26 +86,26 @@ class Attempt:
         """True if it ran on damaged files. What other cells will build on is checked even if it passed."""
         if tried.passed and not tried.seen.artifacts:
             return False
-        return self._context.environments.mend(self._setup.environment, installed, self._fetch, self._stop)
+        return self.context.environments.mend(self._setup.environment, installed, self._fetch, self.stop)
 
     def _limits(self) -> Limits:
-        memory = self._context.host.memory // self._context.host.slots
+        memory = self._host.memory // self._host.slots
         if self._alone:
-            free = min(memory * self._context.host.slots, psutil.virtual_memory().available)
+            free = min(memory * self._host.slots, psutil.virtual_memory().available)
             memory = int(free * _USABLE_MEMORY)
         return Limits(self._setup.timeout, self._setup.memory or memory)
 
     def _try(self, installed: Installed, access: Access, *, shortcuts: bool) -> TriedAttempt | None:
         """None if a shortcut may be to blame for how it went: preloading, a fork server or a lent file."""
-        context, host, stop = self._context, self._context.host, self._stop
+        context, host, stop = self.context, self._host, self.stop
         with prepare_workspace(
-            context, self._work, installed, access, self._fetch, stop, shortcuts=shortcuts
+            context, self.work, installed, access, self._fetch, stop, shortcuts=shortcuts
         ) as workspace:
             log = workspace.log
             turn = take_turn(
                 context.settings.cache / "locks", self._device, host.slots, alone=self._alone, stop=stop
             )
-            with turn if self._turn is None else nullcontext(self._turn) as inherited, Log(log) as output:
+            with turn if self.turn is None else nullcontext(self.turn) as inherited, Log(log) as output:
                 mark = kernel_log_mark() if self._device.exclusive else None
                 outcome = context.launcher.run(workspace, inherited, self._limits(), output, stop)
                 resets = () if mark is None else tuple(gpu_resets_since(mark, access.pci))
@@ -117,7 +116,7 @@ class Attempt:
             check(stop)
             seen = self._report(workspace, access, outcome, resets)
             seen = seen.replace(stdout_spans=output.stdout_spans)
-            if self._passes(self._work, seen, text_of(log)):
+            if self.passes(self.work, seen, text_of(log)):
                 return TriedAttempt(seen, outcome, passed=True)
             if not seen.fault and (limit := context.launcher.inherited_limit(seen, end_of(log, 2**11))):
                 fault = f"The attempt reached the `{limit}` of farm on {host.name}. Start farm without it."
@@ -137,7 +136,7 @@ class Attempt:
             or wrong_subject(self._setup, seen.witness, installed.packages.get("openvino"), driver)
             or seen.fault
         )
-        upload = partial(self._link.upload, self._work.attempt)
+        upload = partial(self.link.upload, self.work.attempt)
         complete = fault is None and outcome.ending in (Ending.EXITED, Ending.SIGNALLED)
         return seen.replace(
             fault=fault,
@@ -153,21 +152,18 @@ class Attempt:
             artifacts={name: upload(path) for name, path in results.artifacts.items() if complete},
             python=installed.python_version,
             packages=dict(installed.packages),
-            sandboxed=self._context.host.sandboxed,
+            sandboxed=self._host.sandboxed,
         )
 
     def _lost(self, outcome: ProcessOutcome, workspace: Workspace) -> str | None:
-        host = self._context.host.name
         if outcome.disk_filled:
-            return full_disk(self._context.settings, self._context.host)
+            return full_disk(self.context.settings, self._host)
         if outcome.lost:
             last_words = "" if outcome.started else f": {end_of(workspace.log, 500)}"
-            return f"The attempt on {host} {outcome.lost}{last_words}"
+            return f"The attempt on {self._host.name} {outcome.lost}{last_words}"
         return None
 
     def _vanished(self) -> str | None:
         if self._device.exclusive and not is_present(self._device.id):
-            return (
-                f"{self._device.name} has vanished from {self._context.host.name}. Run `farm doctor` there."
-            )
+            return f"{self._device.name} has vanished from {self._host.name}. Run `farm doctor` there."
         return None

@@ -8,12 +8,13 @@ from pathlib import Path
 from threading import Event
 from typing import Self
 
+from farm.packages.cache_layout import Fetch
 from farm.records.files import disk_name
 from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.settings import Settings
 from farm.records.setup import ScriptRepro, Setup
-from farm_worker.attempt.file_cache import Fetch, FileCache
+from farm_worker.attempt.file_cache import FileCache
 from farm_worker.attempt.harness_request import write_request
 from farm_worker.attempt.preloading import SCRIPT_OPENING, modules_to_preload
 from farm_worker.attempt.variables import certificates, variables_for

@@ -1,6 +1,5 @@
 """The drivers on this machine: the system's, and those added beside it."""
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -8,10 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from farm.packages.cache_layout import recall, remember
 from farm.records.base import Record, digest_of
+from farm.records.files import describe_file
 from farm.records.hosts import SYSTEM_DRIVER, Driver
 from farm.records.settings import Settings
-from farm_worker.devices.notes import note_path, recall, remember, stamp
+from farm_worker.devices.notes import note_path, stamp
 
 Plugin = Literal["GPU", "NPU"]
 
@@ -95,10 +96,7 @@ def system_driver(settings: Settings, plugin: Plugin) -> InstalledDriver | None:
 
 
 def fingerprint(files: Iterable[Path]) -> str:
-    digests = []
-    for path in {file.resolve() for file in files}:
-        with path.open("rb") as content:
-            digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+    digests = [describe_file(path).sha256 for path in {file.resolve() for file in files}]
     return digest_of(" ".join(sorted(digests)))[:12]
 
 

@@ -100,6 +100,5 @@ def _gpu(settings: Settings, card: Card, cards: Sequence[Card], retry: bool) -> 
 def _npu(settings: Settings, card: Card) -> Device | None:
     drivers = tuple(installed.driver for installed in installed_drivers(settings, "NPU"))
     name, title = name_npu(card.pci_id)
-    return (
-        Device(id=card.pci, name=name, kind=DeviceKind.NPU, title=title, drivers=drivers) if drivers else None
-    )
+    device = Device(id=card.pci, name=name, kind=DeviceKind.NPU, title=title, drivers=drivers)
+    return device if drivers else None

@@ -38,10 +38,6 @@ class VirtualGpu:
         return f"virtual-{self.model}"
 
     @property
-    def architectures(self) -> tuple[str, ...]:
-        return _ARCHITECTURES.get(self.family, ())
-
-    @property
     def execution_units(self) -> int:
         return math.prod(self.topology)
 
@@ -108,7 +104,7 @@ class DriverTrial:
             return self.answer.problem
         shown = self.answer.gpus[0]
         # Asked for a family that it lacks, a driver may present another under the id that we forced.
-        if shown.architecture not in (None, *self.gpu.architectures):
+        if shown.architecture not in (None, *_ARCHITECTURES.get(self.gpu.family, ())):
             return f"the driver presents architecture {shown.architecture} in place of {self.gpu.family}"
         if shown.model_id not in (None, self.gpu.pci_id) or shown.execution_units != self.gpu.execution_units:
             return f"the driver presents {shown.name} with {shown.execution_units} execution units instead"

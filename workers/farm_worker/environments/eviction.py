@@ -91,11 +91,8 @@ def _evict(layout: CacheLayout, cap: int, used_since: float, waiter: Waiter) -> 
         with ExitStack() as locks:
             victims = choose_victims(entries, busy, cap, used_since)
             environments = [victim.path for victim in victims if victim.path.parent == layout.environments]
-            taken = {
-                p
-                for p in environments
-                if not locks.enter_context(FileLock(layout.use_lock(p.name))).try_take()
-            }
+            uses = {path: locks.enter_context(FileLock(layout.use_lock(path.name))) for path in environments}
+            taken = {path for path, lock in uses.items() if not lock.try_take()}
             if not taken:
                 for path in environments:
                     layout.manifest_path(path.name).unlink(missing_ok=True)

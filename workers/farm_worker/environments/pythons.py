@@ -3,12 +3,9 @@
 import json
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, write_whole
+from farm.packages.cache_layout import OWN_PYTHON, CacheLayout, recall, remember
 from farm.packages.waiting import Waiter
 from farm.records.base import Record, digest_of
 from farm.records.errors import LabError
@@ -41,14 +38,10 @@ def find_executables(settings: Settings, waiter: Waiter) -> dict[str, Path]:
     fingerprint = digest_of(str([os.stat(f).st_mtime_ns for f in (*folders, managed) if os.path.isdir(f)]))
     layout = CacheLayout(settings.cache)
     path = layout.listings / f"pythons-{digest_of(str([*folders, managed]))}.json"
-    try:
-        survey = _Survey.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError):
-        survey = None
+    survey = recall(path, _Survey)
     if survey is None or survey.fingerprint != fingerprint:
         survey = _Survey(fingerprint=fingerprint, executables=_ask_uv(folders, waiter))
-        with suppress(OSError):
-            write_whole(path, survey.model_dump_json().encode())
+        remember(path, survey)
     found = survey.executables | {OWN_PYTHON: own_executable()}
     return dict(sorted(found.items(), key=lambda item: int(item[0].partition(".")[2])))
 

@@ -6,8 +6,6 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from farm.records.files import File, describe_file
 from farm.records.messages import AttemptResult
 from farm.records.private import private_folder
@@ -31,9 +29,8 @@ class Spool:
             return file
         kept = self.folder / f"{attempt}.file.{file.sha256}"
         try:
-            os.link(path, kept)
-        except FileExistsError:
-            pass
+            with suppress(FileExistsError):
+                os.link(path, kept)
         except OSError:
             shutil.copyfile(path, kept)
         return file
@@ -58,10 +55,7 @@ class Spool:
 
     def recover(self) -> list[AttemptResult]:
         """What an earlier process left. Removes all that belongs to no whole result."""
-        results = []
-        for path in self.folder.glob("*.json"):
-            with suppress(ValidationError):
-                results.append(AttemptResult.model_validate_json(path.read_bytes()))
+        results = [result for path in self.folder.glob("*.json") if (result := AttemptResult.load(path))]
         whole = {str(result.attempt) for result in results}
         for path in self.folder.iterdir():
             if path.name.partition(".")[0] not in whole:

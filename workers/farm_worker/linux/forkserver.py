@@ -63,7 +63,7 @@ class ForkServer:
         self, workspace: Workspace, inherited: tuple[int, ...], limits: Limits, log: Log, stop: Event
     ) -> ProcessOutcome | None:
         """None if the server failed."""
-        used, mounts = workspace.scratch, []
+        used, mounts, network = workspace.scratch, [], workspace.work.setup.network
         if self._pool.sandbox:
             # Only now, when the worker has nothing more to write there, does the sandbox get to see it.
             (used / "root").mkdir()
@@ -73,15 +73,12 @@ class ForkServer:
         try:
             with SupervisedProcess(workspace.scratch) as process:
                 process.fork_from(self._channel, inherited)
-                process.send(
-                    {
-                        "request": str(workspace.request),
-                        "cwd": str(workspace.cwd),
-                        "env": workspace.variables,
-                        "mounts": mounts,
-                        "network": workspace.work.setup.network,
-                    }
-                )
+                start = {
+                    "request": str(workspace.request),
+                    "cwd": str(workspace.cwd),
+                    "env": workspace.variables,
+                }
+                process.send({**start, "mounts": mounts, "network": network})
                 outcome = supervise(process, limits, log, stop)
         finally:
             used.rename(workspace.scratch)
@@ -94,13 +91,10 @@ class ForkServer:
 
     def _mounts(self, workspace: Workspace, moved: Path) -> list[list[str]]:
         temporary = temporary_folders(moved)
+        shown = read_only((*workspace.installed.reads, *workspace.reads))
         binds = [
             *temporary,
-            *(
-                bind
-                for bind in read_only((*workspace.installed.reads, *workspace.reads))
-                if any(bind.at.is_relative_to(folder.at) for folder in temporary)
-            ),
+            *(bind for bind in shown if any(bind.at.is_relative_to(folder.at) for folder in temporary)),
             Bind(moved / "root", self._pool.root.path),
             Bind(moved, workspace.scratch),
             # Modules may have noted the server's HOME and TMPDIR while they were imported.
@@ -227,13 +221,9 @@ class ForkServers:
 
 
 def _spec_for(workspace: Workspace, memory: int) -> ServerSpec:
+    scratch, programs = str(workspace.scratch), str(workspace.installed.python.parent)
     variables = (
-        (
-            name,
-            value.replace(str(workspace.scratch), _SCRATCH).replace(
-                str(workspace.installed.python.parent), _BIN
-            ),
-        )
+        (name, value.replace(scratch, _SCRATCH).replace(programs, _BIN))
         for name, value in sorted(workspace.variables.items())
     )
     return ServerSpec(

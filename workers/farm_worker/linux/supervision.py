@@ -14,7 +14,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Event, Thread
-from typing import Self
 
 import psutil
 
@@ -34,7 +33,7 @@ _CHUNK = 2**16
 _CREDENTIALS = struct.Struct("3i")
 
 
-class SupervisedProcess:
+class SupervisedProcess(contextlib.AbstractContextManager["SupervisedProcess"]):
     """The worker's end of a supervisor (see harness/supervisor.py). Leaving it ends every process below."""
 
     def __init__(self, scratch: Path, *, stdout_apart: bool = False) -> None:
@@ -108,17 +107,13 @@ class SupervisedProcess:
         ):
             self.listen()
         if self.answer is None:
+            root = self.supervisor
             with contextlib.suppress(psutil.Error):
-                for process in (
-                    [*self.supervisor.children(recursive=True), self.supervisor] if self.supervisor else []
-                ):
+                for process in [*root.children(recursive=True), root] if root else []:
                     with contextlib.suppress(psutil.Error):
                         process.kill()
             kill_residents(self._scratch)
             self.gone = True
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self.answer is None and not self.gone:

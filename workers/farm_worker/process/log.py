@@ -2,8 +2,8 @@
 
 import codecs
 import zlib
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from farm.records.log_text import left_out_notice, whole_log
 
@@ -15,7 +15,7 @@ _NOTICE_ROOM = 100
 _MOST_SPANS = 10_000
 
 
-class Log:
+class Log(AbstractContextManager["Log"]):
     """Keeps the head and the tail for people to read. What lies between is compressed, for the judge."""
 
     def __init__(self, path: Path) -> None:
@@ -54,9 +54,6 @@ class Log:
             self._add_to_middle(self._compressor.compress(self._tail[:excess]))
             del self._tail[:excess]
             self._left_out += excess
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.finish()
