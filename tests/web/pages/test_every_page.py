@@ -78,7 +78,7 @@ def fill(farm):
         connection.execute(insert(tables.tokens).values(token))
         workers.save_worker(connection, host, "session")
         sick = Hold(worker=NASTY, device=card.id, state=State.QUARANTINED, reason=NASTY, since=tables.now())
-        workers.close(connection, sick)
+        workers.add_hold(connection, sick)
 
 
 @pytest.fixture(scope="module")
