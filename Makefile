@@ -8,6 +8,7 @@ apt-install = { $(SUDO) apt-get update -qq && \
 .PHONY: install demo test check lint system-packages truth fuzz lock
 
 install: .venv/installed
+	$(BIN)/python workers/farm_worker/witness/build.py
 
 # Debian ships Python without the part that puts pip into an environment.
 .venv/installed: pyproject.toml requirements.lock
@@ -32,7 +33,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-PACKAGES := bubblewrap chromium intel-opencl-icd iproute2 nftables postgresql redis-server
+PACKAGES := bubblewrap chromium cmake g++ intel-opencl-icd iproute2 nftables postgresql redis-server
 
 system-packages:
 	dpkg --status $(PACKAGES) >/dev/null 2>&1 || $(call apt-install,$(PACKAGES))

@@ -103,12 +103,22 @@ class Fallback(Record):
     error: str = ""
 
 
+class LoadedLibrary(Record):
+    """A copy of libopenvino."""
+
+    path: str
+    build: str
+    """As it reports it: `2025.4.1-20426-82bbf0292c5-releases/2025/4`."""
+
+
 class Witness(Record):
     """What really ran, recorded from inside the process."""
 
     version: str | None = None
     """Of the installed openvino distribution; None if the repro never imported it."""
     build: str | None = None
+    libraries: tuple[LoadedLibrary, ...] = ()
+    """Those that any process asked to read, compile or import a model."""
     called: bool = False
     """The repro asked OpenVINO to read, convert or compile a model, for any device."""
     loaded: bool = False
@@ -116,7 +126,7 @@ class Witness(Record):
     holds_model_call: bool = False
     """The repro's source holds such a call. farm looks only if none succeeded."""
     hidden_work: bool = False
-    """The repro may use OpenVINO where farm cannot see, as through GenAI or a C++ program."""
+    """The repro may use OpenVINO where farm cannot see, as through a program that has it built in."""
     test_runner: bool = False
     """pytest or unittest was started."""
     test_ran: bool = False

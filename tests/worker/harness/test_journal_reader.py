@@ -12,7 +12,7 @@ from farm.records.setup import REFERENCE, ReferenceRepro
 from farm_worker.attempt.harness_request import read_results, write_request
 from farm_worker.attempt.process_journal import library_name
 from farm_worker.devices.access import Access
-from farm_worker.harness.journal import CRASH_MARK, HEADER
+from farm_worker.harness.journal import CRASH_MARK, Header
 from tests.support.harness import START
 from tests.support.records import a_setup
 
@@ -40,7 +40,7 @@ def test_an_attempt_that_left_nothing_never_got_past_the_start(tmp_path):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
 @given(st.lists(st.binary(max_size=40) | st.sampled_from(PIECES)))
 def test_what_was_recorded_survives_any_scribbling_after_it(tmp_path, journal, scribbles):
-    journal.write_bytes(HEADER.pack(b"infer", 1, 5, 0, 0) + b'\n{"build": "b"}\n' + b"".join(scribbles))
+    journal.write_bytes(bytes(Header(b"infer", 1, 5)) + b'\n{"build": "b"}\n' + b"".join(scribbles))
     seen = read_results(a_setup(), tmp_path).observation
     assert (seen.stage, seen.witness.inferences, seen.witness.build) == (Stage.INFER, 5, "b")
     assert Observation.model_validate_json(seen.model_dump_json()) == seen

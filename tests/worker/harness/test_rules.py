@@ -1,7 +1,6 @@
 """The parts of the harness that need no OpenVINO."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,9 +12,7 @@ from farm_worker.harness.comparison import compare
 from farm_worker.harness.dataflow import Dataflow, Tensor
 from farm_worker.harness.feeds import Feeds
 from farm_worker.harness.made_up import OpenInput, input_set
-from farm_worker.harness.observer import pick_card
 from farm_worker.harness.ports import Port, shapes_asked
-from farm_worker.harness.redirection import means_the_cell, portable, redirected
 from farm_worker.harness.request import Obstacle, read_request
 from tests.support.records import GPU, a_setup
 
@@ -27,47 +24,6 @@ PORTS = [Port(("image",), "float32", ((1, 1), (0, None))), Port(("ids",), "int32
 def on_gpu(tmp_path):
     (tmp_path / "work").mkdir()
     return read_request(write_request(a_setup(target=GPU), tmp_path, Access(plugin="GPU")))
-
-
-@pytest.mark.parametrize(
-    ("name", "meant"),
-    [
-        ("GPU", "GPU.1"),
-        ("GPU.0", "GPU.1"),
-        ("NPU", "GPU.1"),
-        ("AUTO:GPU,CPU", "GPU.1"),
-        ("", "GPU.1"),
-        ("HETERO:NPU,GPU,CPU", "HETERO:GPU.1,CPU"),
-        ("BATCH:GPU(4)", "BATCH:GPU.1(4)"),
-        ("CPU", None),
-        ("HETERO:CPU", None),
-        ("GNA", None),
-    ],
-)
-def test_which_names_mean_the_cells_device(on_gpu, name, meant):
-    assert (redirected(name, on_gpu, "GPU.1") if means_the_cell(name, on_gpu) else None) == meant
-
-
-def test_a_replaced_cpu_leaves_its_own_settings_behind_but_not_a_bad_key(on_gpu):
-    request = on_gpu._replace(repro={"replace_cpu": True})
-    assert means_the_cell("CPU", request)
-    assert portable({"INFERENCE_NUM_THREADS": 2, "TYPO": 1}, "CPU", request) == {"TYPO": 1}
-
-
-@pytest.mark.parametrize(
-    ("cards", "picked"),
-    [
-        ({"GPU.0": {"DEVICE_UUID": "aa"}, "GPU.1": {"DEVICE_UUID": "bb"}}, ["GPU.1"]),
-        ({"GPU": {"DEVICE_PCI_INFO": SimpleNamespace(domain=0, bus=0x3A, device=0, function=0)}}, ["GPU"]),
-        ({"GPU": {"DEVICE_PCI_INFO": SimpleNamespace(domain=0, bus=0, device=2, function=0)}}, []),
-        ({"GPU": {"DEVICE_UUID": "aa"}}, []),
-        ({"GPU": {"DEVICE_UUID": "00"}}, ["GPU"]),
-        ({"GPU.0": {}, "GPU.1": {}}, []),
-    ],
-)
-def test_a_physical_card_is_found_by_its_address_or_uuid_and_never_guessed(on_gpu, cards, picked):
-    request = on_gpu._replace(pci="0000:3a:00.0", uuid="bb")
-    assert pick_card(list(cards), request, lambda name, key: cards[name][key]) == picked
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ RELEASES = [OLDEST, MIDDLE, NEWEST]
 def preloaded(program, request):
     """As a fork server's child finds things."""
     start = f"sys.path[0] = {os.path.dirname(program)!r}; import farm_harness.main as main"
-    return ["-c", f"import sys, numpy, openvino; {start}; main.run({str(request)!r})"]
+    load = "import farm_harness.preloading as ahead; ahead.preload(['numpy', 'openvino'])"
+    return ["-c", f"import sys; {start}; {load}; main.run({str(request)!r})"]
 
 
 def test_a_script_runs_as_python_would_run_it_and_keeps_its_own_module_names(bench):

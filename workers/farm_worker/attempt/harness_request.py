@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from farm.records.base import Record
+from farm.records.errors import LabError
 from farm.records.files import File, describe_file
 from farm.records.observation import Observation
 from farm.records.setup import (
@@ -23,6 +24,7 @@ from farm_worker.attempt.journal_reader import observation_from, read_journals
 from farm_worker.devices.access import Access
 from farm_worker.harness.request import Request
 from farm_worker.process.launcher import HARNESS
+from farm_worker.witness.build import BuildError, ensure_built
 
 MOST_PREPARED_FILES = 10_000
 
@@ -34,7 +36,7 @@ class HarnessResults(Record):
 
 
 def write_request(setup: Setup, scratch: Path, access: Access) -> Path:
-    _cache_bytecode()
+    _prepare_harness()
     work = scratch / "work"
     shared = setup.model_dump(mode="json", include=set(Request._fields))
     shared["config"] |= access.config
@@ -91,9 +93,13 @@ def _journals(scratch: Path) -> Path:
 
 
 @functools.cache
-def _cache_bytecode() -> None:
+def _prepare_harness() -> None:
     """The sandbox mounts the harness read-only, so each attempt would compile it again."""
     compileall.compile_dir(HARNESS, quiet=2)
+    try:
+        ensure_built()
+    except BuildError as error:
+        raise LabError(str(error)) from None
 
 
 def _is_real(path: Path, scratch: Path) -> bool:

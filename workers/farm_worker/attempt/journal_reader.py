@@ -20,6 +20,7 @@ from farm_worker.attempt.process_journal import (
 from farm_worker.attempt.side_failures import side_failures_in
 from farm_worker.harness.journal import MAIN
 from farm_worker.harness.memory import FEWEST_SAMPLES
+from farm_worker.harness.witness import LIBRARY
 
 _MOST_JOURNALS = 2000
 _MOST_BYTES = 8 << 20
@@ -58,7 +59,7 @@ def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Obser
     if raised and witness.stopped and not raised.stage.loads_model:
         raised = None
     return Observation(
-        fault=_merged(processes, "fault"),
+        fault=_merged(processes, "fault") or _crash_of_the_witness(setup, processes),
         obstacle=obstacle,
         stage=deciding.stage,
         layer=main.layer,
@@ -74,6 +75,12 @@ def observation_from(setup: Setup, processes: Sequence[ProcessJournal]) -> Obser
         memory_samples=samples,
         timing=_merged(processes, "timing"),
     )
+
+
+def _crash_of_the_witness(setup: Setup, processes: Sequence[ProcessJournal]) -> str | None:
+    if any(faulting_library(setup, process) == Path(LIBRARY).name for process in processes):
+        return "farm's witness crashed inside the repro. Please report this, with the job."
+    return None
 
 
 def _deciding_process(

@@ -1,19 +1,23 @@
 """Parses the journal of one process. The repro can write to it too, so what makes no sense is skipped."""
 
 import contextlib
+import ctypes
 import re
+from collections.abc import Iterator
 from signal import Signals
 from typing import Any
 
 from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
 from farm.records.inputs import InputSet
-from farm.records.observation import Output, Raised, SideFailure, Stage, Witness
+from farm.records.observation import Origin, Output, Place, Raised, SideFailure, Stage, Witness
 from farm.records.setup import Layer, Setup
 from farm.records.timing import Timing
-from farm_worker.harness.journal import CRASH_MARK, HEADER, MAIN
+from farm_worker.harness.journal import CRASH_MARK, MAIN, VERSION, Header
+from farm_worker.harness.rules import EXECUTION_DEVICES, LOADED_FROM_CACHE, PRECISION
 
 _MOST_LINES = 20_000
+_GATHERED = {"failures", "killed", "libraries"}
 
 # These carry out a crash, or the copy that causes it, on another library's behalf.
 _RUNTIME = re.compile(r"(libc|libm|libpthread|libstdc\+\+|libgcc_s|ld-linux.*|linux-vdso)\.so|(lib)?python.*")
@@ -31,6 +35,8 @@ class RecordedFailure(SideFailure):
 class ProcessJournal(Witness):
     """What one process recorded: its share of the attempt's witness, and how it ended."""
 
+    attached: int = 0
+    """The version of the journal's format."""
     main: bool = False
     pid: int = 0
     stage: Stage = Stage.START
@@ -59,6 +65,13 @@ class ProcessJournal(Witness):
     succeeded_at: int = 0
     stopped_at: int | None = None
     command_status: int | None = None
+    compiled: dict[str, str] = {}
+    """A property of a model that was compiled for the cell's device, as OpenVINO prints it."""
+    error: Raised | None = None
+    """The last C++ exception that came out of OpenVINO."""
+    error_at: int = 0
+    records_errors: bool = False
+    """Python has recorded OpenVINO's errors itself, and knows which of them the repro expects."""
 
 
 def faulting_library(setup: Setup, process: ProcessJournal) -> str | None:
@@ -83,25 +96,88 @@ def library_name(path: str) -> str:
 
 
 def parse_journal(name: str, content: bytes) -> ProcessJournal:
-    written, _, backtrace = content[HEADER.size :].partition(CRASH_MARK)
-    facts: dict[str, Any] = {"failures": {}, "killed": {}}
+    size = ctypes.sizeof(Header)
+    written, _, backtrace = content[size:].partition(CRASH_MARK)
+    facts: dict[str, Any] = {"failures": {}, "killed": {}, "libraries": ()}
+    compiled: list[tuple[str, str]] = []
     for line in written.split(b"\n", _MOST_LINES)[:_MOST_LINES]:
         with contextlib.suppress(ValueError, RecursionError):
-            fact = ProcessJournal.model_validate_json(line)
+            fact = ProcessJournal.model_validate_json(line.decode(errors="replace"))
+            compiled += fact.compiled.items()
             facts["failures"] |= fact.failures
             facts["killed"] = fact.killed | facts["killed"]
-            facts |= {field: getattr(fact, field) for field in fact.model_fields_set - {"failures", "killed"}}
-    stage, *counts = HEADER.unpack_from(content.ljust(HEADER.size, b"\0"))
+            facts["libraries"] += fact.libraries
+            facts |= {field: getattr(fact, field) for field in fact.model_fields_set - _GATHERED}
+    facts.update(_of_compiled_models(compiled))
     # Some process wrote this journal, so the repro did begin, whatever became of the header.
     facts["stage"] = Stage.RUN
     with contextlib.suppress(ValueError):
-        facts["stage"] = Stage(stage.rstrip(b"\0").decode())
-        facts |= zip(("compiles", "inferences", "nan_inferences", "succeeded_at"), counts, strict=True)
+        facts |= _of_header(Header.from_buffer_copy(content[:size].ljust(size, b"\0")))
     with contextlib.suppress(ValueError):
         facts["pid"] = int(name.rpartition("-")[2])
     with contextlib.suppress(ValueError):
         facts["signal"] = Signals(int(backtrace[:2])).name
-    return ProcessJournal(**{**facts, "main": name == MAIN, "frames": _frames(backtrace)})
+    if facts.get("attached", VERSION) != VERSION:
+        facts["fault"] = "The witness and the worker are of different versions. Restart the worker."
+    process = ProcessJournal(**{**facts, "main": name == MAIN, "frames": _frames(backtrace)})
+    return _with_native_error(process, process.error) if process.error else process
+
+
+def _of_header(header: Header) -> dict[str, Any]:
+    stage = Stage(header.stage.decode())
+    waiting = header.pending if stage in (Stage.RUN, Stage.EXIT) else 0
+    calls = {
+        Stage.COMPILE: header.compiling,
+        Stage.READ: header.reading,
+        Stage.INFER: header.inferring or waiting,
+    }
+    return {
+        "stage": next((native for native, count in calls.items() if count > 0), stage),
+        **{
+            name: getattr(header, name)
+            for name in ("compiles", "inferences", "nan_inferences", "succeeded_at")
+        },
+        **{name: getattr(header, name) > 0 for name in ("called", "loaded", "touched")},
+    }
+
+
+def _of_compiled_models(properties: list[tuple[str, str]]) -> Iterator[tuple[str, object]]:
+    def values(wanted: str) -> list[str]:
+        return [value for key, value in properties if key == wanted]
+
+    yield "devices", tuple(dict.fromkeys(" ".join(values(EXECUTION_DEVICES)).split()))
+    for precision in values(PRECISION)[-1:]:
+        yield "precision", precision if precision in ("f32", "f16", "bf16") else "dynamic"
+    if cached := values(LOADED_FROM_CACHE):
+        yield "loaded_from_cache", "YES" in cached
+
+
+def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal:
+    """Makes of a C++ exception what Python would have recorded."""
+    error = error.model_copy(update={"origin": Origin.OPENVINO})
+    update: dict[str, object] = {}
+
+    def failure(place: Place) -> dict[str, RecordedFailure | None]:
+        return {**process.failures, "native": RecordedFailure(place=place, raised=error, at=process.error_at)}
+
+    if (
+        process.signal == "SIGABRT"
+        and process.stage is error.stage
+        and process.error_at > process.succeeded_at
+    ):
+        # Nothing caught it, so C++ aborted where it was thrown.
+        update = {"raised": error, "signal": None, "frames": ()}
+        if not process.main:
+            update["failures"] = failure(Place.CHILD)
+    elif process.raised and error.message and error.message in process.raised.message:
+        # It came through an extension module, such as GenAI.
+        if process.raised.stage is Stage.RUN:
+            update["raised"] = process.raised.model_copy(
+                update={"stage": error.stage, "origin": error.origin}
+            )
+    elif not process.records_errors:
+        update["failures"] = failure(Place.CAUGHT)
+    return process.model_copy(update=update)
 
 
 def _frames(backtrace: bytes) -> tuple[str, ...]:

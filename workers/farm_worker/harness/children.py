@@ -1,4 +1,4 @@
-"""Brings the harness into the Python processes that a repro starts."""
+"""Brings the witness into the processes that a repro starts, and the harness into the Python ones."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import os
 import sys
 from types import TracebackType
 
-from .crashes import record_crashes
+from . import witness
 from .exceptions import record_exception
 from .hooks import install_hooks
 from .journal import Journal
@@ -27,6 +27,7 @@ def invite(request: Request) -> None:
     repro = {name: value for name, value in request.repro.items() if name in ("kind", "replace_cpu")}
     os.environ[_INVITATION] = json.dumps([os.getpid(), request._replace(repro=repro)])
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH"))))
+    witness.preload_in_children()
 
 
 def record_ending(request: Request, journal: Journal, error: BaseException) -> None:
@@ -42,10 +43,9 @@ def join() -> None:
         return
     main_pid, fields = json.loads(os.environ[_INVITATION])
     request = Request(*fields)
-    journal = Journal(request.journals, main_pid)
+    journal = Journal(main_pid)
     journal.enter("run")
     with journal.own_work():
-        record_crashes(journal.descriptor)
         install_hooks(Observer(request, journal), sample_memory=request.leak)
     if request.own_program:
         note_program_at_exit(journal, sys.argv[0] if getattr(sys, "argv", None) else "")

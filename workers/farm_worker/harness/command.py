@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import os
 import re
 import signal
@@ -17,6 +18,7 @@ _TAIL_BYTES = 1 << 16
 
 def run_command(observer: Observer) -> None:
     request, journal = observer.request, observer.journal
+    _offer_headers()
     status = subprocess.call(request.repro["command"], shell=True)
     ended_by = -status if status < 0 else signal_behind(status, signal.SIGKILL, signal.SIGTERM)
     number = _first_crash(request.journals) or ended_by
@@ -26,6 +28,13 @@ def run_command(observer: Observer) -> None:
             signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
     raise SystemExit(status)
+
+
+def _offer_headers() -> None:
+    """Tells CMake where the column's wheel keeps OpenVINO's headers and libraries."""
+    spec = importlib.util.find_spec("openvino")
+    for package in (spec and spec.submodule_search_locations) or ():
+        os.environ.setdefault("OpenVINO_DIR", os.path.join(package, "cmake"))
 
 
 def _first_crash(journals: str) -> int | None:

@@ -1,45 +1,36 @@
-"""Keeps inferences from a device that may only compile, yet lets the repro compile all its models.
+"""Decides for a Python repro, at each inference that must not run, whether the repro goes on.
 
-The repro is ended at an inference if it can compile nothing more. Otherwise the inference is skipped.
+The repro is ended if it can compile nothing more. Otherwise the native witness skips the inference.
 """
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import time
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from . import own_code
 from .observer import Observer
-
-_NOTICE = "farm: no inference runs in this cell, so any results below are made up"
-_PATIENCE_SECONDS = 10
-"""How long the repro may go on inferring with no new compilation."""
+from .rules import PATIENCE_SECONDS, SKIP_NOTICE
 
 
 class InferenceGuard:
     def __init__(self, observer: Observer) -> None:
         self._observer, self._journal = observer, observer.journal
-        self._compile_seconds = -1.0
+        self._compiles = -1
         self._deadline = 0.0
 
-    def skip(self, request: Any) -> Any:
-        """Gives zeros in place of an inference's results, or ends the repro."""
-        if self._compile_seconds != self._observer.compile_seconds:
-            self._compile_seconds = self._observer.compile_seconds
-            self._deadline = time.monotonic() + _PATIENCE_SECONDS
-        if self._may_compile_more() and time.monotonic() < self._deadline:
-            self._note_stop(going_on=True)
-            with contextlib.suppress(Exception):
-                results = request.results
-                for values in results.values():
-                    values.fill(0)
-                return results
-        return self.stop()
+    def decide(self, asynchronous: bool) -> None:
+        """Returns if the inference is to give zeros. An asynchronous one cannot be skipped."""
+        if self._compiles != self._journal.header.compiles:
+            self._compiles = self._journal.header.compiles
+            self._deadline = time.monotonic() + PATIENCE_SECONDS
+        if asynchronous or not self._may_compile_more() or time.monotonic() > self._deadline:
+            self._stop()
+        self._note_stop(going_on=True)
 
-    def stop(self) -> NoReturn:
+    def _stop(self) -> NoReturn:
         """A child that has nothing left ends alone, since its parent may start more."""
         more = self._may_compile_more()
         alone = self._observer.request.own_program and not more and not self._journal.is_main
@@ -54,8 +45,8 @@ class InferenceGuard:
         if not journal.noted("stopped"):
             journal.note(stopped=True, stopped_at=time.monotonic_ns())
         if going_on and not journal.noted("skip_notice"):
-            journal.note(skip_notice=_NOTICE)
-            print(_NOTICE, file=sys.stderr, flush=True)
+            journal.note(skip_notice=SKIP_NOTICE)
+            print(SKIP_NOTICE, file=sys.stderr, flush=True)
 
     def _may_compile_more(self) -> bool:
         if not self._observer.request.own_program:

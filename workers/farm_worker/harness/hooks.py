@@ -9,6 +9,10 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from . import witness
+from .compilations import hook_core
+from .compile_only import InferenceGuard
+from .inferences import hook_inferences
 from .journal import Journal
 from .observer import Observer
 from .old_imports import OldImports
@@ -28,7 +32,6 @@ def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
     patches: dict[str, Patch] = {
         "openvino": partial(_hook_package, journal, old_imports),
         "openvino._pyopenvino": partial(_hook_bindings, journal),
-        "openvino_genai": lambda _: journal.note(hidden_work=True),
     }
     # Not convert_model itself, which a fork server has long since bound to other names.
     for name in ("ovc.convert", "ovc.main", "mo.convert", "mo.main"):
@@ -44,6 +47,8 @@ def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
         patches["openvino._ov_api"] = patches["openvino.runtime.ie_api"] = partial(_hook_api, observer)
         for name in ("backend_utils", "compile", "execute", "backend"):
             patches[f"{_TORCH}.{name}"] = partial(hook_backend, observer)
+    if observer.request.compile_only:
+        witness.before_inference(InferenceGuard(observer).decide)
     patch_on_import(journal, patches)
 
 
@@ -74,12 +79,8 @@ def _installed_version(module: ModuleType) -> str | None:
 
 
 def _hook_api(observer: Observer, module: ModuleType) -> None:
-    # These import numpy, which a process that never uses OpenVINO should not pay for.
-    from .compilations import hook_core
-    from .inferences import hook_inferences
-
     # For some releases both modules exist, and offer the same classes.
     if "_farm_hooked" not in vars(module.Core):
         module.Core._farm_hooked = True
-        hook_core(observer, module)
+        hook_core(observer, module.Core)
         hook_inferences(observer, module)

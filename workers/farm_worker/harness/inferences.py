@@ -1,182 +1,84 @@
-"""Hooks every route to an inference. Each ends in InferRequest or AsyncInferQueue."""
+"""What Python's inferences need beside the native witness: their errors, their time and their memory."""
 
 from __future__ import annotations
 
-import contextlib
+import functools
+import time
 from types import ModuleType
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable
 
-import numpy as np
-
-from .compile_only import InferenceGuard
+from .journal import Journal
 from .observer import Observer
 from .patching import around
-from .tensors import values_of
 
 Method = Callable[..., Any]
-_ON_DEVICE = "_farm_on_device"
-_PENDING = "_farm_pending"
-"""On a request or queue: whether the inputs were finite, for each inference that has not been seen to end."""
-_POISONED = "_farm_poisoned"
-
-
-def mark_on_device(compiled: Any) -> None:
-    setattr(compiled, _ON_DEVICE, True)
+_TIMED_INFERENCES = 10
 
 
 def hook_inferences(observer: Observer, api: ModuleType) -> None:
-    _pass_marks_on(api)
-    guard = InferenceGuard(observer) if observer.request.compile_only else None
-    _hook_requests(observer, guard, api.InferRequest)
-    _hook_queues(observer, guard, api.AsyncInferQueue)
+    routes = [
+        *((api.InferRequest, name) for name in ("infer", "start_async", "wait", "wait_for")),
+        *((api.AsyncInferQueue, name) for name in ("start_async", "wait_all")),
+    ]
+    if observer.request.timed:
+        _time_the_first(observer, api)
+    for owner, name in routes:
+        setattr(owner, name, _with_errors_recorded(observer.journal, getattr(owner, name)))
+        if observer.request.leak:
+            around(owner, name)(functools.partial(_sample_after, observer))
 
 
-def _on_device(holder: Any) -> bool:
-    return getattr(holder, _ON_DEVICE, False)
+def _with_errors_recorded(journal: Journal, original: Method) -> Method:
+    """As `Journal.during`, at a cost that a loop of small inferences does not notice."""
+
+    @functools.wraps(original)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(*args, **kwargs)
+        except BaseException as error:
+            journal.raised_during("infer", error)
+            raise
+
+    return call
 
 
-def _pass_marks_on(api: ModuleType) -> None:
-    def to_result(original: Method, source: Any, *args: Any) -> Any:
-        result = original(source, *args)
-        setattr(result, _ON_DEVICE, _on_device(source))
-        return result
-
-    def to_each(original: Method, queue: Any) -> Iterator[Any]:
-        return (queue[number] for number in range(len(queue)))
-
-    def to_self(original: Method, new: Any, *args: Any, **kwargs: Any) -> None:
-        original(new, *args, **kwargs)
-        setattr(new, _ON_DEVICE, any(map(_on_device, (*args, *kwargs.values()))))
-
-    around(api.CompiledModel, "create_infer_request")(to_result)
-    around(api.AsyncInferQueue, "__getitem__")(to_result)
-    around(api.AsyncInferQueue, "__iter__")(to_each)
-    if "get_compiled_model" in vars(api.InferRequest):
-        around(api.InferRequest, "get_compiled_model")(to_result)
-    for made in (api.CompiledModel, api.InferRequest, api.AsyncInferQueue):
-        around(made, "__init__")(to_self)
+def _sample_after(observer: Observer, original: Method, *args: Any, **kwargs: Any) -> Any:
+    header = observer.journal.header
+    before = header.inferences
+    result = original(*args, **kwargs)
+    with observer.journal.own_work():
+        for _ in range(header.inferences - before):
+            observer.sampler.tick()
+    return result
 
 
-def _hook_requests(observer: Observer, guard: InferenceGuard | None, request_class: Any) -> None:
-    journal = observer.journal
+def _time_the_first(observer: Observer, api: ModuleType) -> None:
+    """For `check: speed`, the repro's first inference on the cell's device is the one that is measured."""
+    journal, infer = observer.journal, api.InferRequest.infer
 
-    @around(request_class, "infer")
-    def _infer(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
-        if _on_device(request):
-            if guard:
-                return guard.skip(request)
-            if observer.request.timed:
-                observer.time_and_end(lambda: original(request, *args, **kwargs))
-        with journal.during("infer"):
-            results = original(request, *args, **kwargs)
-        journal.succeeded()
-        if _on_device(request):
-            _settle(observer, request, finite_at_start=True)
+    def time_and_end(run: Callable[[], object], *, already: tuple[float, ...] = ()) -> None:
+        import timeit
+
+        times = timeit.repeat(run, number=1, repeat=_TIMED_INFERENCES - len(already))
+        journal.end(
+            timing={"latency": min(*times, *already), "compile": observer.compile_seconds}, stopped=True
+        )
+
+    @around(api.InferRequest, "infer")
+    def _(original: Method, *args: Any, **kwargs: Any) -> Any:
+        before, began = journal.header.inferences, time.perf_counter()
+        results = original(*args, **kwargs)
+        if journal.header.inferences != before:
+            time_and_end(lambda: original(*args, **kwargs), already=(time.perf_counter() - began,))
         return results
 
-    @around(request_class, "start_async")
-    def _start(original: Method, request: Any, *args: Any, **kwargs: Any) -> None:
-        if guard and _on_device(request):
-            guard.stop()
-        # It was never waited for, but a callback may have told the repro that it ended.
-        _collect(observer, request, 0, request)
-        _launch(
-            observer, request, 0, request, _inputs(args, kwargs), lambda: original(request, *args, **kwargs)
-        )
+    def start(original: Method, holder: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> None:
+        request = holder[holder.get_idle_request_id()] if isinstance(holder, api.AsyncInferQueue) else holder
+        before = journal.header.inferences
+        original(holder, inputs, *args, **kwargs)
+        request.wait()
+        if journal.header.inferences != before:
+            time_and_end(lambda: infer(request, inputs))
 
-    def wait(original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
-        with journal.during("infer"):
-            ended = original(request, *args, **kwargs)
-        if ended is not False:
-            _collect(observer, request, 0, request)
-        return ended
-
-    around(request_class, "wait")(wait)
-    around(request_class, "wait_for")(wait)
-
-    @around(request_class, "cancel")
-    def _cancel(original: Method, request: Any) -> None:
-        if vars(request).pop(_PENDING, None):
-            journal.finish("infer")
-        original(request)
-
-
-def _hook_queues(observer: Observer, guard: InferenceGuard | None, queue_class: Any) -> None:
-    @around(queue_class, "start_async")
-    def _start(original: Method, queue: Any, *args: Any, **kwargs: Any) -> None:
-        if guard and _on_device(queue):
-            guard.stop()
-        with observer.journal.during("infer"):
-            number = queue.get_idle_request_id()
-        request = queue[number]
-        _collect(observer, queue, number, request)
-        _launch(
-            observer, queue, number, request, _inputs(args, kwargs), lambda: original(queue, *args, **kwargs)
-        )
-
-    @around(queue_class, "wait_all")
-    def _wait_all(original: Method, queue: Any) -> None:
-        with observer.journal.during("infer"):
-            original(queue)
-        for number in list(vars(queue).get(_PENDING, ())):
-            _collect(observer, queue, number, queue[number])
-
-
-def _inputs(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return args[0] if args else kwargs.get("inputs")
-
-
-def _launch(observer: Observer, holder: Any, number: int, request: Any, inputs: Any, start: Method) -> None:
-    if observer.request.timed and _on_device(request):
-        request.infer(inputs)
-    # By the time it is seen to end, the repro may have put the next inputs in the same memory.
-    finite = _on_device(request) and (_all_finite(inputs) if inputs is not None else _inputs_finite(request))
-    with observer.journal.during("infer"):
-        start()
-    pending = vars(holder).setdefault(_PENDING, {})
-    if number not in pending:
-        observer.journal.begin("infer")
-    pending[number] = finite
-
-
-def _collect(observer: Observer, holder: Any, number: int, request: Any) -> None:
-    finite = vars(holder).get(_PENDING, {}).pop(number, None)
-    if finite is not None:
-        observer.journal.finish("infer")
-        observer.journal.succeeded()
-        if _on_device(request):
-            _settle(observer, request, finite_at_start=finite)
-
-
-def _settle(observer: Observer, request: Any, *, finite_at_start: bool) -> None:
-    made_nan = False
-    # Tensors in device memory, or of a request that is busy again, cannot be read. They earn no blame.
-    with contextlib.suppress(Exception):
-        if any(np.isnan(values).any() for values in _floats(request.output_tensors)):
-            made_nan = finite_at_start and _inputs_finite(request) and not hasattr(request, _POISONED)
-            if not made_nan and request.query_state():
-                setattr(request, _POISONED, True)
-    with observer.journal.own_work():
-        observer.inferred(made_nan=made_nan)
-
-
-def _inputs_finite(request: Any) -> bool:
-    with contextlib.suppress(Exception):
-        return _all_finite(list(request.input_tensors))
-    return False
-
-
-def _all_finite(inputs: Any) -> bool:
-    if isinstance(inputs, Mapping):
-        inputs = list(inputs.values())
-    if isinstance(inputs, (list, tuple)):
-        return all(map(_all_finite, inputs))
-    with contextlib.suppress(Exception):
-        arrays = _floats([inputs]) if hasattr(inputs, "element_type") else [np.asarray(inputs)]
-        return all(array.dtype.kind != "f" or np.isfinite(array).all() for array in arrays)
-    return False
-
-
-def _floats(tensors: Any) -> list[Any]:
-    wanted = ("f32", "f16", "bf16", "f64")
-    return [values_of(one) for one in tensors if one.size and one.element_type.get_type_name() in wanted]
+    around(api.InferRequest, "start_async")(start)
+    around(api.AsyncInferQueue, "start_async")(start)

@@ -1,24 +1,24 @@
 """Each process keeps its facts in a file of its own, written as they happen so that they outlive it.
 
-A journal is a header, then one JSON object a line, then a backtrace if the process crashed. The header
-is mapped into memory: it holds what changes with every inference, at the cost of no system call.
+The native witness makes the file. It is a header, then one JSON object a line, then a backtrace if the
+process crashed. The first line says "attached", with the format's version. The header is mapped into
+memory: it holds what changes with every inference, at the cost of no system call.
 """
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
-import mmap
 import os
 import signal
-import struct
 import sys
 import time
 from typing import Callable, Iterator, NoReturn
 
-HEADER = struct.Struct("8sQQQQ")
-"""The stage; counts of compilations, inferences and those that made NaN; the time of the last success."""
-COMPILES, INFERENCES, NAN_INFERENCES, _SUCCEEDED_AT = 1, 2, 3, 4
+from . import witness
+
+VERSION = 1
 CRASH_MARK = b"\n!signal "
 MAIN = "main"
 STAGE_TAG = "_farm_stage"
@@ -31,9 +31,23 @@ _FAILURE_CHARACTERS = 1 << 21
 """Side failures may fill this much of a journal. The worker reads only its start, and needs the rest too."""
 
 
+class Header(ctypes.Structure):
+    """witness/witness.h has the same layout."""
+
+    _fields_ = (
+        # The stage that Python is in.
+        ("stage", ctypes.c_char * 8),
+        # Counts on the cell's device, and the time of the last success on any.
+        *((name, ctypes.c_int64) for name in ("compiles", "inferences", "nan_inferences", "succeeded_at")),
+        # Above 0 if the field of `Witness` with that name is true.
+        *((name, ctypes.c_int64) for name in ("called", "loaded", "touched")),
+        # Native calls that have not returned, and asynchronous inferences that were not seen to end.
+        *((name, ctypes.c_int64) for name in ("reading", "compiling", "inferring", "pending")),
+    )
+
+
 class Journal:
-    def __init__(self, folder: str, main_pid: int) -> None:
-        self._folder = folder
+    def __init__(self, main_pid: int) -> None:
         self._main_pid = main_pid
         self._resting = "start"
         self._active: list[str] = []
@@ -42,8 +56,8 @@ class Journal:
         self._allowance = _FAILURE_CHARACTERS
         self.on_error: Callable[[Exception], None] = lambda _: None
         """Is told of each error in reading, converting, compiling or inferring."""
-        os.makedirs(folder, exist_ok=True)
-        self.descriptor = self._begin()
+        self.header = self._begin()
+        self._show_stage()
         os.register_at_fork(after_in_child=self._begin_after_fork)
 
     @property
@@ -56,12 +70,10 @@ class Journal:
         if news:
             self._noted.update(news)
             line = json.dumps(news, ensure_ascii=False).encode(errors="replace")
-            # The repro may have closed the descriptor or filled the disk, and must not hear of it from us.
-            with contextlib.suppress(OSError):
-                os.write(self.descriptor, b"\n" + line)
+            witness.library().farm_write(b"\n" + line)
 
     def noted(self, name: str) -> object:
-        return self._noted.get(name)
+        return getattr(self.header, name) if name in ("called", "loaded") else self._noted.get(name)
 
     def failed(self, key: str, **facts: object) -> None:
         """Records a failure that need not end the repro. It replaces an earlier one with the same key."""
@@ -77,45 +89,38 @@ class Journal:
 
     def succeeded(self) -> None:
         """OpenVINO has finished some work, so the repro has got over the errors that it caught before."""
-        self._counters[_SUCCEEDED_AT] = time.monotonic_ns()
+        self.header.succeeded_at = time.monotonic_ns()
 
     def loaded(self) -> None:
         """A model has been read, converted or compiled."""
-        self.note(loaded=True)
+        self.header.loaded = 1
         self.succeeded()
-
-    def count(self, counter: int) -> None:
-        self._counters[counter] += 1
 
     def enter(self, stage: str) -> None:
         """Sets the stage that holds between calls into what is under test."""
         self._resting = stage
         self._show_stage()
 
-    def begin(self, stage: str) -> None:
-        self._active.append(stage)
-        self._show_stage()
-
-    def finish(self, stage: str) -> None:
-        with contextlib.suppress(ValueError):
-            self._active.remove(stage)
-        self._show_stage()
-
     @contextlib.contextmanager
     def during(self, stage: str) -> Iterator[None]:
         """Surrounds a call into what is under test. Whatever it raises is the repro's."""
-        if stage in _MODEL_STAGES and "called" not in self._noted:
-            self.note(called=True)
-        self.begin(stage)
+        if stage in _MODEL_STAGES:
+            self.header.called = 1
+        self._active.append(stage)
+        self._show_stage()
         try:
             yield
         except BaseException as error:
-            vars(error).setdefault(STAGE_TAG, stage)
-            if stage in _MODEL_STAGES and isinstance(error, Exception):
-                self.on_error(error)
+            self.raised_during(stage, error)
             raise
         finally:
-            self.finish(stage)
+            self._active.remove(stage)
+            self._show_stage()
+
+    def raised_during(self, stage: str, error: BaseException) -> None:
+        vars(error).setdefault(STAGE_TAG, stage)
+        if stage in _MODEL_STAGES and isinstance(error, Exception):
+            self.on_error(error)
 
     @contextlib.contextmanager
     def own_work(self) -> Iterator[None]:
@@ -140,25 +145,19 @@ class Journal:
                 os.kill(self._main_pid, END_SIGNAL)
         os._exit(0)
 
-    def _begin(self) -> int:
-        name = MAIN if self.is_main else f"{time.time_ns()}-{os.getpid()}"
-        flags = os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-        descriptor = os.open(os.path.join(self._folder, name), flags, 0o644)
-        os.write(descriptor, bytes(HEADER.size))
-        self._header = mmap.mmap(descriptor, HEADER.size)
-        self._counters = memoryview(self._header).cast("Q")
-        self._show_stage()
-        return descriptor
+    def _begin(self) -> Header:
+        address = witness.library().farm_attach()
+        if not address:
+            raise OSError("the witness cannot write its journal")
+        return Header.from_address(address)
 
     def _begin_after_fork(self) -> None:
         self._noted = {}
-        descriptor = self._begin()
-        # The crash handler has the number built in.
-        os.dup2(descriptor, self.descriptor, inheritable=False)
-        os.close(descriptor)
+        self._begin()
+        self._show_stage()
 
     def _show_stage(self) -> None:
-        self._header[:8] = [self._resting, *self._active[-1:]][-1].encode().ljust(8, b"\0")
+        self.header.stage = [self._resting, *self._active[-1:]][-1].encode()
 
 
 def shortened(text: str) -> str:
@@ -167,8 +166,6 @@ def shortened(text: str) -> str:
 
 
 def flush_output() -> None:
-    import ctypes
-
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()

@@ -8,11 +8,11 @@ import os
 import signal
 import sys
 
-from . import children
-from .crashes import record_crashes
+from . import children, witness
 from .journal import END_SIGNAL, STAGE_TAG, Journal, shortened
 from .observer import Observer
 from .request import Obstacle, Request, read_request
+from .rules import rules_for
 
 _FILLING = "FARM_HARNESS_FILLS_CACHE"
 _RUNNERS = {
@@ -31,7 +31,7 @@ _RUNNERS = {
 def run(request_path: str | os.PathLike[str]) -> None:
     """Raises SystemExit if the repro fails or exits, and leaves teardown to the interpreter.
 
-    numpy, openvino and torch may have been imported already, as long as no Core was made.
+    numpy, openvino and torch may have been imported by `preload` already, as long as no Core was made.
     """
     request_path = os.fspath(request_path)
     request = read_request(request_path)
@@ -40,10 +40,11 @@ def run(request_path: str | os.PathLike[str]) -> None:
         request = request._replace(journals=f"{request.journals}-cold", cache="cold", leak=False)
     with contextlib.suppress(ValueError):
         sys.path.remove(children.BOOT)
-    journal = Journal(request.journals, os.getpid())
+    os.makedirs(request.journals, exist_ok=True)
+    witness.set_rules(f"{request.journals}.rules", rules_for(request, _compilations_in_cpp(request)))
+    journal = Journal(os.getpid())
     try:
         signal.signal(END_SIGNAL, lambda *_: journal.end())
-        record_crashes(journal.descriptor)
         journal.enter("run")
         if request.cache == "warm":
             _fill_cache(request_path)
@@ -61,6 +62,14 @@ def run(request_path: str | os.PathLike[str]) -> None:
         raise SystemExit(1) from None
     finally:
         journal.enter("exit")
+
+
+def _compilations_in_cpp(request: Request) -> int | None:
+    if not (request.compile_only and request.repro["kind"] == "command"):
+        return None
+    from .cpp_source import most_compilations, sources_in
+
+    return most_compilations(sources_in(request.work))
 
 
 def _run_repro(request: Request, journal: Journal) -> None:

@@ -9,12 +9,15 @@ import importlib
 import sys
 from typing import Sequence
 
+from . import witness
+
 _SPARED = ("numpy", "torch", "sympy", "mpmath")
 
 
 def preload(modules: Sequence[str]) -> None:
     """Call it before any of the repro has run: what exists by its end is never collected."""
     gc.disable()
+    witness.library()
     atexit.register(_spare_libraries)  # First in, so it runs last.
     for name in ("farm_harness.main", *modules):
         _import(name)

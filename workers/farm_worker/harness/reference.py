@@ -21,8 +21,8 @@ from .made_up import POSITIVE, TYPICAL, InputSet, further_sets, input_set
 from .model import Runner, results_of
 from .observer import Observer
 from .ports import Port, reshaped, shapes_asked
-from .redirection import PRECISION
 from .request import Obstacle
+from .rules import PRECISION
 
 _ONNX_DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 _ONNX_QUANTIZED = re.compile(rb"uantizeLinear|QLinear(?:Conv|MatMul)|(?:MatMul|Conv)Integer|MatMulNBits")

@@ -105,6 +105,7 @@ def _call_recorded(journal: Journal, place: str, function: Function, *args: Any)
 def _record_caught(journal: Journal, allowance: Any, error: Exception) -> None:
     """Takes each error of OpenVINO. Whether the repro caught it, and printed it, is seen afterwards."""
     with journal.own_work():
+        journal.note(records_errors=True)
         # A callback's error that reaches a `wait` is no longer lost in its thread.
         journal.retract(getattr(error, _KEY, ""))
         if next(allowance, None) is None or own_code.expects_error(own_code.current_stack()):
