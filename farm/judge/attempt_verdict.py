@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from farm.judge.bundled import build_used, other_openvino
 from farm.judge.companions import mismatched_companion
 from farm.judge.evidence import failed_too_early, machine_need, nothing_ran, only_lacked_a_user, unmet_need
 from farm.judge.failures import caused_by, failure_in
@@ -46,6 +47,8 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
         return error(Code.QUOTED, text=observation.fault)
     if observation.obstacle:
         return untestable(Code.QUOTED, text=observation.obstacle)
+    if other := other_openvino(setup, criteria, observation):
+        return other
     # An error in reading or converting a model is the same on any device.
     stage = observation.raised.stage if observation.raised else observation.stage
     if (device := observation.witness.needs_device) and stage not in (Stage.READ, Stage.CONVERT):
@@ -67,7 +70,9 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     # Reading and converting need no device.
     witnessed = witness.touched or (witness.called and not witness.hidden_work and setup.traits.own_program)
     remarks = (*finding.remarks, *_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
-    finding = finding.model_copy(update={"witnessed": witnessed, "build": witness.build, "remarks": remarks})
+    finding = finding.model_copy(
+        update={"witnessed": witnessed, "build": build_used(observation), "remarks": remarks}
+    )
     return with_outputs(finding, observation, criteria) if finding.verdict.tested else finding
 
 

@@ -30,6 +30,8 @@ class Criteria(Record):
     lines: KnownLines = KnownLines()
     """The farm's own, on top of the built-in ones."""
     metric: Metric | None = None
+    across_package: str | None = None
+    """The package whose versions are the columns. It may bring its own OpenVINO."""
 
 
 class Column(Record):

@@ -36,6 +36,8 @@ class Code(StrEnum):
     OTHER_CAUSE = auto()
     # What ran is not what the cell stands for.
     OTHER_PRECISION = auto()
+    BUNDLED_OPENVINO = auto()
+    OTHER_OPENVINO = auto()
     RAN_ON_CPU = auto()
     NEEDS_DEVICE = auto()
     LACKS_OWN_DEVICE = auto()

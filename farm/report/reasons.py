@@ -47,6 +47,15 @@ SENTENCES = {
         "the repro asks for the {device}, and this farm has only a virtual one. The model compiles there, "
         "but no result can be checked. To test only that it compiles, write `check: compile`"
     ),
+    Code.BUNDLED_OPENVINO: (
+        "{package} {release} ran its own OpenVINO {version}, not the cell's. "
+        "Remove `openvino` from the job, list versions of {package} under `packages`, "
+        "and set `across: {package}`"
+    ),
+    Code.OTHER_OPENVINO: (
+        "the repro ran OpenVINO {version} from {path}, not the cell's. "
+        "Let it use the installed one, or write `openvino: none`"
+    ),
     Code.RAN_ON_CPU: "the model ran on the CPU, not on the cell's device",
     Code.DEVICE_UNUSED: 'the repro never used {device}. If it names "CPU", add `replace: CPU`',
     Code.FAILED_BEFORE_DEVICE: (

@@ -25,6 +25,8 @@ from farm.records.setup import PrepareRepro, Setup
 MOST_CELLS = 100_000
 MOST_ENTRIES = 2_000_000
 """Each row is stored with its own list of files and settings."""
+_BRINGS_OPENVINO = "onnxruntime-openvino"
+"""It runs its own copy, so rows for several versions of OpenVINO would all test the same."""
 
 _Axes = dict[str, Sequence[Any]]
 """Values by axis. A version's is a Column; any other is the value of the field that it sets."""
@@ -50,7 +52,7 @@ def freeze(
         across=across,
         columns=tuple(columns),
         rows=made,
-        criteria=job.criteria,
+        criteria=job.criteria.replace(across_package=across if across in job.packages else None),
         repeat=job.repeat,
         prepare=_prepare(job, versions, cpu),
         cpu=cpu,
@@ -64,7 +66,8 @@ def _version_axes(
     """In the order in which they are tried for `across`."""
     axes = {}
     if not any(each.openvino for each in job.sets):
-        axes["openvino"] = versions.openvino(job.openvino or ["last 5"])
+        default = "latest" if _BRINGS_OPENVINO in job.packages else "last 5"
+        axes["openvino"] = versions.openvino(job.openvino or [default])
     if job.sets:
         axes["sets"] = versions.sets()
     if job.drivers:
