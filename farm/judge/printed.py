@@ -25,6 +25,7 @@ _READ_UNASKED = 1 << 16
 
 _OF_A_LIBRARY = re.compile(
     r"\[ ?(?:WARN(?:ING)?|DEBUG) ?\]|\S+:\d+: \w*Warning: |WARNING:|(?:onednn|dnnl)_verbose|farm: "
+    r"|[IW]\d{4} \d\d:\d\d:|.{0,40}\[[IVW]:onnxruntime:|.{0,40}: [IW] \S+\.cc:\d+\]"  # C++ loggers.
     r"|.{0,200}\d%\|.{0,200}\| "  # A progress bar.
 )
 _TIME_UNIT = r"[mnuµμ]?s|m?secs?|(?:milli|micro|nano)?seconds?|min(?:ute)?s?|fps"
@@ -39,6 +40,7 @@ _INCIDENTAL = [
         (r"\b((?:openvino|ov|major)\W{1,4})20[2-9]\d(?:\.\d+)?\b", r"\1<version>"),
         (r"((?<![a-z])(?:version|build(?:[ _]number)?|minor)\W{1,4})\d[\w.+-]*", r"\1<version>"),
         (r"(?<![\w/<>.)\]-])(?:/[\w.+@~<>-]+){2,}/?", "<path>"),
+        (r"(\.(?:cc|cpp|hpp|py):)\d+", r"\1<line>"),
         (r"\b0x[0-9a-f]{6,}\b", "<address>"),
         (r"\b\d{4}-\d\d-\d\d(?!\d)|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
         (rf"{_FIGURE} ?(?:{_TIME_UNIT}|[a-z]{{1,12}}(?:/| per )s(?:ec(?:ond)?)?)\b", "<time>"),

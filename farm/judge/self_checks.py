@@ -8,8 +8,8 @@ from farm.judge.outputs import LIMITS
 from farm.judge.printed import NUMBER
 from farm.records.printed import Printed
 
-_FAR = 100
-"""Times the tolerance. farm does not know the size of the values, so only a gross difference counts."""
+# farm does not know the size of the values, so only a gross difference counts.
+_GROSS_IN_F32, _GROSS_OTHERWISE = 0.01, 0.5
 _DIFFERENCE = re.compile(
     r"(?<![a-z])(?:diff(?:erence)?|err(?:or)?|deviation|mismatch(?:es)?|r?mse|mae)(?![a-z])"
     rf"(?: (?:vs|to|from|with|between|against)\b[^:=,;\d]{{0,30}})?"
@@ -50,4 +50,5 @@ def _agrees(value: str, tolerance: float) -> bool | None:
     size = abs(float(value))
     if size <= LIMITS["f32"]:
         return True
-    return None if size < _FAR * max(tolerance, LIMITS["f32"]) else False
+    gross = _GROSS_IN_F32 if tolerance <= LIMITS["f32"] else max(_GROSS_OTHERWISE, tolerance)
+    return None if size < gross else False

@@ -49,6 +49,8 @@ def codes(finding):
         ("compile_time=12", "compile_time=13"),
         ("Latency (ms): 3.5\n41 tokens/s", "Latency (ms): 9.5\n12 tokens/s"),
         ("2026-01-02 14:03:59,123 start", "2026-01-03 09:00:01,456 start"),
+        ("caught core.cpp:126", "caught core.cpp:131"),
+        ("a", "2026-01-02 14:03:59.1 [W:onnxruntime:, session_state.cc:1327] Some nodes\na"),
         ("peak 212 MB", "peak 250 MB"),
         ("[0.1234567 1.       ]", "[0.1234568 1.0000001]"),
         ("max diff 1.2e-07", "max diff 0.0"),
@@ -184,3 +186,9 @@ def test_a_script_that_prints_a_gross_difference_fails_if_another_version_prints
 )
 def test_a_printed_difference_that_proves_nothing_fails_no_cell(before, after):
     assert verdicts(printing(before, after, setup=UNASKED)[0]) == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(("diff", "verdict"), [("0.1", "pass"), ("1", "fail")])
+def test_a_lower_precision_may_explain_a_larger_difference(diff, verdict):
+    decision, _ = printing("diff: 0", f"diff: {diff}", setup=UNASKED, witness=RAN.replace(precision="bf16"))
+    assert verdicts(decision) == ["pass", verdict]
