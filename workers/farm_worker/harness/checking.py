@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 from .ambiguity import random_outputs, tied_outputs
 from .arrays import expected_outputs, reference_sets
 from .comparison import ComparedOutput, Sensitivity, changes, differs, measured, rounding_step, sensitivities
 from .made_up import LARGE, InputSet
+from .model_runner import Runner
 from .observer import Observer
 from .request import Obstacle
-
-if TYPE_CHECKING:
-    from .model import Runner
 
 _TIE_STEPS = 4
 """Scores that lie within this many rounding errors of each other may come in either order."""

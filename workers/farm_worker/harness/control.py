@@ -9,7 +9,7 @@ import numpy as np
 
 from .comparison import compare
 from .made_up import MadeUp
-from .model import Runner
+from .model_runner import Runner
 from .observer import Observer
 
 _LIMIT = 0.05

@@ -10,7 +10,7 @@ from typing import Any, Collection, Tuple
 from .arrays import given_inputs, save_arrays
 from .graphs import NumberedGraph, count_operations
 from .made_up import InputSet
-from .model import Runner, names_of, ports_of
+from .model_runner import Runner, names_of, ports_of
 from .observer import Observer
 from .ports import is_static
 from .request import Obstacle, Request

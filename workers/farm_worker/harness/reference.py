@@ -18,7 +18,7 @@ from .comparison import ComparedOutput, Infer, measured, without_noise
 from .dataflow import onnx_dataflow
 from .feeds import Feeds
 from .made_up import POSITIVE, TYPICAL, InputSet, further_sets, input_set
-from .model import Runner, results_of
+from .model_runner import Runner, results_of
 from .observer import Observer
 from .ports import Port, reshaped, shapes_asked
 from .request import Obstacle

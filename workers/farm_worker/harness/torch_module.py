@@ -17,7 +17,7 @@ from .checking import Checker
 from .comparison import ComparedOutput, differs, measured, rounding_step, sensitivities
 from .made_up import TYPICAL, InputSet, OpenInput, input_set
 from .memory import sample_repetitions
-from .model import Runner, in_bursts, names_of, ports_of
+from .model_runner import Runner, in_bursts, names_of, ports_of
 from .observer import Observer
 from .ports import Port, is_static, reshaped, shapes_asked
 from .request import Obstacle, Request
