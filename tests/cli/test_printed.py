@@ -5,6 +5,7 @@ import pytest
 from farm.job.read.job_file import load_job
 from farm.records.errors import InputError
 from tests.support.command import farm, farm_json, verdicts, write_job
+from tests.support.nightlies import BAD, GOOD
 
 VERSIONS = "openvino: [2026.4.1, 2026.5.0]\n"
 SECRET = "correct-horse-battery"
@@ -61,3 +62,19 @@ def test_a_mistake_is_explained_at_its_line(tmp_path, text, says):
     with pytest.raises(InputError) as caught:
         load_job(write_job(tmp_path, text))
     assert says in caught.value.cause and caught.value.place.line == 2
+
+
+def test_a_night_tells_a_new_text_once(settings, nightlies, receiver, tmp_path):
+    script = "import openvino as ov\nprint('old' if ov.get_version() < '2024.3' else 'new', ov.get_version())"
+    farm("nightly", "add", write_job(tmp_path, "check: stdout", script))
+    nightlies.publish(GOOD, 2)
+    nights = []
+    for day in (3, 4):
+        nightlies.publish(BAD, day)
+        nights += farm_json("nightly", "run")["nights"]
+    (change,) = nights[0]["other_changes"]
+    assert change["diff"] == ["- old <version>", "+ new <version>"]
+    assert [(night["status"], night["notes"]) for night in nights] == [("failing", []), ("passed", [])]
+    assert nights[1]["other_changes"] == nights[1]["fixes"] == []
+    (message,) = receiver.messages
+    assert "new <version> (before: old <version>)" in message["message"]
