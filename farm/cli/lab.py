@@ -49,12 +49,8 @@ def serve(
     from farm_web.server import listen, run_server
 
     def lab_fleet(coordinator: Coordinator) -> LabFleet:
-        return LabFleet(
-            coordinator.store,
-            coordinator.active,
-            lease=timedelta(seconds=lease),
-            patience=timedelta(seconds=patience),
-        )
+        store, active = coordinator.store, coordinator.active
+        return LabFleet(store, active, lease=timedelta(seconds=lease), patience=timedelta(seconds=patience))
 
     _log_to_stderr()
     settings = records.read_settings()
@@ -98,9 +94,8 @@ def worker(
     if network is False and not settings.sandbox:
         raise records.InputError("--no-network needs the sandbox, and FARM_SANDBOX is off.")
     _log_to_stderr()
-    host = farm_worker.offered_host(
-        settings, farm_worker.WorkerOptions(tuple(device or ()), slots, bool(network), indexes)
-    )
+    offer = farm_worker.WorkerOptions(tuple(device or ()), slots, bool(network), indexes)
+    host = farm_worker.offered_host(settings, offer)
     with suppress(KeyboardInterrupt), closing(farm_worker.Agent(settings, host, passes)) as agent:
         agent.run()
 
@@ -110,9 +105,7 @@ def status(json: JsonFlag = False) -> None:
     """Show each worker, what it runs, and what waits."""
     found = ask(operations.lab.lab_status)
     if json:
-        print_json(
-            {"workers": [cli.lab_json.worker_json(one) for one in found.workers], "queue": found.queue}
-        )
+        print_json({"workers": [*map(cli.lab_json.worker_json, found.workers)], "queue": found.queue})
         return
     _print_workers(*found.workers)
     if found.queue:
@@ -152,19 +145,13 @@ def _print_workers(*workers: "WorkerStatus") -> None:
     if not workers:
         print("No worker has joined yet. `farm worker` starts one.")
         return
-    print_table(
-        ("worker", "device", "state", "running"),
-        (
-            (
-                worker.host.name,
-                f"{one.device.name} ({one.device.id})" if one.device.exclusive else one.device.name,
-                f"{one.state}: {one.reason}" if one.reason else one.state,
-                ", ".join(f"{cell.version} of run {cell.run}" for cell in one.running),
-            )
-            for worker in workers
-            for one in worker.devices
-        ),
-    )
+    rows = []
+    for worker in workers:
+        for one in worker.devices:
+            device = f"{one.device.name} ({one.device.id})" if one.device.exclusive else one.device.name
+            running = ", ".join(f"{cell.version} of run {cell.run}" for cell in one.running)
+            rows.append((worker.host.name, device, one.condition, running))
+    print_table(("worker", "device", "state", "running"), rows)
 
 
 def _log_to_stderr() -> None:

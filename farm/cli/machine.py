@@ -20,19 +20,11 @@ def devices(json: JsonFlag = False) -> None:
     if json:
         print_json({"devices": [cli.lab_json.device_json(host.name, one) for host, one in found]})
         return
-    print_table(
-        ("device", "what it is", "drivers", "host", "state"),
-        (
-            (
-                one.device.name,
-                one.device.title,
-                ", ".join(driver.name for driver in one.device.drivers),
-                host.name,
-                f"{one.state}: {one.reason}" if one.reason else one.state,
-            )
-            for host, one in found
-        ),
-    )
+    rows = []
+    for host, one in found:
+        drivers = ", ".join(driver.name for driver in one.device.drivers)
+        rows.append((one.device.name, one.device.title, drivers, host.name, one.condition))
+    print_table(("device", "what it is", "drivers", "host", "state"), rows)
     if not all(one.device.mode.runs_kernels for _, one in found):
         print("\nA virtual GPU compiles kernels but never runs them.")
 

@@ -1,17 +1,20 @@
 """Commands for jobs that run on each new nightly build."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from farm import cli, records
 from farm.cli import options
-from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.output import JsonFlag, print_json, print_result, print_table, say
 from farm.cli.session import ask, open_farm
 from farm.coordinator import operations
 from farm.report.gates import FailOn
 from farm.report.text import plain
+
+if TYPE_CHECKING:
+    from farm.records.nightly import WatchedJob
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run jobs on each new nightly build.")
 
@@ -38,13 +41,9 @@ def add(
         added = farm.ask(operations.nightly.add_watch, loaded.job, DEFAULT_SCHEDULE if at is None else at)
     for warning in added.warnings:
         say(warning)
-    if given.json:
-        print_json(added)
-    else:
-        when = f"{added.due:%Y-%m-%d %H:%M} UTC"
-        print(
-            plain(f"Added {added.job}. `farm serve` runs it next at {when}; `farm nightly run` does so now.")
-        )
+    when = f"{added.due:%Y-%m-%d %H:%M} UTC"
+    told = f"Added {added.job}. `farm serve` runs it next at {when}; `farm nightly run` does so now."
+    print_result(added, plain(told), json=given.json)
 
 
 @app.command("list")
@@ -56,18 +55,12 @@ def list_(json: JsonFlag = False) -> None:
     elif not watches:
         print("No job runs nightly. Add one with `farm nightly add job.yaml`.")
     else:
-        print_table(
-            ("job", "at", "next (UTC)", "last night", "status", "version", "run"),
-            (
-                (one.job, one.at, f"{one.due:%m-%d %H:%M}")
-                + (
-                    (f"{last.started:%m-%d}", last.status.words, last.version, last.run)
-                    if (last := one.last)
-                    else ()
-                )
-                for one in watches
-            ),
-        )
+        print_table(("job", "at", "next (UTC)", "last night", "status", "version", "run"), map(_row, watches))
+
+
+def _row(watch: "WatchedJob") -> tuple[object, ...]:
+    row, last = (watch.job, watch.at, f"{watch.due:%m-%d %H:%M}"), watch.last
+    return (*row, f"{last.started:%m-%d}", last.status.words, last.version, last.run) if last else row
 
 
 @app.command()
@@ -113,8 +106,5 @@ def run(
     nights = [one.night for one in closed]
     if junit:
         junit.write_text(render_nights_junit(nights), encoding="utf-8")
-    if json:
-        print_json({"nights": nights})
-    else:
-        print("\n\n".join(map(render_night, nights)))
+    print_result({"nights": nights}, "\n\n".join(map(render_night, nights)), json=json)
     raise typer.Exit(night_exit_code(nights, fail_on))

@@ -31,6 +31,14 @@ def print_json(value: object) -> None:
     print(to_json(value, indent=2, inf_nan_mode="strings", ensure_ascii=True).decode())
 
 
+def print_result(value: object, text: str, *, json: bool) -> None:
+    """The value for `--json`, and otherwise the text."""
+    if json:
+        print_json(value)
+    else:
+        print(text)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.table import Column, Table
 

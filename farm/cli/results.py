@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from farm.cli.output import JsonFlag, print_json, print_table
 from farm.cli.session import ask, open_farm
 from farm.coordinator import operations
 from farm.records.formats import Format
+
+if TYPE_CHECKING:
+    from farm.records.report import RunListing
 
 
 def runs(
@@ -25,21 +28,7 @@ def runs(
     elif not found.runs:
         print("No runs yet. Start one with `farm submit job.yaml`.")
     else:
-        print_table(
-            ("run", "job", "kind", "state", "started", "cells", "changes"),
-            (
-                (
-                    one.run,
-                    one.job,
-                    one.kind,
-                    one.state,
-                    f"{one.created.astimezone():%m-%d %H:%M}",
-                    _counted(one.verdict_counts),
-                    _counted(one.change_counts),
-                )
-                for one in found.runs
-            ),
-        )
+        print_table(("run", "job", "kind", "state", "started", "cells", "changes"), map(_row, found.runs))
 
 
 def report(
@@ -74,6 +63,11 @@ def log(run: options.RunId, cell: options.CellId, json: JsonFlag = False) -> Non
         cli.following.print_log(farm, detail, text if json else sys.stdout)
     if json:
         print_json({"run": run, "cell": detail.cell, "log": text.getvalue()})
+
+
+def _row(run: "RunListing") -> tuple[object, ...]:
+    counts = map(_counted, (run.verdict_counts, run.change_counts))
+    return run.run, run.job, run.kind, run.state, f"{run.created.astimezone():%m-%d %H:%M}", *counts
 
 
 def _counted(counts: dict[str, int]) -> str:

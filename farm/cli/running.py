@@ -6,7 +6,7 @@ import typer
 
 from farm import cli
 from farm.cli import options
-from farm.cli.output import JsonFlag, print_json, say
+from farm.cli.output import JsonFlag, print_result, say
 from farm.cli.session import ask, open_farm
 from farm.coordinator import operations
 
@@ -72,7 +72,4 @@ def rerun(
 def cancel(run: options.RunId, json: JsonFlag = False) -> None:
     """Stop a run, keeping what has finished."""
     header = ask(operations.runs.cancel, run)
-    if json:
-        print_json(header)
-    else:
-        print(f"Run {run} is {header.state}.")
+    print_result(header, f"Run {run} is {header.state}.", json=json)

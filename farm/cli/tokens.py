@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from farm import records
-from farm.cli.output import JsonFlag, print_json, print_table, say
+from farm.cli.output import JsonFlag, print_json, print_result, print_table, say
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -29,10 +29,7 @@ def create(
 
     with _database() as connection:
         secret = add_token(connection, name, TokenRole(role))
-    if json:
-        print_json({"name": name, "role": role, "token": secret})
-    else:
-        print(secret)
+    print_result({"name": name, "role": role, "token": secret}, secret, json=json)
 
 
 @app.command("list")

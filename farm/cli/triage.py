@@ -7,7 +7,7 @@ import typer
 
 from farm import cli, records
 from farm.cli import options
-from farm.cli.output import JsonFlag, print_json, say
+from farm.cli.output import JsonFlag, print_result, say
 from farm.cli.session import Farm, ask, open_farm
 from farm.coordinator import operations
 
@@ -70,10 +70,8 @@ def match(
 
     pasted = Pasted(text=cli.pasted.read_pasted(file))
     found = ask(operations.triage.match, pasted)
-    if json:
-        print_json(found)
-    else:
-        print("\n\n".join(map(_told, found.matches)) or "No stored job has this failure.")
+    told = "\n\n".join(map(_told, found.matches)) or "No stored job has this failure."
+    print_result(found, told, json=json)
 
 
 def _reduction_of(farm: Farm, run: int, cell: int | None, budget: str | None) -> int:

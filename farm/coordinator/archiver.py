@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from farm.coordinator.active_runs import ActiveRuns
 from farm.coordinator.background import Background
-from farm.records.builds import Build, Channel, KeptBuild, Wheel
+from farm.records.builds import Build, Channel, KeptBuild, Wheel, read_kept
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.runs import NightlyGoal, Run
 from farm.store.builds import Used, builds_of_run, builds_rested_on, builds_under_way
@@ -55,7 +55,7 @@ class Archiver:
             since = self._store.link.require().since
         except InputError:
             return 0
-        if not (archived := self._archive.builds(since)):
+        if not (archived := [one.build for one in read_kept(self._archive.root, since)]):
             return 0
         with self._store.read() as connection:
             needed = {*builds_under_way(connection), *builds_rested_on(connection)}

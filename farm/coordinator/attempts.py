@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from farm.records.builds import Environment
 from farm.records.files import File
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Claim, Work
-from farm.records.runs import AttemptState, Queued, Run
+from farm.records.runs import AttemptState, Run
 from farm.records.secrets import Secrets
 from farm.records.setup import Check, Setup
 from farm.records.verdicts import Finding, Verdict
@@ -152,8 +152,8 @@ class _Outlook:
 
     def __init__(self, active: ActiveRuns, connection: Connection) -> None:
         self._active, self._connection = active, connection
-        self._head = cache(self._read_head)
-        self._siblings = cache(self._count_siblings)
+        self._head = cache(partial(queue.head_of, connection, runs=list(active.targets), limit=_LOOK_AHEAD))
+        self._siblings = cache(partial(queue.count_siblings, connection, most=_MOST_SIBLINGS))
 
     def work(self, claimed: StoredAttempt, setup: Setup) -> Work:
         return Work(
@@ -175,9 +175,3 @@ class _Outlook:
         keys = list(others.values())[:_MOST_UPCOMING]
         setups = cells.load_setups(self._connection, keys)
         return (*(setups[key].environment for key in keys), *self._active.upcoming.get(claimed.run, ()))
-
-    def _read_head(self, lane: str) -> list[Queued]:
-        return queue.head_of(self._connection, lane, list(self._active.targets), _LOOK_AHEAD)
-
-    def _count_siblings(self, run: int, environment: str) -> int:
-        return queue.count_siblings(self._connection, run, environment, _MOST_SIBLINGS)

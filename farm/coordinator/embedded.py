@@ -37,9 +37,8 @@ class EmbeddedFleet:
     def hosts(self, named: Collection[str] | None) -> list[Host]:
         # Devices that earlier jobs named stay listed, as their attempts may still be waiting.
         with self._describing:
-            host = describe_host(
-                self._store.settings, named=None if named is None else {*self._known, *named}
-            )
+            names = None if named is None else {*self._known, *named}
+            host = describe_host(self._store.settings, named=names)
             self._known = {device.name for device in host.devices}
             self._ready = [WorkerState(host)]
         return [host]

@@ -53,7 +53,7 @@ class Planner:
             with self._background.guarded():
                 if run not in self._active:
                     self._forget(run)
-                elif time.monotonic() >= self._rest_until.get(run, 0) or not self._has_queued(run):
+                elif not self._can_wait(run):
                     self.advance(run)
         if any(run in self._active.unplanned for run in changed):
             time.sleep(_PAUSE)
@@ -107,13 +107,10 @@ class Planner:
             waiting |= {stored[key].setup_key or "" for key, counted in tallies.items() if counted.open}
             self._offer_named_hosts(connection, run, [*stored.values(), *wanted.values()], waiting)
             queue.cancel_attempts(connection, [one.attempt for t in tallies.values() for one in t.needless])
-            busy = (
-                needed
-                or any(counted.open for counted in tallies.values())
-                or not self._lets_end(connection, run)
-            )
+            busy = needed or any(counted.open for counted in tallies.values())
+            done = not busy and self._lets_end(connection, run)
             begun = state is RunState.RUNNING or any(counted.counted for counted in tallies.values())
-            next_state = RunState.DONE if not busy else RunState.RUNNING if begun else state
+            next_state = RunState.DONE if done else RunState.RUNNING if begun else state
             if next_state is not state:
                 runs.move_run(connection, run.id, next_state, expected=[state])
         self._active.upcoming[run.id] = decision.upcoming
@@ -128,9 +125,8 @@ class Planner:
         if named and run.id in self._active:
             self._active.add(run.id, named)
 
-    def _has_queued(self, run: int) -> bool:
-        with self._store.read() as connection:
-            return queue.has_queued(connection, run)
+    def _can_wait(self, run: int) -> bool:
+        return time.monotonic() < self._rest_until.get(run, 0) and self._store.query(queue.has_queued, run)
 
     def _forget(self, run: int) -> None:
         for by_run in (self._active.unplanned, self._active.upcoming, self._rest_until):

@@ -38,8 +38,5 @@ def blaming(place: Place | None) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(_sentence(str(error)), place) from None
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "?")) else f"{text}."
+        text = str(error)
+        raise InputError(text if text.endswith((".", "?")) else f"{text}.", place) from None

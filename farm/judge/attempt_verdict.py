@@ -70,9 +70,7 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     # Reading and converting need no device.
     witnessed = witness.touched or (witness.called and not witness.hidden_work and setup.traits.own_program)
     remarks = (*finding.remarks, *_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
-    finding = finding.model_copy(
-        update={"witnessed": witnessed, "build": build_used(observation), "remarks": remarks}
-    )
+    finding = finding.replace(witnessed=witnessed, build=build_used(observation), remarks=remarks)
     return with_outputs(finding, observation, criteria) if finding.verdict.tested else finding
 
 
@@ -138,9 +136,9 @@ def _other_cause(setup: Setup, observation: Observation, failure: Finding, log: 
 def _marked(failure: Finding | None, bug: Bug, log: str) -> Finding | None:
     line = line_with_bug(bug, log)
     if failure is None:
-        return None if line is None else caused_by(Kind.LOG, line).model_copy(update={"matches_bug": True})
+        return None if line is None else caused_by(Kind.LOG, line).replace(matches_bug=True)
     matches = line is not None or line_with_bug(bug, failure.message or "") is not None
-    return failure.model_copy(update={"matches_bug": matches})
+    return failure.replace(matches_bug=matches)
 
 
 def _success(setup: Setup, observation: Observation) -> Finding:

@@ -58,9 +58,8 @@ def blamed_on_inputs(failure: Finding, observation: Observation, criteria: Crite
     risks = _EXPLAINED_BY.get(failure.kind, {Risk.INDEX, Risk.CONTROL})
     if suspects := [one for one in failed.inputs if risks & set(one.risks)]:
         return untestable(Code.MADE_UP_VALUES, inputs=_named(suspects), message=failure.message)
-    if failure.kind not in WRONG_NUMBERS and (
-        suspects := [one for one in failed.inputs if Risk.SIZE in one.risks]
-    ):
+    suspects = [one for one in failed.inputs if Risk.SIZE in one.risks]
+    if suspects and failure.kind not in WRONG_NUMBERS:
         return untestable(Code.MADE_UP_SIZE, inputs=_named(suspects), message=failure.message)
     wrong = (check for check in output_checks(observation, criteria) if check.kind)
     if failure.kind is Kind.MISMATCH and all(check.output.follows_inputs for check in wrong):

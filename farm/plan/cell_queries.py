@@ -6,7 +6,7 @@ controls after it. The answer is `pending` until all of that has run.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
 from farm.judge.chance import is_steady
@@ -47,7 +47,7 @@ class _Ready:
 
     def at(self, row: Row, column: Column) -> Setup:
         """Of a cell that can run."""
-        setup = row.model_copy(update={"setup": self.setup}).setup_at(column)
+        setup = row.replace(setup=self.setup).setup_at(column)
         assert setup is not None
         return setup
 
@@ -116,9 +116,7 @@ class CellQueries:
         key, ready = _rerun_key(point, swap), self._ready_rows[point[0]]
         assert isinstance(ready, _Ready)
         setup = swap.apply(self._setup(*point))
-        answer = self.requests.ask(Role.PROBE, setup, attempts, key=key)
-        finding = self._after_controls(answer.finding, ready, lambda: setup, None)
-        return CellAnswer(finding, answer.observation, answer.cell)
+        return self._ask_with_controls(setup, ready, attempts, key)
 
     def add_cause(self, row: int, cause: OtherCause) -> None:
         """From now on, the row's cells that have this failure get their findings from reruns."""
@@ -134,7 +132,7 @@ class CellQueries:
 
     def remark(self, code: Code, **data: object) -> None:
         remarks = (*self.summary.remarks, Reason.of(code, **data))
-        self.summary = self.summary.model_copy(update={"remarks": remarks})
+        self.summary = self.summary.replace(remarks=remarks)
 
     def remark_on(self, point: Point, code: Code, **data: object) -> None:
         self._remarks[point].append(Reason.of(code, **data))
@@ -145,9 +143,7 @@ class CellQueries:
         ready = alone if is_timed(setup) else self._make_ready(setup)
         if isinstance(ready, Finding):
             return CellAnswer(ready, None, None)
-        answer = self.requests.ask(Role.PROBE, ready.setup, attempts)
-        finding = self._after_controls(answer.finding, ready, lambda: ready.setup, None)
-        return CellAnswer(finding, answer.observation, answer.cell)
+        return self._ask_with_controls(ready.setup, ready, attempts, None)
 
     def decide(self, steps: Mapping[int, list[Step]] | None = None) -> Decision:
         """Steps default to those along each whole row."""
@@ -155,7 +151,7 @@ class CellQueries:
             steps = {row: steps_along(findings) for row, findings in self.rows.items()}
         for point, remarks in self._remarks.items():
             finding = self.rows[point[0]][point[1]]
-            finding = finding.model_copy(update={"remarks": (*finding.remarks, *remarks)})
+            finding = finding.replace(remarks=(*finding.remarks, *remarks))
             self.requests.set_finding(_key(point), Role.MATRIX, point, finding)
         failed = self._prepared.cell if self._prepared and self._prepare_failed(self._prepared) else None
         facts = {
@@ -163,9 +159,7 @@ class CellQueries:
             "references": tuple(self._sources),
             "failed_prepare": failed,
         }
-        return Decision(
-            self.requests.by_key, steps, self.summary.model_copy(update=facts), tuple(self.upcoming)
-        )
+        return Decision(self.requests.by_key, steps, self.summary.replace(**facts), tuple(self.upcoming))
 
     def _cell(self, point: Point, attempts: int) -> Finding:
         row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]
@@ -190,6 +184,10 @@ class CellQueries:
                 if (finding := cause.verdict(first, rerun)) is not first:
                     self._swaps[point] = (*self._swaps.get(point, ()), cause.swap)
         return finding
+
+    def _ask_with_controls(self, setup: Setup, ready: _Ready, attempts: int, key: str | None) -> CellAnswer:
+        answer = self.requests.ask(Role.PROBE, setup, attempts, key=key)
+        return replace(answer, finding=self._after_controls(answer.finding, ready, lambda: setup, None))
 
     def _source(self, point: Point) -> str:
         return _rerun_key(point, self._swaps[point][-1]) if point in self._swaps else _key(point)
@@ -225,7 +223,7 @@ class CellQueries:
         if not finding.verdict.bad:
             return finding
         if ready.disputed and finding.kind is Kind.MISMATCH:
-            finding = finding.model_copy(update={"disputed": True})
+            finding = finding.replace(disputed=True)
         failed = setup()
         if failed.environment.openvino is None or finding.kind is Kind.LEAK:
             return finding
@@ -244,7 +242,7 @@ class CellQueries:
                 return untestable(Code.PREPARE_FAILED, cause=finding.cause)
             if prepared.observation is None:
                 return pending(Code.AWAITS_PREPARE)
-            setup = setup.model_copy(update={"files": setup.files | prepared.observation.artifacts})
+            setup = setup.replace(files=setup.files | prepared.observation.artifacts)
         if setup.compile_only or Check.OUTPUTS not in setup.checks:
             return _Ready(setup)
         if setup.expect or setup.traits.reference:

@@ -4,14 +4,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from itertools import takewhile
 
-from farm.judge.chance import (
-    MOST_ATTEMPTS,
-    SIGNIFICANT,
-    attempts_to_trust,
-    by_chance,
-    is_steady,
-    may_be_random,
-)
+from farm.judge import chance
 from farm.judge.changes import CONFIRMATIONS, change_between, same_failure
 from farm.plan.attribution import attribute, name_suspects
 from farm.plan.cell_queries import CellQueries
@@ -85,8 +78,8 @@ class _Repeats:
             and any(self._failures([self._failing]))
         )
         """False for what a build gains or loses, and for timings, which have statistics of their own."""
-        self.steady = all(is_steady(self._attempts([side])) for side in self._sides)
-        self._most = MOST_REPEATS if cells[self._other].verdict.good else MOST_ATTEMPTS
+        self.steady = all(chance.is_steady(self._attempts([side])) for side in self._sides)
+        self._most = MOST_REPEATS if cells[self._other].verdict.good else chance.MOST_ATTEMPTS
 
     def status(self) -> _Status:
         if any(others := self._failures([self._other])):
@@ -121,7 +114,7 @@ class _Repeats:
         """Nothing in the run has varied, and this failure is not of a sort that tends to."""
         queries, row = self._queries, self._row
         return queries.is_steady and not any(
-            may_be_random(
+            chance.may_be_random(
                 queries.matrix.rows[row].setup, self._cells[side], queries.evidence(row, side).observation
             )
             for side in self._sides
@@ -132,7 +125,7 @@ class _Repeats:
         without, within = (self._failures(self._stretch(side)) for side in (self._other, self._failing))
         # Once other cells of the run have varied, these two may well be steady by luck.
         lucky = self.steady and not self._queries.is_steady
-        return by_chance(without, within) <= (SIGNIFICANT / 10 if lucky else SIGNIFICANT)
+        return chance.by_chance(without, within) <= (chance.SIGNIFICANT / 10 if lucky else chance.SIGNIFICANT)
 
     def _passes_needed(self) -> int:
         """Cells further out show that there is a change. Only this one shows that it lies here."""
@@ -141,7 +134,7 @@ class _Repeats:
         if not failed:
             return CONFIRMATIONS
         # Half as many again as for one build, because every cell of a row has its chance of a lucky streak.
-        return attempts_to_trust(sum(failed) / len(failed), final=True) * 3 // 2
+        return chance.attempts_to_trust(sum(failed) / len(failed), final=True) * 3 // 2
 
     def _failures(self, columns: Iterable[int]) -> list[bool]:
         """For each attempt, whether it had the failure that makes the change. Beside a pass, any will do."""

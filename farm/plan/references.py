@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from farm.plan.requests import CellAnswer, Requests
 from farm.records.axes import MODEL_AXES
@@ -38,6 +39,11 @@ def find_reference(
         return _Search(requests, setup, cpu).best(releases)
     except _NotYetError as wait:
         return wait.finding
+
+
+def model_fields(setup: Setup) -> dict[str, Any]:
+    """The fields that decide what its model computes."""
+    return {name: getattr(setup, name) for name in ("files", "folder", "inputs", "input_set", *MODEL_AXES)}
 
 
 def expecting(setup: Setup, file: File) -> Setup:
@@ -86,9 +92,8 @@ class _Search:
         for build in builds:
             answer = self._run(Method.CPU, Environment(openvino=build), expect)
             seen = answer.observation
-            ran = (
-                seen and seen.exit_code == 0 and answer.finding.verdict.tested if expect else _outputs(answer)
-            )
+            compared = seen and seen.exit_code == 0 and answer.finding.verdict.tested
+            ran = compared if expect else _outputs(answer)
             if ran and seen and not any(output.nans for output in seen.outputs):
                 return build, answer
         return None
@@ -99,14 +104,10 @@ class _Search:
             repro=ReferenceRepro(model=self._model, method=method),
             environment=environment,
             target=self.cpu,
-            files=asked.files,
-            folder=asked.folder,
             precision=Precision.F32 if method is Method.CPU else None,
-            inputs=asked.inputs,
-            input_set=asked.input_set,
             timeout=min(asked.timeout, _EVALUATE_SECONDS) if method is Method.EVALUATE else asked.timeout,
             memory=asked.memory,
-            **asked.axis_values(MODEL_AXES),
+            **model_fields(asked),
         )
         answer = self.requests.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
         if answer.finding.verdict is Verdict.PENDING:

@@ -54,6 +54,10 @@ class DeviceStatus(Record):
     reason: str = ""
     running: tuple[RunningCell, ...] = ()
 
+    @property
+    def condition(self) -> str:
+        return f"{self.state}: {self.reason}" if self.reason else self.state
+
 
 class WorkerStatus(Record):
     host: Host

@@ -61,9 +61,7 @@ class Change(Record):
         if rest["type"] is not ChangeType.CHANGED:
             # Beside a real failure, a cell that only prints something else is the side that works.
             works = {"verdict": Verdict.PASS, "signature": None, "message": None}
-            before, after = (
-                c.model_copy(update=works) if c.only_prints_otherwise else c for c in (before, after)
-            )
+            before, after = (c.replace(**works) if c.only_prints_otherwise else c for c in (before, after))
         failing = after if after.lacks or (after.verdict.bad and not before.lacks) else before
         quoted = failing.why and failing.why.data.get("message")
         suspects = [one for one in after.remarks if one.code is Code.OTHER_SUSPECTS and before.verdict.tested]

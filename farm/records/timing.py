@@ -87,9 +87,8 @@ def _differs(times: Times, smallest_change: float) -> bool | None:
     if len(times) >= OBVIOUS_PAIRS:
         if max(changes) < smallest_change:
             return False
-        if (ratios[0] > OBVIOUS_RATIO or ratios[-1] < 1 / OBVIOUS_RATIO) and median(
-            changes
-        ) >= smallest_change:
+        far_apart = ratios[0] > OBVIOUS_RATIO or ratios[-1] < 1 / OBVIOUS_RATIO
+        if far_apart and median(changes) >= smallest_change:
             return True
     first = _direction(times[:SERIES], smallest_change)
     if first == 0:

@@ -136,7 +136,7 @@ class Finding(Record):
         return self.help is not None and earlier.verdict.tested and earlier.help is None
 
     def remarking(self, code: Code, **data: object) -> Self:
-        return self.model_copy(update={"remarks": (*self.remarks, Reason.of(code, **data))})
+        return self.replace(remarks=(*self.remarks, Reason.of(code, **data)))
 
 
 def untestable(code: Code, **data: object) -> Finding:

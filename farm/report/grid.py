@@ -24,27 +24,29 @@ class Look:
     name: str
     symbol: str
     meaning: str
+    style: str = "dim"
+    """In a terminal."""
 
 
 VERDICT_LOOKS = {
-    Verdict.PASS: Look("pass", "✓", "pass"),
-    Verdict.COMPILES: Look("compiles", "○", "compiles, not run"),
-    Verdict.FAIL: Look("fail", "✗", "fail"),
-    Verdict.FLAKY: Look("flaky", "~", "flaky"),
+    Verdict.PASS: Look("pass", "✓", "pass", "green"),
+    Verdict.COMPILES: Look("compiles", "○", "compiles, not run", "cyan"),
+    Verdict.FAIL: Look("fail", "✗", "fail", "red"),
+    Verdict.FLAKY: Look("flaky", "~", "flaky", "yellow"),
     Verdict.UNTESTABLE: Look("untestable", "·", "untestable"),
-    Verdict.ERROR: Look("error", "!", "lab error"),
+    Verdict.ERROR: Look("error", "!", "lab error", "bold magenta"),
     Verdict.PENDING: Look("pending", "…", "pending"),
     Verdict.CANCELLED: Look("cancelled", "–", "cancelled"),
 }
-OTHER = Look("other", "?", "fails, but not with the job's bug")
-DISPUTED = Look("disputed", "≠", "differs from a disputed reference")
-PRINTS_OTHERWISE = Look("disputed", "≠", "prints something else")
+OTHER = Look("other", "?", "fails, but not with the job's bug", "yellow")
+DISPUTED = Look("disputed", "≠", "differs from a disputed reference", "yellow")
+PRINTS_OTHERWISE = Look("disputed", "≠", "prints something else", "yellow")
 CHANGE_LOOKS = {
-    ChangeType.REGRESSED: Look("regressed", "▼", "regressed"),
-    ChangeType.FIXED: Look("fixed", "▲", "fixed"),
-    ChangeType.CHANGED: Look("changed", "◆", "changed"),
-    ChangeType.GAINED: Look("gained", "△", "gained"),
-    ChangeType.LOST: Look("lost", "▽", "lost"),
+    ChangeType.REGRESSED: Look("regressed", "▼", "regressed", "bold red"),
+    ChangeType.FIXED: Look("fixed", "▲", "fixed", "bold green"),
+    ChangeType.CHANGED: Look("changed", "◆", "changed", "bold yellow"),
+    ChangeType.GAINED: Look("gained", "△", "gained", "bold green"),
+    ChangeType.LOST: Look("lost", "▽", "lost", "bold red"),
 }
 
 

@@ -4,14 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from jinja2 import (
-    BaseLoader,
-    ChoiceLoader,
-    Environment,
-    FileSystemBytecodeCache,
-    PackageLoader,
-    StrictUndefined,
-)
+import jinja2
 from markupsafe import Markup
 
 from farm.records.report import CellDetail, RunReport
@@ -23,21 +16,23 @@ from farm.report.logs import cause_line
 from farm.report.plot import plots_of
 from farm.report.text import counted, one_line, plain
 
-_LOADER = PackageLoader("farm.report")
+_LOADER = jinja2.PackageLoader("farm.report")
 
 
-def environment(extra_loader: BaseLoader | None = None, cache: Path | None = None) -> Environment:
+def environment(
+    extra_loader: jinja2.BaseLoader | None = None, cache: Path | None = None
+) -> jinja2.Environment:
     """The extra loader's templates come first, and can extend base.html and import macros.html.
 
     `cache` is a folder for compiled templates: compiling them takes longer than rendering a usual page.
     """
     if cache:
         cache.mkdir(parents=True, exist_ok=True)
-    jinja = Environment(
-        loader=ChoiceLoader([extra_loader, _LOADER]) if extra_loader else _LOADER,
-        bytecode_cache=FileSystemBytecodeCache(str(cache)) if cache else None,
+    jinja = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([extra_loader, _LOADER]) if extra_loader else _LOADER,
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache)) if cache else None,
         autoescape=True,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_printable,
@@ -77,7 +72,7 @@ def render_page(
 
 def asset(name: str) -> Markup:
     """The text of a style sheet or script that lies among the templates."""
-    return Markup(_LOADER.get_source(Environment(), name)[0])
+    return Markup(_LOADER.get_source(jinja2.Environment(), name)[0])
 
 
 def is_web_link(text: str | None) -> bool:

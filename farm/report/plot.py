@@ -54,18 +54,10 @@ def _plot(title: str, ratios: Sequence[tuple[Cell, Ratio]]) -> Plot:
         # Logarithmic, so that twice as slow and twice as fast are equally far from the middle.
         return round((TOP + BOTTOM) / 2 - math.log(ratio, reach) * (BOTTOM - TOP) / 2, 1)
 
-    points = (
-        Point(
-            cell,
-            ratio,
-            duration(ratio.seconds),
-            round(100 * (place + 0.5) / len(ratios), 2),
-            *map(height, (ratio.ratio, ratio.low, ratio.high)),
-        )
-        for place, (cell, ratio) in enumerate(ratios)
-    )
-    return Plot(
-        title,
-        tuple((height(one), f"{one:.{3 if one > 1 else 2}g}×") for one in (reach, 1, 1 / reach)),
-        tuple(points),
-    )
+    points = []
+    for place, (cell, ratio) in enumerate(ratios):
+        x = round(100 * (place + 0.5) / len(ratios), 2)
+        y, low, high = map(height, (ratio.ratio, ratio.low, ratio.high))
+        points.append(Point(cell, ratio, duration(ratio.seconds), x, y, low, high))
+    ticks = tuple((height(one), f"{one:.{3 if one > 1 else 2}g}×") for one in (reach, 1, 1 / reach))
+    return Plot(title, ticks, tuple(points))

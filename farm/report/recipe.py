@@ -144,11 +144,8 @@ def _model_program(setup: Setup, model: str, made_up: InputSet | None) -> list[s
             "    values = np.random.RandomState(seed).random_sample(shape) * 2 - 1",
             "    inputs.append(np.asarray(values).astype(port.get_element_type().to_dtype()))",
         ]
-    compare = (
-        f"  # compare with {_path(setup, setup.expect)!r}"
-        if setup.expect and setup.expect != REFERENCE
-        else ""
-    )
+    expect = setup.expect if setup.expect != REFERENCE else None
+    compare = f"  # compare with {_path(setup, expect)!r}" if expect else ""
     return [*lines, f"print(list(compiled(inputs).values())){compare}"]
 
 

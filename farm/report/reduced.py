@@ -98,12 +98,11 @@ def _public(setup: Setup, redactor: Redactor) -> Setup:
     """With only those variables and properties that a Markdown comment would show as they are."""
     env = {name: value for name, value in setup.env.items() if is_public_variable(name, value)}
     config = {name: value for name, value in setup.config.items() if not is_secret_name(name)}
-    return setup.replace(
-        **{
-            field: {name: value for name, value in values.items() if redactor.code(value) == value}
-            for field, values in (("env", env), ("config", config))
-        }
-    )
+
+    def unredacted(values: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in values.items() if redactor.code(value) == value}
+
+    return setup.replace(env=unredacted(env), config=unredacted(config))
 
 
 def _comment(text: str) -> str:

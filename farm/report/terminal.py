@@ -14,32 +14,15 @@ from farm.report.answer.statements import Statement, Topic
 from farm.report.grid import CHANGE_LOOKS, VERSION, Grid, GridRow, Slot, lay_out
 from farm.report.text import one_line
 
-_STYLES = {
-    "pass": "green",
-    "compiles": "cyan",
-    "fail": "red",
-    "flaky": "yellow",
-    "other": "yellow",
-    "disputed": "yellow",
-    "error": "bold magenta",
-    "regressed": "bold red",
-    "fixed": "bold green",
-    "changed": "bold yellow",
-    "gained": "bold green",
-    "lost": "bold red",
-    "incomplete": "bold yellow",
-    "failing": "bold red",
-    "working": "green",
-    "control": "bold",
-    "builds": "bold",
+_BULLETS = {Topic(change): (look.symbol, look.style) for change, look in CHANGE_LOOKS.items()} | {
+    Topic.INCOMPLETE: ("!", "bold yellow"),
+    Topic.ERROR: ("!", "bold magenta"),
+    Topic.CONTROL: ("!", "bold"),
+    Topic.FAILING: ("✗", "bold red"),
+    Topic.WORKING: ("-", "green"),
+    Topic.BUILDS: (" ", "bold"),
 }
-_BULLETS = {Topic(change): look.symbol for change, look in CHANGE_LOOKS.items()} | {
-    Topic.INCOMPLETE: "!",
-    Topic.ERROR: "!",
-    Topic.CONTROL: "!",
-    Topic.FAILING: "✗",
-    Topic.BUILDS: " ",
-}
+"""Each with the style of the sentence's first words."""
 _NARROWEST_MARGIN = 18
 
 
@@ -95,7 +78,7 @@ def _matrix(grid: Grid, console: Console) -> Iterator[Text]:
         yield Text()
     legend = Text()
     for look in grid.legend:
-        entry = Text.assemble((look.symbol, _STYLES.get(look.name, "dim")), (f" {look.meaning}   ", "dim"))
+        entry = Text.assemble((look.symbol, look.style), (f" {look.meaning}   ", "dim"))
         if legend and len(legend) + len(entry) > console.width + 3:
             yield legend
             legend = Text()
@@ -107,12 +90,12 @@ def _names(line: GridRow) -> tuple[str, ...]:
     return (one_line(line.device), f"  {one_line(line.rest)}") if line.rest else (one_line(line.device),)
 
 
-def _header(grid: Grid, room: int) -> _Header:
+def _header(grid: Grid, available: int) -> _Header:
     """The most explicit one that fits."""
     labels = [one_line(heading.label) for heading in grid.headings]
     for words in (True, False):
         whole = _Header((grid.across,), [(label,) for label in labels], spacing=2, words=words)
-        if sum(_widths(grid, whole, range(len(labels)))) <= room:
+        if sum(_widths(grid, whole, range(len(labels)))) <= available:
             return whole
     versions = [match.groups("") for label in labels if (match := VERSION.fullmatch(label))]
     if len(versions) < len(labels):
@@ -140,12 +123,12 @@ def _widths(grid: Grid, header: _Header, band: range) -> list[int]:
     return list(widths.values())
 
 
-def _bands(grid: Grid, header: _Header, room: int) -> Iterator[range]:
+def _bands(grid: Grid, header: _Header, available: int) -> Iterator[range]:
     """Columns that don't fit go on below, under a header of their own."""
     start, total = 0, len(header.stacks)
     while start < total:
-        stop = min(total, start + max(1, room // 2))
-        while stop > start + 1 and sum(_widths(grid, header, range(start, stop))) > room:
+        stop = min(total, start + max(1, available // 2))
+        while stop > start + 1 and sum(_widths(grid, header, range(start, stop))) > available:
             stop -= 1
         yield range(start, stop)
         start = stop
@@ -172,22 +155,20 @@ def _band(grid: Grid, header: _Header, band: range, margin: int) -> Iterator[Tex
         for place in band:
             slot = line.slots[place]
             mark = slot.mark if slot else None
-            text.append(
-                (mark.symbol if mark else "").rjust(header.spacing), _STYLES[mark.name] if mark else None
-            )
-            style = _STYLES.get(slot.look.name, "dim") if slot else None
+            text.append((mark.symbol if mark else "").rjust(header.spacing), mark.style if mark else None)
+            style = slot.look.style if slot else None
             text.append(header.show(slot).ljust(widths[place] - header.spacing), style)
         yield text
 
 
 def _sentence(statement: Statement, console: Console) -> Iterator[Text]:
-    style = _STYLES.get(statement.topic, "")
+    bullet, style = _BULLETS.get(statement.topic, ("-", ""))
     code = one_line(statement.cause or "") if statement.code else ""
     text = Text(str(statement).removesuffix(code))
     text.stylize(style, 0, len(one_line(statement.lead)))
     lines = [text] if statement.link else text.wrap(console, min(console.width, 110) - 2, overflow="fold")
     for number, line in enumerate(lines):
-        yield Text.assemble(("  " if number else f"{_BULLETS.get(statement.topic, '-')} ", style), line)
+        yield Text.assemble(("  " if number else f"{bullet} ", style), line)
     if code:
         yield Text(f"    {code}")
 

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from farm.records.builds import KEPT_RECORD, Build, KeptBuild, Wheel, read_kept
+from farm.records.builds import KEPT_RECORD, Build, KeptBuild, Wheel
 from farm.records.files import describe_file
 
 
@@ -38,10 +38,6 @@ class BuildArchive:
             with path.open("rb") as stream:
                 os.fsync(stream.fileno())
             path.replace(folder / name)
-
-    def builds(self, since: float) -> list[Build]:
-        """Those that were added after a time."""
-        return [archived.build for archived in read_kept(self.root, since)]
 
     def remove(self, build: Build) -> int:
         """Gives the bytes freed."""

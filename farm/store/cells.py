@@ -70,18 +70,7 @@ def add_cells(connection: Connection, run: int, new: Sequence[StoredCell]) -> di
     """Their ids, by key."""
     ids: dict[str, int] = {}
     for batch in batches(new):
-        rows = [
-            {
-                "run_id": run,
-                "key": cell.key,
-                "role": cell.role,
-                "row_index": cell.point and cell.point[0],
-                "column_index": cell.point and cell.point[1],
-                "version": cell.version,
-                **_changeable(cell),
-            }
-            for cell in batch
-        ]
+        rows = [{"run_id": run, **_fixed(cell), **_changeable(cell)} for cell in batch]
         ids |= {row.key: row.id for row in insert_numbered(connection, cells, rows, "key")}
     return ids
 
@@ -134,6 +123,17 @@ def replace_changes(connection: Connection, run: int, new: Collection[StoredChan
     connection.execute(delete(changes).where(changes.c.run_id == run))
     if rows := [{"run_id": run, **asdict(one)} for one in new]:
         connection.execute(insert(changes), rows)
+
+
+def _fixed(cell: StoredCell) -> dict[str, Any]:
+    row, column = cell.point or (None, None)
+    return {
+        "key": cell.key,
+        "role": cell.role,
+        "row_index": row,
+        "column_index": column,
+        "version": cell.version,
+    }
 
 
 def _changeable(cell: StoredCell) -> dict[str, Any]:

@@ -5,26 +5,12 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import sqlalchemy as sa
 from pydantic_core import to_json
-from sqlalchemy import (
-    CTE,
-    URL,
-    Column,
-    Connection,
-    Row,
-    Table,
-    create_engine,
-    event,
-    func,
-    inspect,
-    make_url,
-    select,
-    text,
-)
+from sqlalchemy import Connection, Table
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 import farm_migrations
@@ -44,8 +30,8 @@ _BATCH = 500
 class Database:
     def __init__(self, settings: Settings) -> None:
         try:
-            url = make_url(
-                settings.database_url or URL.create("sqlite", database=str(settings.home / "farm.db"))
+            url = sa.make_url(
+                settings.database_url or sa.URL.create("sqlite", database=str(settings.home / "farm.db"))
             )
             if url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
                 raise ArgumentError
@@ -60,8 +46,8 @@ class Database:
             """Where it is, without secrets. It stays the same when FARM_HOME is moved as a whole."""
             if self.name not in ("", ":memory:") and "uri" not in url.query:
                 _create_private(path)
-            self.engine = create_engine(url, connect_args={"timeout": _WAIT_SECONDS}, max_overflow=-1)
-            event.listen(self.engine, "connect", _tune_sqlite)
+            self.engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS}, max_overflow=-1)
+            sa.event.listen(self.engine, "connect", _tune_sqlite)
         else:
             self.name = url.render_as_string(hide_password=True)
             host = url.host or url.query.get("host") or ""
@@ -70,7 +56,7 @@ class Database:
             # No ping before each use: after a restart, the first error renews the whole pool.
             # Nothing is prepared: a plan made while a table was small would read all of it for ever.
             options = {"connect_timeout": 10, "prepare_threshold": None}
-            self.engine = create_engine(url, pool_size=12, max_overflow=40, connect_args=options)
+            self.engine = sa.create_engine(url, pool_size=12, max_overflow=40, connect_args=options)
         # SQLite's own wait for the write lock sleeps in steps, which this process's threads can be spared.
         self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
         self._migrate(settings.home)
@@ -146,7 +132,7 @@ def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[
 
 def insert_numbered(
     connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], known_by: str
-) -> Sequence[Row[Any, int]]:
+) -> Sequence[sa.Row[Any, int]]:
     """Inserts one row or more. Gives each one's value in a column, with its new id."""
     statement, values = _insert(connection, table, rows)
     return connection.execute(statement.returning(table.c[known_by], table.c.id), values).all()
@@ -170,22 +156,20 @@ def _insert_from_json(table: Table, names: tuple[str, ...]) -> Any:
 
     source = f"SELECT {', '.join(f'given.{name}' for name in names)} "
     source += f"FROM json_populate_recordset(NULL::{table.name}, CAST(:rows AS json)) AS given"
-    return postgresql.insert(table).from_select(names, text(source).columns(*(table.c[n] for n in names)))
+    return postgresql.insert(table).from_select(names, sa.text(source).columns(*(table.c[n] for n in names)))
 
 
-def distinct_values(column: Column[Any], *which: Any) -> CTE:
+def distinct_values(column: sa.Column[Any], *which: Any) -> sa.CTE:
     """As `value`, and then a NULL. Leaps through an index, all of which DISTINCT would read."""
-    first = select(func.min(column).label("value")).where(column.is_not(None), *which)
+    first = sa.select(sa.func.min(column).label("value")).where(column.is_not(None), *which)
     found = first.cte(recursive=True)
-    after = select(first.where(column > found.c.value).scalar_subquery()).where(found.c.value.is_not(None))
+    after = sa.select(first.where(column > found.c.value).scalar_subquery()).where(found.c.value.is_not(None))
     return found.union_all(after)
 
 
 def batches(values: Sequence[T], size: int = _BATCH) -> Iterator[list[T]]:
     """A statement takes only so many values."""
-    remaining = iter(values)
-    while batch := list(islice(remaining, size)):
-        yield batch
+    return (list(values[start : start + size]) for start in range(0, len(values), size))
 
 
 def storable(ids: Sequence[int]) -> list[int]:
@@ -194,9 +178,9 @@ def storable(ids: Sequence[int]) -> list[int]:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not sa.inspect(connection).has_table("alembic_version"):
         return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+    return connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar()
 
 
 def _create_private(path: Path) -> None:

@@ -62,6 +62,7 @@ class Placement:
 def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
     """Numbers them from the head of their lane, so that runs take turns however long the queue is."""
     rank = -run.priority
+    shared = {"run_id": run.id, "rank": rank, "state": AttemptState.QUEUED, "reusable": False}
     turns: dict[str, int] = {}
     for batch in batches(needed):
         query = select(setups.c.key, setups.c.lane, setups.c.environment)
@@ -71,21 +72,9 @@ def enqueue(connection: Connection, run: Run, needed: Sequence[Needed]) -> None:
         for one in batch:
             _, lane, environment = found[one.setup_key]
             turns[lane] = turns[lane] + 1 if lane in turns else _head_turn(connection, lane, rank)
-            rows.append(
-                {
-                    "run_id": run.id,
-                    "cell_id": one.cell,
-                    "setup_key": one.setup_key,
-                    "ordinal": one.ordinal,
-                    "state": AttemptState.QUEUED,
-                    "lane": lane,
-                    "environment": environment,
-                    "rank": rank,
-                    "turn": turns[lane],
-                    "avoid": one.avoid,
-                    "reusable": False,
-                }
-            )
+            what = {"cell_id": one.cell, "setup_key": one.setup_key, "ordinal": one.ordinal}
+            where = {"lane": lane, "environment": environment, "turn": turns[lane], "avoid": one.avoid}
+            rows.append(shared | what | where)
         added = insert_numbered(connection, attempts, rows, "cell_id")
         add_links(connection, [(cell, attempt, None) for cell, attempt in added])
 

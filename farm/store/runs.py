@@ -38,13 +38,8 @@ def add_run(connection: Connection, job: Job, matrix: Matrix, goal: Goal, *, fre
 
 def load_run(connection: Connection, run: int) -> Run:
     row = _one(connection, run, runs.c.priority, runs.c.fresh, runs.c.goal, runs.c.matrix)
-    return Run(
-        id=run,
-        priority=row.priority,
-        fresh=row.fresh,
-        goal=TypeAdapter(Goal).validate_json(row.goal),
-        matrix=Matrix.model_validate_json(row.matrix),
-    )
+    goal, matrix = TypeAdapter[Goal](Goal).validate_json(row.goal), Matrix.model_validate_json(row.matrix)
+    return Run(id=run, priority=row.priority, fresh=row.fresh, goal=goal, matrix=matrix)
 
 
 def load_job(connection: Connection, run: int) -> Job:
@@ -92,9 +87,8 @@ def move_run(connection: Connection, run: int, to: RunState, *, expected: Collec
 
 def hold_run(connection: Connection, run: int) -> RunState:
     """Keeps others from cancelling, resuming or planning the run until the transaction ends."""
-    return RunState(
-        connection.scalar(select(runs.c.state).where(runs.c.id == run).with_for_update(key_share=True))
-    )
+    query = select(runs.c.state).where(runs.c.id == run)
+    return RunState(connection.scalar(query.with_for_update(key_share=True)))
 
 
 def hold_runs_of(connection: Connection, job: str) -> None:

@@ -3,32 +3,20 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    DateTime,
-    Dialect,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-    text,
-)
+import sqlalchemy as sa
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, Text
 
 
-class Moment(TypeDecorator[datetime]):
+class Moment(sa.TypeDecorator[datetime]):
     """A time in UTC. SQLite would hand it back without its zone."""
 
-    impl = DateTime(timezone=True)
+    impl = sa.DateTime(timezone=True)
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.astimezone(UTC)
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
 
 
@@ -42,10 +30,10 @@ def required(name: str, *details: Any) -> Column[Any]:
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
     """Migrations also give it `postgresql_where`, which here would import that dialect for every command."""
-    return Index(name, *columns, sqlite_where=text(where))
+    return Index(name, *columns, sqlite_where=sa.text(where))
 
 
-metadata = MetaData(
+metadata = sa.MetaData(
     naming_convention={
         "ix": "ix_%(column_0_N_label)s",
         "uq": "uq_%(table_name)s_%(column_0_N_name)s",
@@ -54,12 +42,16 @@ metadata = MetaData(
     }
 )
 
+
+def table(name: str, *parts: Column[Any] | Index) -> sa.Table:
+    return sa.Table(name, metadata, *parts)
+
+
 UNRECORDED = "finished IS NOT NULL AND (recorded IS NULL OR recorded <> finished)"
 """Runs whose end the history has yet to take in."""
 
-runs = Table(
+runs = table(
     "runs",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("name", Text),
     required("kind", Text),
@@ -80,20 +72,18 @@ runs = Table(
     partial_index("ix_runs_unrecorded", "id", where=UNRECORDED),
 )
 
-setups = Table(
+setups = table(
     "setups",
-    metadata,
     Column("key", Text, primary_key=True),
     required("lane", Text),
     required("environment", Text),
     required("setup", Text),
 )
 
-hosts = Table("hosts", metadata, Column("key", Text, primary_key=True), required("host", Text))
+hosts = table("hosts", Column("key", Text, primary_key=True), required("host", Text))
 
-cells = Table(
+cells = table(
     "cells",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("run_id", ForeignKey("runs.id")),
     required("key", Text),
@@ -118,9 +108,8 @@ QUEUED = "state = 'queued'"
 UNDER_WAY = "state IN ('sent', 'running')"
 """Spelled out in queries as in the indexes: a database won't use a partial index for a bound value."""
 
-attempts = Table(
+attempts = table(
     "attempts",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("run_id", ForeignKey("runs.id")),
     required("cell_id", ForeignKey("cells.id")),
@@ -147,26 +136,23 @@ attempts = Table(
 )
 
 # Runs share attempts, and each judges them by its own criteria.
-links = Table(
+links = table(
     "links",
-    metadata,
     Column("cell_id", ForeignKey("cells.id"), primary_key=True),
     Column("attempt_id", ForeignKey("attempts.id"), primary_key=True),
     Column("finding", Text),
 )
 
-changes = Table(
+changes = table(
     "changes",
-    metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("before_cell", ForeignKey("cells.id"), primary_key=True),
     Column("after_cell", ForeignKey("cells.id"), primary_key=True),
     required("type", Text),
 )
 
-tokens = Table(
+tokens = table(
     "tokens",
-    metadata,
     Column("hash", Text, primary_key=True),
     required("name", Text),
     required("role", Text),
@@ -174,35 +160,31 @@ tokens = Table(
     Column("revoked", Moment),
 )
 
-logins = Table(
+logins = table(
     "logins",
-    metadata,
     Column("hash", Text, primary_key=True),
     required("token_hash", ForeignKey("tokens.hash")),
     required("expires", Moment),
 )
 
-workers = Table(
+workers = table(
     "workers",
-    metadata,
     Column("name", Text, primary_key=True),
     required("session", Text),
     required("seen", Moment),
     required("host", Text),
 )
 
-holds = Table(
+holds = table(
     "closures",
-    metadata,
     Column("worker", Text, primary_key=True),
     Column("device", Text, primary_key=True),
     Column("state", Text, primary_key=True),
     required("closure", Text),
 )
 
-watches = Table(
+watches = table(
     "watches",
-    metadata,
     Column("name", Text, primary_key=True),
     Column("issue", Text),
     required("schedule", Text),
@@ -211,9 +193,8 @@ watches = Table(
     required("job", Text),
 )
 
-nights = Table(
+nights = table(
     "nights",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("watch", ForeignKey("watches.name")),
     required("status", Text),
@@ -222,9 +203,8 @@ nights = Table(
     Index("ix_nights_status", "status"),
 )
 
-notices = Table(
+notices = table(
     "notices",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("watch", ForeignKey("watches.name")),
     required("key", Text),
@@ -235,12 +215,11 @@ notices = Table(
 )
 
 # One row: which file store this database belongs to. A move to another URL raises the generation.
-stores = Table("stores", metadata, Column("id", Text, primary_key=True), required("generation", Integer))
+stores = table("stores", Column("id", Text, primary_key=True), required("generation", Integer))
 
 # The name that each repro got when it was sent without one.
-repros = Table(
+repros = table(
     "repros",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("job", Text),
     required("stem", Text),
@@ -252,9 +231,8 @@ repros = Table(
 )
 
 # The history. These three derive from ended runs.
-results = Table(
+results = table(
     "results",
-    metadata,
     Column("job", Text, primary_key=True),
     Column("version", Text, primary_key=True),
     Column("row", Text, primary_key=True),
@@ -271,9 +249,8 @@ results = Table(
     partial_index("ix_results_signature", "signature", "version", where="signature IS NOT NULL"),
 )
 
-news = Table(
+news = table(
     "news",
-    metadata,
     Column("id", Integer, primary_key=True),
     required("key", Text),
     required("job", Text),
@@ -283,9 +260,8 @@ news = Table(
     Index("ix_news_job", "job", "id"),
 )
 
-sightings = Table(
+sightings = table(
     "sightings",
-    metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("signature", Text, primary_key=True),
     required("job", Text),

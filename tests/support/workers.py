@@ -22,6 +22,11 @@ FORKED = "'farm_forkserver' in open('/proc/self/cmdline').read()"
 """True in a repro that a fork server started."""
 
 
+def ended_well(work, seen, log):
+    """Stands in for the judge."""
+    return seen.exit_code == 0 and seen.ending == "exited" and not (seen.fault or seen.obstacle)
+
+
 class Bench:
     """It is the worker's Link too."""
 
@@ -32,7 +37,7 @@ class Bench:
         folder.mkdir(parents=True, exist_ok=True)
         self.waiting, self.finished, self.fetched = {}, {}, []
         self.environment = Environment()
-        self.worker = Worker(settings, self.host, self)
+        self.worker = Worker(settings, self.host, self, ended_well)
         self._numbers = itertools.count(1)
         self._threads = ThreadPoolExecutor(8)
 

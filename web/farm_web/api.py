@@ -23,7 +23,7 @@ health_router = APIRouter(include_in_schema=False)
 
 @health_router.get("/healthz")
 def health(request: Request) -> dict[str, bool]:
-    with request.app.state.coordinator.store.read() as connection:
+    with request.app.state.coordinator.store.database.read() as connection:
         connection.exec_driver_sql("SELECT 1")
     return {"ok": True}
 

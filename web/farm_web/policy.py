@@ -47,12 +47,8 @@ class ServerAddress:
         """Browsers send one of these with every write. Other clients send neither, and hold no cookies."""
         if site := headers.get("sec-fetch-site"):
             return site not in ("same-origin", "none")
-        origin = headers.get("origin")
-        return origin not in (
-            None,
-            self.public_origin,
-            *(f"{s}://{headers.get('host')}" for s in ("http", "https")),
-        )
+        own = (f"{scheme}://{headers.get('host')}" for scheme in ("http", "https"))
+        return headers.get("origin") not in (None, self.public_origin, *own)
 
 
 def _host_name(host: str) -> str:

@@ -12,7 +12,6 @@ from farm.records.hosts import Host
 from farm.records.observation import Observation
 from farm.records.protocol import Link, Passes, Work
 from farm.records.settings import Settings
-from farm_worker.attempt.doubts import ended_well
 from farm_worker.attempt.faults import full_disk
 from farm_worker.attempt.runner import Attempt
 from farm_worker.attempt.timing_pairs import observe_pairs
@@ -28,7 +27,7 @@ logger = logging.getLogger(__name__)
 class Worker:
     """Every method may be called from any thread."""
 
-    def __init__(self, settings: Settings, host: Host, link: Link, passes: Passes = ended_well) -> None:
+    def __init__(self, settings: Settings, host: Host, link: Link, passes: Passes) -> None:
         self.environments = Environments(settings, sandboxed=host.sandboxed)
         self.host = host
         """Its owner may replace it when devices or drivers come and go."""

@@ -76,9 +76,8 @@ class LabFleet:
         self.under_way = frozenset(one.attempt for one in under_way)
         known = dict(self.by_name)
         troubled = {name for name, one in known.items() if one.trouble}
-        self._requeue(
-            [one.attempt for one in under_way if one.worker in troubled and one.state is AttemptState.SENT]
-        )
+        unclaimed = [one for one in under_way if one.state is AttemptState.SENT]
+        self._requeue([one.attempt for one in unclaimed if one.worker in troubled])
         if self._has_listened_for_a_lease():
             heard = {n: one.holding for n, one in known.items() if one.silence() < self.lease.total_seconds()}
             for one in lapsed(under_way, heard, now()):

@@ -49,10 +49,8 @@ def checks_for(
 def diagnose(checks: Sequence[Setup], done: Sequence[Checked], *, proven: bool) -> Diagnosis:
     """`proven` says that the device has been seen to work with one of the checks' builds."""
     findings = [judge_attempt(one.setup, Criteria(), one.observation, one.log) for one in done]
-    if any(
-        found.verdict.good and not one.observation.gpu_resets
-        for one, found in zip(done, findings, strict=True)
-    ):
+    tries = zip(done, findings, strict=True)
+    if any(found.verdict.good and not one.observation.gpu_resets for one, found in tries):
         return Diagnosis(well=True)
     if len(done) < len(checks):
         return Diagnosis(next=checks[len(done)])

@@ -13,18 +13,9 @@ from farm.coordinator.lab.fleet import LabFleet
 from farm.coordinator.lab.quarantine import examine
 from farm.coordinator.lab.wheels import store_local_wheel
 from farm.coordinator.worker_state import WorkerState
+from farm.records import messages
 from farm.records.access import ConflictError, ForbiddenError
 from farm.records.lab import Hold, State
-from farm.records.messages import (
-    AttemptResult,
-    Checkup,
-    Grant,
-    Heartbeat,
-    Hello,
-    Orders,
-    ResultReply,
-    Welcome,
-)
 from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION, Claim
 from farm.records.runs import AttemptState
@@ -68,36 +59,36 @@ class WorkerApi:
             )
         return worker
 
-    def hello(self, hello: Hello) -> Welcome:
+    def hello(self, hello: messages.Hello) -> messages.Welcome:
         host = hello.host.replace(name=self._name, online=True)
         self._store.change(workers.save_worker, host, self._session)
         self._fleet.by_name[self._name] = WorkerState(host, self._session, now(), online_until=0)
         logger.info("%s joined, offering %s.", self._name, [device.name for device in host.devices])
-        return Welcome(
+        return messages.Welcome(
             name=self._name,
             broker_url=self._store.settings.broker_url or "",
             heartbeat_seconds=min(self._fleet.lease.total_seconds() / 10, _LONGEST_HEARTBEAT),
         )
 
-    def heartbeat(self, beat: Heartbeat) -> Orders:
+    def heartbeat(self, beat: messages.Heartbeat) -> messages.Orders:
         """Needs no database, so it can be answered at once. `stop` holds what `confirm` has yet to check."""
         worker = self.state()
         worker.hear(beat, online_for=self._fleet.longest_silence)
-        return Orders(stop=tuple(beat.holding - self._fleet.under_way), check=self._due(worker))
+        return messages.Orders(stop=tuple(beat.holding - self._fleet.under_way), check=self._due(worker))
 
-    def confirm(self, orders: Orders) -> Orders:
+    def confirm(self, orders: messages.Orders) -> messages.Orders:
         """Spares attempts that have only just begun. A lost one is stopped, as its device is reassigned."""
         found = self._store.query(attempts.load_attempts, orders.stop)
         stop = tuple(id for id in orders.stop if id not in found or not found[id].state.open)
         return orders.replace(stop=stop)
 
-    def goodbye(self, beat: Heartbeat) -> Orders:
+    def goodbye(self, beat: messages.Heartbeat) -> messages.Orders:
         self.state().hear(beat, online_for=0)
         with self._store.write() as connection:
             left = {one.attempt for one in queue.under_way(connection, self._name)} - beat.holding
             queue.requeue(connection, list(left), (AttemptState.SENT, AttemptState.RUNNING))
         logger.info("%s left.", self._name)
-        return Orders()
+        return messages.Orders()
 
     def allow_download(self, attempt: int, sha256: str) -> None:
         stored, setup = self._own(attempt)
@@ -115,16 +106,16 @@ class WorkerApi:
         if self._own(attempt)[0].state not in AWAITED:
             raise ForbiddenError(f"attempt {attempt} is over.")
 
-    def checkup(self, checkup: Checkup) -> ResultReply:
+    def checkup(self, checkup: messages.Checkup) -> messages.ResultReply:
         self.state().checked[checkup.device] = time.monotonic()
         quarantine = self._quarantines().get(checkup.device)
         if quarantine is None:
-            return ResultReply()
+            return messages.ResultReply()
         diagnosis = health.diagnose(quarantine.checks, checkup.checks, proven=True)
         if diagnosis.well:
             self._store.change(workers.lift_hold, self._name, checkup.device, State.QUARANTINED)
             logger.info("%s on %s is well again.", checkup.device, self._name)
-        return ResultReply(check=diagnosis.next)
+        return messages.ResultReply(check=diagnosis.next)
 
     def _own(self, attempt: int) -> tuple[StoredAttempt, Setup]:
         self.state()
@@ -145,15 +136,15 @@ class WorkerApi:
 
 def take_claims(
     store: Store, active: ActiveRuns, lease: timedelta, claims: Sequence[tuple[WorkerState, Claim]]
-) -> list[Grant]:
+) -> list[messages.Grant]:
     """Claims and results are most of a lab's traffic, so those of all workers are taken many at a time."""
     works = Attempts(store, active).grant([(worker.host.name, claim) for worker, claim in claims], lease)
-    return [Grant(work=work) for work in works]
+    return [messages.Grant(work=work) for work in works]
 
 
 def take_results(
-    store: Store, active: ActiveRuns, results: Sequence[tuple[WorkerState, AttemptResult]]
-) -> list[ResultReply]:
+    store: Store, active: ActiveRuns, results: Sequence[tuple[WorkerState, messages.AttemptResult]]
+) -> list[messages.ResultReply]:
     """A result that is stale, doubled or another worker's is acknowledged too, and changes nothing."""
     with store.read() as connection:
         found = attempts.load_attempts(connection, [result.attempt for _, result in results])
@@ -168,7 +159,7 @@ def take_results(
                 observed.append((stored, setup, outcome))
             else:
                 check = outcome
-        replies.append(ResultReply(check=check))
+        replies.append(messages.ResultReply(check=check))
     senders = {worker.host.name: worker for worker, _ in results}
     for one in Attempts(store, active).conclude(observed, expected=AWAITED):
         fault = tell(one.finding.why) if one.finding.verdict is Verdict.ERROR else None
@@ -176,13 +167,13 @@ def take_results(
     return replies
 
 
-def _is_awaited(stored: StoredAttempt, worker: WorkerState, result: AttemptResult) -> bool:
+def _is_awaited(stored: StoredAttempt, worker: WorkerState, result: messages.AttemptResult) -> bool:
     return (
         stored.worker == worker.host.name and stored.setup_key == result.setup_key and stored.state in AWAITED
     )
 
 
-def _with_files(files: Files, result: AttemptResult) -> Observation:
+def _with_files(files: Files, result: messages.AttemptResult) -> Observation:
     for content in result.contents:
         with files.receive() as incoming:
             incoming.write(content)

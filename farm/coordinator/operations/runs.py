@@ -51,7 +51,7 @@ def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
         if is_timed(row.setup) or compares_stdout(row.setup)
         else old.matrix.columns[first : first + 1]
     )
-    matrix = old.matrix.model_copy(update={"rows": (row,), "columns": columns})
+    matrix = old.matrix.replace(rows=(row,), columns=columns)
     return Accepted(run=coordinator.start_run(job, matrix, MatrixGoal(), fresh=True))
 
 

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from farm.job.freeze.builds import wheel_identity
 from farm.job.freeze.catalogue import Catalogue
-from farm.job.selectors import Exact, Selector, Span, parse_selector, select
+from farm.job.selectors import Exact, Span, parse_selector, select
 from farm.job.wording import quoted
 from farm.records.axes import AXIS_NAMES
 from farm.records.builds import Wheel
@@ -99,7 +99,8 @@ class PackageFinder:
         selector = parse_selector(text)
         if isinstance(selector, Exact):
             return [text]
-        known = self.known(name, previews=_wants_previews(selector))
+        ends = (selector.low, selector.high) if isinstance(selector, Span) else ()
+        known = self.known(name, previews=any(end and end.is_prerelease for end in ends))
         if chosen := select(selector, known):
             return chosen
         there = f"There are {known[0]} to {known[-1]}." if known else "Check its name, and `indexes`."
@@ -112,9 +113,3 @@ class PackageFinder:
         if previews or name in self._own:
             return self._known[name]
         return [version for version in self._known[name] if not Version(version).is_prerelease]
-
-
-def _wants_previews(selector: Selector) -> bool:
-    return isinstance(selector, Span) and any(
-        end and end.is_prerelease for end in (selector.low, selector.high)
-    )

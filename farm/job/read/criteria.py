@@ -32,9 +32,8 @@ def read_criteria(fields: Mapping[str, YamlNode]) -> Criteria:
 def read_checks(fields: Mapping[str, YamlNode]) -> tuple[Check, ...]:
     asked = fields["check"].each(values.check) if "check" in fields else (Check.OUTPUTS,)
     # Every other check compiles on its way, so naming `compile` beside it changes nothing.
-    return tuple(check for check in Check if check in asked and check is not Check.COMPILE) or (
-        Check.COMPILE,
-    )
+    others = tuple(check for check in Check if check in asked and check is not Check.COMPILE)
+    return others or (Check.COMPILE,)
 
 
 def check_something_prints(fields: Mapping[str, YamlNode], kinds: Iterable[str]) -> None:

@@ -28,22 +28,11 @@ from farm.job.read.variants import (
 )
 from farm.job.selectors import NONE, parse_openvino
 from farm.job.wording import did_you_mean, quoted
+from farm.records import job as limits
 from farm.records.axes import AXES
 from farm.records.base import digest_of
 from farm.records.errors import InputError, Place
-from farm.records.job import (
-    LONGEST_LABEL,
-    MOST_PRIORITY,
-    MOST_REPEATS,
-    MOST_TEXT,
-    Job,
-    Overrides,
-    Prepare,
-    VersionSet,
-    check_index,
-    check_label,
-    check_line,
-)
+from farm.records.job import Job, Overrides, Prepare, VersionSet, check_index, check_label, check_line
 from farm.records.kinds import JOB_KINDS
 from farm.records.naming import Unnamed
 
@@ -60,8 +49,8 @@ _HINTS = {word: f'Did you mean "{key}"?' for key, words in _OTHER_WORDS.items() 
 _SINGLE_VALUES = {
     "name": check_label,
     "issue": check_line,
-    "priority": values.whole_number(-MOST_PRIORITY, MOST_PRIORITY),
-    "repeat": values.whole_number(1, MOST_REPEATS),
+    "priority": values.whole_number(-limits.MOST_PRIORITY, limits.MOST_PRIORITY),
+    "repeat": values.whole_number(1, limits.MOST_REPEATS),
     "timeout": values.seconds,
     "memory": values.size,
     "network": values.boolean,
@@ -127,9 +116,9 @@ def _document(path: Path, shown: str) -> tuple[str, YamlNode]:
         return text, YamlNode({key: YamlNode(path.name, shown, key=key)}, shown)
     try:
         with path.open("rb") as stream:
-            data = stream.read(MOST_TEXT + 1)
-        if len(data) > MOST_TEXT:
-            raise InputError(f"a job file may hold {MOST_TEXT >> 20} MiB at most. Is this one?", place)
+            data = stream.read(limits.MOST_TEXT + 1)
+        if len(data) > limits.MOST_TEXT:
+            raise InputError(f"a job file may hold {limits.MOST_TEXT >> 20} MiB at most. Is this one?", place)
         text = data.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}.", place) from None
@@ -175,7 +164,7 @@ class _Reader:
         if "name" in self._fields:
             return {}
         node = self._fields.get("default_name")
-        name = node.read(check_label) if node else stem.strip()[:LONGEST_LABEL]
+        name = node.read(check_label) if node else stem.strip()[: limits.LONGEST_LABEL]
         return {"name": name, "unnamed": Unnamed(stem=digest_of(name), origin=origin)}
 
     def _settings(self) -> dict[str, object]:
@@ -203,13 +192,11 @@ class _Reader:
         """A list whose values may be paths, in which a comma need not separate two."""
         if key not in self._fields or (key != "openvino" and self._fields[key].value == []):
             return []
-        return [
-            part
-            for item in self._fields[key].items(None)
-            for part in (
-                [item] if item.text() and os.path.exists(self._bundle.folder / item.text()) else item.items()
-            )
-        ]
+        parts = []
+        for item in self._fields[key].items(None):
+            is_a_path = item.text() and os.path.exists(self._bundle.folder / item.text())
+            parts += [item] if is_a_path else item.items()
+        return parts
 
     def _selector(self, node: YamlNode) -> str:
         text = " ".join(node.text().split())
@@ -235,16 +222,15 @@ class _Reader:
                     "a set names each of its packages once, as in {openvino: 2024.2, nncf: 2.11.0}."
                 )
             openvino, python = by_name.pop("openvino", None), by_name.pop("python", None)
-            sets.append(
-                VersionSet(
-                    openvino=self._selector(openvino) if openvino else None,
-                    python=python.read(values.python) if python else None,
-                    packages={
-                        replace(entry, value=entry.key).read(package_name): entry.read(package_version)
-                        for entry in by_name.values()
-                    },
-                )
+            versions = VersionSet(
+                openvino=self._selector(openvino) if openvino else None,
+                python=python.read(values.python) if python else None,
+                packages={
+                    replace(entry, value=entry.key).read(package_name): entry.read(package_version)
+                    for entry in by_name.values()
+                },
             )
+            sets.append(versions)
             if bool(openvino) != bool(sets[0].openvino):
                 raise node.mistake("some sets name `openvino` and others do not. Name it in all or in none.")
             self._places[f"sets {number}"] = node.place

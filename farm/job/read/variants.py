@@ -176,18 +176,15 @@ def _args(node: YamlNode) -> tuple[str, ...]:
 
 def _config(fields: Fields) -> dict[str, str]:
     config = {}
-    for name, node in (
-        fields["config"].entries("config: {NUM_STREAMS: 1}") if "config" in fields else {}
-    ).items():
+    entries = fields["config"].entries("config: {NUM_STREAMS: 1}") if "config" in fields else {}
+    for name, node in entries.items():
         if node.blank:
             raise node.mistake(
                 f"{quoted(name)} has no value. Write `NAME: value`, and quote one with a comma."
             )
-        text = node.text()
         # As text, OpenVINO's switches are YES and NO.
-        config[replace(node, value=name).read(check_label)] = (
-            _SWITCHES.get(text.lower(), text) if node.plain else text
-        )
+        text = _SWITCHES.get(node.text().lower(), node.text()) if node.plain else node.text()
+        config[replace(node, value=name).read(check_label)] = text
     return config
 
 

@@ -34,7 +34,7 @@ def lay_out(
     columns = tuple(Column(label=build.label, openvino=build) for build in builds)
     positions = [build.position for build in builds]
     since = tuple(positions.index(build.position) for build in starts)
-    return matrix.model_copy(update={"columns": columns}), NightlyGoal(since=since)
+    return matrix.replace(columns=columns), NightlyGoal(since=since)
 
 
 def conclude(
@@ -64,7 +64,7 @@ def conclude(
             for cell in _conclusive(row)[-1:]:
                 last_results[key] = LastResult(axes=axes, build=builds[cell.version], cell=cell)
             results.append(_result(axes, row.cells[-1], last_results.get(key)))
-    night = _night_report(begun.model_copy(update={"notes": tuple(notes)}), changes, results)
+    night = _night_report(begun.replace(notes=tuple(notes)), changes, results)
     answered = baseline.answered if night.lab_failed else labels[-1]
     return night, NightBaseline(
         last_results=tuple(last_results.values()), answered=answered, rules=RULES_VERSION
@@ -74,7 +74,7 @@ def conclude(
 def _usable_results(baseline: NightBaseline) -> Iterator[LastResult]:
     """Other rules' signatures are dropped for good, since a row may not be tested again for many nights."""
     for one in baseline.last_results:
-        unsigned = one.model_copy(update={"cell": one.cell.model_copy(update={"signature": ""})})
+        unsigned = one.replace(cell=one.cell.replace(signature=""))
         yield unsigned if one.cell.verdict.bad and baseline.rules != RULES_VERSION else one
 
 
@@ -89,25 +89,19 @@ def _change_since(old: Cell, new: Cell) -> ChangeType | None:
 
 
 def _changes(row: RowReport, old: LastResult | None, labels: list[str]) -> Iterator[RowChange]:
+    def between(before: Cell, after: Cell, type: ChangeType, *, confirmed: bool) -> RowChange:
+        gap = tuple(labels[labels.index(before.version) + 1 : labels.index(after.version)])
+        return RowChange.between(before, after, axes=row.axes, type=type, gap=gap, confirmed=confirmed)
+
     for first in _conclusive(row)[:1]:
         if old and first.version != old.cell.version and (type := _change_since(old.cell, first)):
-            yield RowChange.between(
-                old.cell,
-                first,
-                axes=row.axes,
-                type=type,
-                gap=tuple(labels[labels.index(old.cell.version) + 1 : labels.index(first.version)]),
-                confirmed=first.attempts >= CONFIRMATIONS,
-            )
+            yield between(old.cell, first, type, confirmed=first.attempts >= CONFIRMATIONS)
     yield from row.changes_with_axes()
     # Such a cell has the verdict that it earned with help, but whoever watches the job has lost the name.
     for before, after in pairwise([*([old.cell] if old else []), *_conclusive(row)]):
         if after.needs_help_unlike(before) and before.version != after.version:
-            gap = tuple(labels[labels.index(before.version) + 1 : labels.index(after.version)])
-            lost = RowChange.between(
-                before, after, axes=row.axes, type=ChangeType.LOST, gap=gap, confirmed=True
-            )
-            yield lost.model_copy(update={"signature": None, "message": after.help_note})
+            lost = between(before, after, ChangeType.LOST, confirmed=True)
+            yield lost.replace(signature=None, message=after.help_note)
 
 
 def _unrepeatable_results(row: RowReport, old: LastResult | None) -> Iterator[str]:
@@ -143,17 +137,15 @@ def _night_report(
         status = NightStatus.NOT_TESTED if len(untested) == len(results) else NightStatus.INCOMPLETE
     else:
         status = NightStatus.FAILING if failing else NightStatus.PASSED
-    return begun.model_copy(
-        update={
-            "status": status,
-            "regressions": tuple(change for change in changes if change.breaks),
-            "fixes": tuple(change for change in changes if change.mends),
-            "other_changes": tuple(change for change in changes if not (change.breaks or change.mends)),
-            "new_failures": tuple(row for row in failing if _key(row.axes) in changed),
-            "known_failures": tuple(row for row in failing if _key(row.axes) not in changed),
-            "not_tested": untested,
-            "passed": tuple(row for row in results if row.verdict.good),
-        }
+    return begun.replace(
+        status=status,
+        regressions=tuple(change for change in changes if change.breaks),
+        fixes=tuple(change for change in changes if change.mends),
+        other_changes=tuple(change for change in changes if not (change.breaks or change.mends)),
+        new_failures=tuple(row for row in failing if _key(row.axes) in changed),
+        known_failures=tuple(row for row in failing if _key(row.axes) not in changed),
+        not_tested=untested,
+        passed=tuple(row for row in results if row.verdict.good),
     )
 
 

@@ -3,7 +3,7 @@
 from farm.judge.chance import attempts_to_trust
 from farm.judge.changes import CONFIRMATIONS
 from farm.plan.cell_queries import CellQueries
-from farm.records.axes import MODEL_AXES
+from farm.plan.references import model_fields
 from farm.records.errors import InputError, NotFoundError
 from farm.records.graph import Cut
 from farm.records.hosts import Target
@@ -71,21 +71,20 @@ def failure_again(queries: CellQueries, origin: Origin, column: int, attempts: i
         queries.remark(Code.NO_LONGER_FAILS, cell=origin.cell, run=origin.run)
     if not finding.verdict.bad:
         return None
-    return finding.model_copy(update={"verdict": Verdict.FLAKY}) if origin.flaky else finding
+    return finding.replace(verdict=Verdict.FLAKY) if origin.flaky else finding
 
 
 def cutting(setup: Setup, cpu: Target, cut: Cut | None = None) -> Setup:
     """Has a cell's own build describe or cut its model, so that the build can read the result."""
     assert isinstance(setup.repro, ModelRepro)
+    repro = CutRepro(model=setup.repro.model, cut=cut, needs_inputs=not setup.compile_only)
     return Setup(
-        repro=CutRepro(model=setup.repro.model, cut=cut, needs_inputs=not setup.compile_only),
+        repro=repro,
         environment=setup.environment,
         target=cpu,
         precision=Precision.F32,
-        **{
-            name: getattr(setup, name)
-            for name in ("files", "folder", "inputs", "input_set", "env", *MODEL_AXES)
-        },
+        env=setup.env,
+        **model_fields(setup),
     )
 
 

@@ -7,18 +7,9 @@ from dataclasses import replace
 from farm.judge.changes import differing_errors
 from farm.records.report import Cell, Change, RowReport, RunReport
 from farm.records.verdicts import ChangeType, Kind, Verdict
+from farm.report.answer import phrases
 from farm.report.answer.caveats import caveats, incompleteness
-from farm.report.answer.phrases import (
-    SIDES,
-    Axes,
-    Namer,
-    at_column,
-    column_name,
-    column_noun,
-    compare_link,
-    listing,
-    row_label,
-)
+from farm.report.answer.phrases import Axes, Namer
 from farm.report.answer.statements import Statement, Topic
 from farm.report.answer.triage import findings
 from farm.report.text import counted
@@ -41,24 +32,29 @@ def statements(report: RunReport) -> list[Statement]:
 
 
 def tell_change(axes: Axes, change: Change, across: str = "openvino") -> str:
-    return str(change_statement(change, row_label(axes), across))
+    return str(change_statement(change, phrases.row_label(axes), across))
 
 
 def when(change: Change, across: str) -> str:
     if change.gap:
-        return f"between {column_name(across, change.before)} and {column_name(across, change.after)}"
-    return at_column(across, change.after)
+        before, after = (phrases.column_name(across, label) for label in (change.before, change.after))
+        return f"between {before} and {after}"
+    return phrases.at_column(across, change.after)
 
 
 def change_statement(change: Change, where: str, across: str) -> Statement:
     asides = []
     if change.gap:
-        gap = listing(change.gap) if len(change.gap) < 3 else counted(len(change.gap), column_noun(across))
+        gap = (
+            phrases.listing(change.gap)
+            if len(change.gap) < 3
+            else counted(len(change.gap), phrases.column_noun(across))
+        )
         asides.append(f"with {gap} untested in between")
     if not change.confirmed:
         asides.append("not confirmed by repeats")
     if change.also_changed:
-        asides.append(f"unless the cause is that {listing(change.also_changed)} changed too")
+        asides.append(f"unless the cause is that {phrases.listing(change.also_changed)} changed too")
     if change.type is not ChangeType.CHANGED:
         verb = change.type.capitalize()
     elif _between_failures(change) and not change.diff:
@@ -70,7 +66,7 @@ def change_statement(change: Change, where: str, across: str) -> Statement:
     fails_before = change.type is ChangeType.FIXED or change.after_signature is None
     if change.type.of_a_lack:
         fails_before = change.type is ChangeType.GAINED
-        lacking = at_column(across, change.before if fails_before else change.after)
+        lacking = phrases.at_column(across, change.before if fails_before else change.after)
         rest += f". Something that the repro needs is missing {lacking}"
     return Statement(
         Topic(change.type),
@@ -112,15 +108,15 @@ def _changes(report: RunReport, namer: Namer) -> Iterator[Statement]:
 
 def build_statements(change: Change, across: str) -> Iterator[Statement]:
     """The builds on both sides of a change, and the commits between them."""
-    last, first = SIDES[change.type]
+    last, first = phrases.SIDES[change.type]
     for title, label, build, cell in (
         (last, change.before, change.before_build, change.before_cell),
         (first, change.after, change.after_build, change.after_cell),
     ):
         lead = f"{title}, of those tested:" if change.gap else f"{title}:"
-        rest = f" {column_name(across, label)}" + (f", build {build}" if build else "")
+        rest = f" {phrases.column_name(across, label)}" + (f", build {build}" if build else "")
         yield Statement(Topic.BUILDS, lead, rest, cell=cell)
-    if link := compare_link(change.before_build, change.after_build):
+    if link := phrases.compare_link(change.before_build, change.after_build):
         yield Statement(Topic.BUILDS, "Commits", link=link)
 
 
@@ -157,7 +153,11 @@ def _ending(row: RowReport, report: RunReport, namer: Namer) -> Statement | None
         return None
     else:
         lead = f"Still {verb} {namer.at([last.version])}"
-        rest = "" if last.version == report.columns[-1] else f", the last {column_noun(namer.across)} tested"
+        rest = (
+            ""
+            if last.version == report.columns[-1]
+            else f", the last {phrases.column_noun(namer.across)} tested"
+        )
     return Statement(Topic.FAILING, lead, rest, cause, last.id)
 
 
@@ -174,7 +174,7 @@ def _throughout(verb: str, tested: list[Cell], namer: Namer) -> tuple[str, str]:
     if len(labels) < 3:
         return f"{verb} {namer.at(labels)}", ""
     return (
-        f"{verb} in all {counted(len(labels), column_noun(namer.across))} tested",
+        f"{verb} in all {counted(len(labels), phrases.column_noun(namer.across))} tested",
         f", {namer.columns(labels)}",
     )
 

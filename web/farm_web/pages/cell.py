@@ -1,12 +1,11 @@
 """A cell: its cause, its log, its attempts, and how it differs from its neighbours."""
 
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations.results import detail
 from farm.records.errors import NotFoundError
 from farm.records.report import AttemptDetail, CellDetail
@@ -33,7 +32,8 @@ def find_cell(farm: ServedFarm, cell: int) -> Response:
 def cell_page(
     request: Request, farm: ServedFarm, run: int, cell: int, attempt: int | None = None, log: bool = False
 ) -> Response:
-    found = detail(farm, run, cell)
+    side = cache(partial(detail, farm, run))
+    found = side(cell)
     report = read_run(farm.store, run).report
     rows = tuple(row for row in report.rows if any(one.id == cell for one in row.cells))
     changes = [one for row in rows for one in row.changes if cell in (one.before_cell, one.after_cell)]
@@ -42,9 +42,8 @@ def cell_page(
     stored = file is not None and farm.store.files.has(file.sha256)
     text = None
     if chosen and file and stored and (log or file.size <= LARGE_LOG):
-        text = _excerpt(
-            farm.store.files.path(file.sha256), chosen.finding.message if chosen.finding else None
-        )
+        cause = chosen.finding.message if chosen.finding else None
+        text = _excerpt(farm.store.files.path(file.sha256), cause)
     return render(
         request,
         "cell.html",
@@ -55,10 +54,7 @@ def cell_page(
         file=file,
         stored=stored,
         log=text,
-        changes=[
-            (one, differences(*(_side(farm, found, side) for side in (one.before_cell, one.after_cell))))
-            for one in changes
-        ],
+        changes=[(one, differences(side(one.before_cell), side(one.after_cell))) for one in changes],
         link=f"/runs/{run}/cells/{{}}".format,
     )
 
@@ -81,10 +77,6 @@ def _chosen(found: CellDetail, attempt: int | None) -> AttemptDetail | None:
         if one.id == attempt:
             return one
     raise NotFoundError(f"cell {found.cell.id} has no attempt {attempt}. Its page lists those that it has.")
-
-
-def _side(farm: Coordinator, own: CellDetail, cell: int) -> CellDetail:
-    return own if cell == own.cell.id else detail(farm, own.run, cell)
 
 
 @lru_cache(maxsize=32)

@@ -97,17 +97,11 @@ def compare(before: Sequence[VersionResult], after: Sequence[VersionResult]) -> 
     stories: dict[Comparison, dict[object, Entry]] = defaultdict(dict)
     for key, row in sorted((olds | news).items(), key=lambda pair: (pair[1].job, *pair[1].axes.values())):
         old, new = olds.get(key), news.get(key)
-        story = (
-            row.job,
-            *(
-                side and (side.finding.verdict, side.finding.signature or side.finding.why)
-                for side in (old, new)
-            ),
+        results = (
+            side and (side.finding.verdict, side.finding.signature or side.finding.why) for side in (old, new)
         )
-        entries, alike = stories[_outcome(old, new)], (story, row.mode, row.earlier)
-        if alike not in entries:
-            entries[alike] = Entry(old, new, [])
-        entries[alike].rows.append(row)
+        story = (row.job, *results, row.mode, row.earlier)
+        stories[_outcome(old, new)].setdefault(story, Entry(old, new, [])).rows.append(row)
     return {outcome: list(stories[outcome].values()) for outcome in Comparison}
 
 

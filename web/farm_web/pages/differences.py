@@ -6,7 +6,7 @@ from farm.records.report import CellDetail
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class Circumstance:
     what: str
     before: str | None
     after: str | None
@@ -16,10 +16,10 @@ class Difference:
         return self.before == self.after
 
 
-def differences(before: CellDetail, after: CellDetail) -> list[Difference]:
+def differences(before: CellDetail, after: CellDetail) -> list[Circumstance]:
     """What stayed the same is included, since that rules a cause out."""
     old, new = _circumstances(before), _circumstances(after)
-    return [Difference(what, old.get(what), new.get(what)) for what in old | new]
+    return [Circumstance(what, old.get(what), new.get(what)) for what in old | new]
 
 
 def _circumstances(detail: CellDetail) -> dict[str, str]:

@@ -5,7 +5,6 @@ from enum import Enum, auto
 
 from farm.records.hosts import Host
 from farm.records.observation import Ending, Observation
-from farm.records.protocol import Work
 from farm.records.setup import Check, Setup
 from farm_worker.process.launcher import ProcessOutcome
 
@@ -30,11 +29,6 @@ class TriedAttempt:
     seen: Observation
     outcome: ProcessOutcome
     passed: bool
-
-
-def ended_well(work: Work, seen: Observation, log: str) -> bool:
-    """For a worker that has no judge to ask."""
-    return seen.exit_code == 0 and seen.ending is Ending.EXITED and not (seen.fault or seen.obstacle)
 
 
 def disturbance(setup: Setup, tried: TriedAttempt) -> Doubt | None:

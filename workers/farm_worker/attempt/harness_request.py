@@ -79,7 +79,7 @@ def read_results(setup: Setup, scratch: Path) -> HarnessResults:
         artifacts = _written(scratch / "work", setup.files)
         if len(artifacts) > MOST_PREPARED_FILES:
             obstacle = f"`prepare` wrote more than {MOST_PREPARED_FILES} files. Have it delete the spare ones"
-            return HarnessResults(observation=observation.model_copy(update={"obstacle": obstacle}))
+            return HarnessResults(observation=observation.replace(obstacle=obstacle))
     return HarnessResults(observation=observation, artifacts=artifacts)
 
 

@@ -108,7 +108,7 @@ class Attempt:
             with turn if self.turn is None else nullcontext(self.turn) as inherited, Log(log) as output:
                 mark = kernel_log_mark() if self._device.exclusive else None
                 outcome = context.launcher.run(workspace, inherited, self._limits(), output, stop)
-                resets = () if mark is None else tuple(gpu_resets_since(mark, access.pci))
+                resets = gpu_resets_since(mark, access.pci)
             if outcome is None or (workspace.preloaded and not has_begun(workspace.scratch)):
                 return None
             if workspace.lent and outcome.exit_code != 0 and _REFUSED_WRITE.search(end_of(log, 2**16)):

@@ -10,17 +10,8 @@ from pathlib import Path
 from farm.records.errors import InputError, NotFoundError
 from farm.records.hosts import SYSTEM_DRIVER, Driver
 from farm.records.settings import Settings
-from farm_worker.devices.drivers import (
-    LEVEL_ZERO_LIBRARY,
-    MANIFEST,
-    NPU_LIBRARIES,
-    OPENCL_LIBRARY,
-    UNKNOWN_VERSION,
-    InstalledDriver,
-    Plugin,
-    drivers_folder,
-    fingerprint,
-)
+from farm_worker.devices import drivers
+from farm_worker.devices.drivers import InstalledDriver, Plugin
 from farm_worker.devices.physical import reported_version
 from farm_worker.devices.unpacking import gather_libraries
 from farm_worker.devices.virtual import VIRTUAL_GPUS, try_virtual_gpus
@@ -48,7 +39,7 @@ def add_driver(settings: Settings, name: str, sources: Sequence[Path]) -> Instal
         staged.mkdir()
         installed = _prepare(settings, name, sources, staged)
         library = Path(installed.library.name)
-        (staged / MANIFEST).write_text(installed.replace(library=library).model_dump_json())
+        (staged / drivers.MANIFEST).write_text(installed.replace(library=library).model_dump_json())
         try:
             staged.rename(folder)
         except OSError as error:
@@ -75,23 +66,25 @@ def _folder_of(settings: Settings, name: str) -> Path:
         raise InputError(
             f"{name[:80]!r} cannot name a driver. Use up to 64 letters, digits and . _ + -, such as 24.39."
         )
-    return drivers_folder(settings) / name
+    return drivers.drivers_folder(settings) / name
 
 
 def _prepare(settings: Settings, name: str, sources: Sequence[Path], folder: Path) -> InstalledDriver:
     version = gather_libraries(sources, folder)
     plugin, library = _find_driver(folder)
     _check_libraries(library, plugin)
-    driver = Driver(name=name, version=UNKNOWN_VERSION, fingerprint=fingerprint(folder.iterdir()))
+    driver = Driver(
+        name=name, version=drivers.UNKNOWN_VERSION, fingerprint=drivers.fingerprint(folder.iterdir())
+    )
     installed = InstalledDriver(driver=driver, plugin=plugin, library=library)
     reported = _ask_version(settings, installed) if plugin == "GPU" else None
-    driver = driver.replace(version=version or reported or UNKNOWN_VERSION)
+    driver = driver.replace(version=version or reported or drivers.UNKNOWN_VERSION)
     return installed.replace(driver=driver, reported=reported)
 
 
 def _find_driver(folder: Path) -> tuple[Plugin, Path]:
-    opencl = folder / OPENCL_LIBRARY
-    npu = next((folder / name for name in NPU_LIBRARIES if (folder / name).exists()), None)
+    opencl = folder / drivers.OPENCL_LIBRARY
+    npu = next((folder / name for name in drivers.NPU_LIBRARIES if (folder / name).exists()), None)
     if npu and opencl.exists():
         raise InputError("These hold both a GPU driver and an NPU driver. Add each under a name of its own.")
     if npu:
@@ -99,14 +92,14 @@ def _find_driver(folder: Path) -> tuple[Plugin, Path]:
     if opencl.exists():
         return "GPU", opencl
     raise InputError(
-        f"There is no Intel driver in these: neither {OPENCL_LIBRARY} nor {NPU_LIBRARIES[0]}. "
+        f"There is no Intel driver in these: neither {opencl.name} nor {drivers.NPU_LIBRARIES[0]}. "
         "Include the package intel-opencl-icd for a GPU, or intel-level-zero-npu for an NPU."
     )
 
 
 def _check_libraries(library: Path, plugin: Plugin) -> None:
     folder = library.parent
-    loaded, missing = [library, *folder.glob(LEVEL_ZERO_LIBRARY)], set()
+    loaded, missing = [library, *folder.glob(drivers.LEVEL_ZERO_LIBRARY)], set()
     # The driver opens its compiler by name, and would take the system's without a word.
     for part in _COMPILER if plugin == "GPU" else ():
         found = sorted(folder.glob(f"{part}*"))

@@ -117,9 +117,8 @@ def try_virtual_gpus(
     """Every GPU with every driver. `retry` tries again the pairs that are known to fail."""
 
     def run(gpu: VirtualGpu, installed: InstalledDriver) -> DriverTrial:
-        return DriverTrial(
-            gpu, installed, ask(settings, installed, gpu.variables, compiling=True, retry=retry)
-        )
+        answer = ask(settings, installed, gpu.variables, compiling=True, retry=retry)
+        return DriverTrial(gpu, installed, answer)
 
     pool = ThreadPoolExecutor(usable_cores())
     try:

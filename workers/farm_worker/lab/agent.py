@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from threading import Event, Lock, Thread
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -12,11 +13,10 @@ from farm.records.access import ConflictError, UnknownCallerError
 from farm.records.base import digest_of
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.hosts import Host
-from farm.records.messages import AttemptResult, Checked, Checkup, Heartbeat, ResultReply
+from farm.records.messages import AttemptResult, Checked, Heartbeat, ResultReply
 from farm.records.observation import Observation
 from farm.records.protocol import Passes
 from farm.records.settings import Settings
-from farm_worker.attempt.doubts import ended_well
 from farm_worker.devices.cards import is_present
 from farm_worker.lab.coordinator_client import CoordinatorClient, HttpLink
 from farm_worker.lab.options import disk_trouble
@@ -31,15 +31,14 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Agent:
-    def __init__(self, settings: Settings, host: Host, passes: Passes = ended_well) -> None:
+    def __init__(self, settings: Settings, host: Host, passes: Passes) -> None:
         self._settings = settings
         self._client = CoordinatorClient(settings)
         self._welcome = self._client.hello(host)
         self._host = host.replace(name=self._welcome.name)
         settings.cache.mkdir(parents=True, exist_ok=True)
-        self._spool = Spool(
-            settings.home / "spool" / f"{self._host.name}-{digest_of(settings.url or '')[:8]}"
-        )
+        lab = digest_of(settings.url or "")[:8]
+        self._spool = Spool(settings.home / "spool" / f"{self._host.name}-{lab}")
         self._link = HttpLink(self._client, self._spool, self._deliver)
         self._worker = Worker(settings, self._host, self._link, passes)
         self._guard = Lock()
@@ -146,9 +145,7 @@ class Agent:
         self._spool.drop(result.attempt)
 
     def _check_up(self, device: str) -> None:
-        self._check_as_asked(
-            device, device, lambda checks: self._client.checkup(Checkup(device=device, checks=checks))
-        )
+        self._check_as_asked(device, device, partial(self._client.checkup, device))
 
     def _check_as_asked(
         self, task: int | str, device: str, report: Callable[[tuple[Checked, ...]], ResultReply]

@@ -11,24 +11,12 @@ from threading import Event
 from typing import TypeVar
 
 from farm.client.http import Client, retrying
+from farm.records import messages
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.errors import LabError
 from farm.records.files import File, describe_file
 from farm.records.hosts import Host
-from farm.records.messages import (
-    PROTOCOL_HEADER,
-    SESSION_HEADER,
-    AttemptResult,
-    Checked,
-    Checkup,
-    Grant,
-    Heartbeat,
-    Hello,
-    Orders,
-    ResultReply,
-    Welcome,
-)
 from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm.records.settings import Settings
@@ -47,33 +35,37 @@ _CHECK_LOG = 16 * 2**10
 
 class CoordinatorClient:
     def __init__(self, settings: Settings) -> None:
-        headers = {PROTOCOL_HEADER: str(PROTOCOL_VERSION), SESSION_HEADER: secrets.token_hex(8)}
+        headers = {
+            messages.PROTOCOL_HEADER: str(PROTOCOL_VERSION),
+            messages.SESSION_HEADER: secrets.token_hex(8),
+        }
         self._client = Client(settings, timeout=60, headers=headers)
         self._quick = Client(settings, timeout=5, headers=headers)
         self.closed = Event()
         self._for_a_while = retrying(_PATIENT_SECONDS, self.closed)
         self._for_ever = retrying(math.inf, self.closed)
 
-    def hello(self, host: Host) -> Welcome:
+    def hello(self, host: Host) -> messages.Welcome:
         try:
-            return self._post("/hello", Hello(host=host), Welcome)
+            return self._post("/hello", messages.Hello(host=host), messages.Welcome)
         except LabError as error:
             logger.warning("%s Trying again until it answers.", error)
-        return self._for_ever(lambda: self._post("/hello", Hello(host=host), Welcome))
+        return self._for_ever(lambda: self._post("/hello", messages.Hello(host=host), messages.Welcome))
 
-    def heartbeat(self, beat: Heartbeat) -> Orders:
-        return Orders.model_validate_json(self._quick.call("POST", f"{WORKER_API}/heartbeat", _json(beat)))
+    def heartbeat(self, beat: messages.Heartbeat) -> messages.Orders:
+        return messages.Orders.model_validate_json(
+            self._quick.call("POST", f"{WORKER_API}/heartbeat", _json(beat))
+        )
 
-    def goodbye(self, beat: Heartbeat) -> None:
+    def goodbye(self, beat: messages.Heartbeat) -> None:
         self._quick.call("POST", f"{WORKER_API}/goodbye", _json(beat))
 
     def claim(self, attempt: int) -> Work | None:
         try:
-            return self._post("/claims", Claim(attempt=attempt), Grant).work
+            return self._post("/claims", Claim(attempt=attempt), messages.Grant).work
         except LabError:
-            return self._for_a_while(
-                lambda: self._post("/claims", Claim(attempt=attempt, again=True), Grant)
-            ).work
+            again = Claim(attempt=attempt, again=True)
+            return self._for_a_while(lambda: self._post("/claims", again, messages.Grant)).work
 
     def download(self, attempt: int, sha256: str, to: Path) -> None:
         self._for_a_while(self._client.download, f"{WORKER_API}/attempts/{attempt}/files/{sha256}", to)
@@ -81,11 +73,12 @@ class CoordinatorClient:
     def upload(self, attempt: int, sha256: str, path: Path) -> None:
         self._for_ever(self._client.upload, f"{WORKER_API}/attempts/{attempt}/files/{sha256}", path)
 
-    def hand_in(self, result: AttemptResult) -> ResultReply:
-        return self._for_ever(lambda: self._post("/results", result, ResultReply))
+    def hand_in(self, result: messages.AttemptResult) -> messages.ResultReply:
+        return self._for_ever(lambda: self._post("/results", result, messages.ResultReply))
 
-    def checkup(self, checkup: Checkup) -> ResultReply:
-        return self._for_a_while(lambda: self._post("/checkups", checkup, ResultReply))
+    def checkup(self, device: str, checks: tuple[messages.Checked, ...]) -> messages.ResultReply:
+        checkup = messages.Checkup(device=device, checks=checks)
+        return self._for_a_while(lambda: self._post("/checkups", checkup, messages.ResultReply))
 
     def _post(self, path: str, body: Record, answer: type[A]) -> A:
         return answer.model_validate_json(self._client.call("POST", WORKER_API + path, _json(body)))
@@ -101,14 +94,14 @@ class HealthCheck:
 
     work: Work
     log: str = ""
-    outcome: Checked | None = None
+    outcome: messages.Checked | None = None
 
 
 class HttpLink:
     """The `Link` of a lab's worker. Results go through the spool, and health checks stay here."""
 
     def __init__(
-        self, client: CoordinatorClient, spool: Spool, deliver: Callable[[AttemptResult], None]
+        self, client: CoordinatorClient, spool: Spool, deliver: Callable[[messages.AttemptResult], None]
     ) -> None:
         self._client, self._spool, self._deliver = client, spool, deliver
         self._claimed: dict[int, Work] = {}
@@ -133,11 +126,13 @@ class HttpLink:
 
     def finish(self, attempt: int, observation: Observation) -> None:
         if check := self._checks.get(attempt):
-            check.outcome = Checked(setup=check.work.setup, observation=observation, log=check.log)
+            check.outcome = messages.Checked(setup=check.work.setup, observation=observation, log=check.log)
             return
         work = self._claimed.pop(attempt)
         key = work.setup.digest()
-        result = AttemptResult(attempt=attempt, device=work.device, setup_key=key, observation=observation)
+        result = messages.AttemptResult(
+            attempt=attempt, device=work.device, setup_key=key, observation=observation
+        )
         self._deliver(self._spool.seal(result))
 
     def add_check(self, device: str, setup: Setup) -> HealthCheck:
