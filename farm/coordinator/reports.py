@@ -64,13 +64,13 @@ def read_report(connection: Connection, run: Run) -> RunReport:
 
 
 def read_detail(connection: Connection, run: Run, cell: int) -> CellDetail:
-    for detail in read_details(connection, run, [cell]):
+    return only_detail(read_details(connection, run, [cell]), run.id, cell)
+
+
+def only_detail(details: Iterator[CellDetail], run: int, cell: int) -> CellDetail:
+    if detail := next(details, None):
         return detail
-    raise no_such_cell(run.id, cell)
-
-
-def no_such_cell(run: int, cell: int) -> NotFoundError:
-    return NotFoundError(f"run {run} has no cell {cell}. `farm report {run} --json` gives the ids.")
+    raise NotFoundError(f"run {run} has no cell {cell}. `farm report {run} --json` gives the ids.")
 
 
 def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:

@@ -50,18 +50,18 @@ def combined(findings: Sequence[Finding], failures: Sequence[SideFailure]) -> Fi
     if not (tests and first.verdict.bad):
         return first
     causes = {finding.signature or "": finding for finding in (first, *findings) if finding.verdict.bad}
-    update: dict[str, object] = {"failed_tests": signature_from(*tests)}
+    whole = first.replace(failed_tests=signature_from(*tests))
     if len(tests) > 1:
         names = ", ".join(test.rpartition("::")[2] for test in tests)
         messages = "; ".join(finding.message or "" for finding in causes.values())
-        update["message"] = one_line(f"{len(tests)} tests failed ({one_line(names, 150)}): {messages}")
+        whole = whole.replace(
+            message=one_line(f"{len(tests)} tests failed ({one_line(names, 150)}): {messages}")
+        )
     if len(causes) > 1:
-        update |= {
-            "signature": signature_from(*sorted(causes)),
-            "context": signature_from(*sorted(set(causes) - {first.signature or ""})),
-            "weak": all(one.weak for one in causes.values()),
-        }
-    return first.replace(**update)
+        others = signature_from(*sorted(set(causes) - {first.signature or ""}))
+        weak = all(one.weak for one in causes.values())
+        whole = whole.replace(signature=signature_from(*sorted(causes)), context=others, weak=weak)
+    return whole
 
 
 def _was_printed(failure: SideFailure, log: str) -> bool:

@@ -102,9 +102,11 @@ def obtain(wheel: Wheel, to: Path, sources: Sources, fetch: Fetch, waiter: Waite
         _take_from_source(wheel, to, sources, waiter)
     except (Unavailable, LabError) as error:
         try:
-            _ask_coordinator(wheel, to, fetch)
-        except Unavailable:
+            fetch(wheel.address, to)
+        except (NotFoundError, ForbiddenError, Unavailable):
             raise error from None
+        if wheel.sha256 not in (None, describe_file(to).sha256):
+            raise LabError(f"{wheel.filename} was damaged on its way from the coordinator.") from error
 
 
 def _take_from_source(wheel: Wheel, to: Path, sources: Sources, waiter: Waiter) -> None:
@@ -116,19 +118,6 @@ def _take_from_source(wheel: Wheel, to: Path, sources: Sources, waiter: Waiter) 
     elif local is not None and local.is_file():
         shutil.copyfile(local, to)
     else:
-        raise _gone(wheel)
+        raise Unavailable(f"{wheel.filename} is no longer where it was listed, and no copy of it was kept.")
     if wheel.sha256 not in (None, describe_file(to).sha256):
         raise Unavailable(f"{wheel.filename} is corrupt: its SHA-256 is not the one that was listed.")
-
-
-def _gone(wheel: Wheel) -> Unavailable:
-    return Unavailable(f"{wheel.filename} is no longer where it was listed, and no copy of it was kept.")
-
-
-def _ask_coordinator(wheel: Wheel, to: Path, fetch: Fetch) -> None:
-    try:
-        fetch(wheel.address, to)
-    except (NotFoundError, ForbiddenError):
-        raise _gone(wheel) from None
-    if wheel.sha256 not in (None, describe_file(to).sha256):
-        raise LabError(f"{wheel.filename} was damaged on its way from the coordinator.")

@@ -1,7 +1,5 @@
 """Finds out whether a change comes from its column, or from something else that differs across it."""
 
-from collections.abc import Sequence
-
 from farm.judge.cell_verdict import combine
 from farm.judge.chance import attempts_to_trust, failure_rate
 from farm.judge.changes import CONFIRMATIONS, change_between
@@ -64,9 +62,10 @@ class _Pair:
         self._queries, self._row, self._columns = queries, row, columns
         name = f"{_RERUN} {row} {columns[BEFORE]} {columns[AFTER]}"
         self._swaps = [Swap(f"{name} {side}", suspects, side) for side in (BEFORE, AFTER)]
-        attempts = [queries.evidence(row, column).findings for column in columns]
-        self._findings = [combine(one) for one in attempts]
-        self._rate = _flaky_rate(attempts)
+        sides = [queries.evidence(row, column).findings for column in columns]
+        self._findings = [combine(side) for side in sides]
+        flaky = [side for side in sides if combine(side).verdict is Verdict.FLAKY]
+        self._rate = failure_rate([attempt for side in flaky for attempt in side])
 
     def clear(self) -> bool | None:
         """Whether the reruns settled the matter, or None while they are awaited."""
@@ -107,7 +106,3 @@ class _Pair:
             bad, swap, columns = BEFORE, self._swaps[AFTER], range(before + 1)
         attempts = 1 if self._rate is None else attempts_to_trust(self._rate, final=True)
         self._queries.add_cause(self._row, OtherCause(self._findings[bad], columns, swap, attempts))
-
-
-def _flaky_rate(sides: Sequence[Sequence[Finding]]) -> float | None:
-    return failure_rate([one for side in sides if combine(side).verdict is Verdict.FLAKY for one in side])

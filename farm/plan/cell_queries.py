@@ -154,12 +154,9 @@ class CellQueries:
             finding = finding.replace(remarks=(*finding.remarks, *remarks))
             self.requests.set_finding(_key(point), Role.MATRIX, point, finding)
         failed = self._prepared.cell if self._prepared and self._prepare_failed(self._prepared) else None
-        facts = {
-            "controls": self._control_failures(),
-            "references": tuple(self._sources),
-            "failed_prepare": failed,
-        }
-        return Decision(self.requests.by_key, steps, self.summary.replace(**facts), tuple(self.upcoming))
+        controls, references = self._control_failures(), tuple(self._sources)
+        summary = self.summary.replace(controls=controls, references=references, failed_prepare=failed)
+        return Decision(self.requests.by_key, steps, summary, tuple(self.upcoming))
 
     def _cell(self, point: Point, attempts: int) -> Finding:
         row, column = self.matrix.rows[point[0]], self.matrix.columns[point[1]]

@@ -18,7 +18,7 @@ from farm.records.hosts import Plugin
 from farm.records.matrix import Bug, Criteria
 from farm.records.naming import Unnamed
 from farm.records.printed import Metric
-from farm.records.setup import Check, CommandRepro, ModelRepro, ScriptRepro, TorchRepro
+from farm.records.setup import Check, CommandRepro, JobRepro, ModelRepro, ScriptRepro, TorchRepro
 
 MOST_TEXT = 1 << 20
 MOST_FILES = 10_000
@@ -164,7 +164,7 @@ class Variant(VariantAxes):
     """A repro and what goes with it. A job without `variants` has one, with no name."""
 
     name: Label | None = None
-    repro: Annotated[ModelRepro | ScriptRepro | CommandRepro | TorchRepro, Field(discriminator="kind")]
+    repro: Annotated[JobRepro, Field(discriminator="kind")]
     files: FileNames = ()
     """Those of `Job.files` that its cells need."""
     inputs: FileName | None = None

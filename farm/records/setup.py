@@ -118,16 +118,10 @@ class CutRepro(Record):
     """False if the part will only be compiled, so that it is of use even when no inputs can be had."""
 
 
+JobRepro = ModelRepro | ScriptRepro | CommandRepro | TorchRepro
+"""The kinds that a job can name. farm makes the others."""
 Repro = Annotated[
-    ModelRepro
-    | ScriptRepro
-    | CommandRepro
-    | TorchRepro
-    | ControlRepro
-    | ReferenceRepro
-    | PrepareRepro
-    | CutRepro,
-    Field(discriminator="kind"),
+    JobRepro | ControlRepro | ReferenceRepro | PrepareRepro | CutRepro, Field(discriminator="kind")
 ]
 
 REFERENCE = "farm-reference.npz"

@@ -89,9 +89,8 @@ def night_exit_code(nights: Sequence[NightReport], fail_on: FailOn | None) -> in
     """A night on which nothing was tested never earns 0, which a CI server would show as green."""
     if fail_on is FailOn.REGRESSION and any(one.status is NightStatus.REGRESSED for one in nights):
         return GATE_MET
-    if fail_on is FailOn.FAILURE and any(
-        one.new_failures or one.known_failures or _lost_rows(one) for one in nights
-    ):
+    failing = (one.new_failures or one.known_failures or _lost_rows(one) for one in nights)
+    if fail_on is FailOn.FAILURE and any(failing):
         return GATE_MET
     answered = all(
         (one.passed or one.new_failures or one.known_failures) and not one.lab_failed for one in nights
@@ -109,9 +108,8 @@ def _suite(night: NightReport) -> Element:
     rows = (*night.new_failures, *night.known_failures, *night.not_tested, *night.passed)
     lost = _lost_rows(night)
     for row in rows:
-        junit.add_case(
-            suite, night.job, row_label(row.axes), Verdict.FAIL if row in lost else row.verdict, row.message
-        )
+        verdict = Verdict.FAIL if row in lost else row.verdict
+        junit.add_case(suite, night.job, row_label(row.axes), verdict, row.message)
     if not rows:
         verdict = Verdict.UNTESTABLE if night.status is NightStatus.NO_NEW_BUILD else Verdict.ERROR
         message = " ".join(night.notes) or night.status.words

@@ -83,16 +83,12 @@ def update_cells(connection: Connection, changed: Sequence[StoredCell]) -> None:
 
 def add_setups(connection: Connection, new: Sequence[tuple[str, Setup]]) -> None:
     for batch in batches(new):
-        rows = [
-            {
-                "key": key,
-                "lane": setup.target.lane,
-                "environment": setup.environment.digest(),
-                "setup": setup.model_dump_json(),
-            }
-            for key, setup in batch
-        ]
-        insert_missing(connection, setups, rows)
+        insert_missing(connection, setups, [_setup_row(key, setup) for key, setup in batch])
+
+
+def _setup_row(key: str, setup: Setup) -> dict[str, str]:
+    lane, environment = setup.target.lane, setup.environment.digest()
+    return {"key": key, "lane": lane, "environment": environment, "setup": setup.model_dump_json()}
 
 
 def load_setups(connection: Connection, keys: Collection[str]) -> dict[str, Setup]:

@@ -65,7 +65,8 @@ class DatabaseLink:
 
     def _pair(self, adopt: bool) -> None:
         mark, (id, generation) = Mark.load(self._path), self._stored()
-        if mark and not adopt and self._agrees(mark, id, generation):
+        here = (id, generation, self._database.place)
+        if mark and not adopt and (mark.id, mark.generation, mark.database) == here:
             return
         if adopt or (next(self._files.hashes(), None) is None and (mark is None or self._is_unused())):
             self._write(id, generation + adopt, since=0)
@@ -79,9 +80,6 @@ class DatabaseLink:
             self._write(mark.id, max(generation, mark.generation) + 1, since=time.time())
         else:
             raise self._refusal(mark)
-
-    def _agrees(self, mark: Mark, id: str | None, generation: int) -> bool:
-        return (mark.id, mark.generation, mark.database) == (id, generation, self._database.place)
 
     def _is_unused(self) -> bool:
         """A server that has stored nothing yet must not lose its store to a stray command."""

@@ -22,8 +22,6 @@ _FAILING = (
 
 @dataclass(frozen=True, slots=True)
 class RunWithSignature:
-    """A run that has a signature."""
-
     job: str
     run: int
     kind: str

@@ -36,6 +36,7 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
+        exception_handlers=dict.fromkeys(errors.ANSWERED, errors.answer),
     )
     app.state.coordinator = coordinator
     app.state.credentials = Credentials(coordinator.store.database)
@@ -45,7 +46,6 @@ def create_app(coordinator: Coordinator, *, loopback: bool = True, owner: Owner 
         app.include_router(router, responses=errors.PROBLEMS)
     for router in (api.health_router, login.router, routers.router):
         app.include_router(router)
-    errors.install(app)
     app.add_middleware(Guard, address=app.state.address, credentials=app.state.credentials, owner=owner)
     return app
 

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
@@ -15,15 +15,11 @@ from farm_web.pages.page import render
 
 logger = logging.getLogger("farm")
 
+ANSWERED = (FarmError, RequestValidationError, HTTPException, OSError, ClientDisconnect)
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "A mistake in the request, or a refusal."},
     "503": {"model": Problem, "description": "The lab's own fault. Asking again later may help."},
 }
-
-
-def install(app: FastAPI) -> None:
-    for kind in (FarmError, RequestValidationError, HTTPException, OSError, ClientDisconnect):
-        app.add_exception_handler(kind, answer)
 
 
 async def answer(request: Request, error: Exception) -> Response:

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 from threading import Condition, Event
 
@@ -39,12 +38,20 @@ class Worker:
 
     def run_attempt(self, attempt_id: int) -> None:
         """Raises only what the link raises on `claim` and `finish`."""
-        with self._admit(attempt_id) as stop:
-            if stop.is_set() or (work := self._link.claim(attempt_id)) is None:
+        stop = Event()
+        with self._changed:
+            if self._closed or attempt_id in self._stops:  # A message may come twice.
                 return
-            observation = self._observe(work, stop)
-            if not stop.is_set():
-                self._link.finish(attempt_id, observation)
+            self._stops[attempt_id] = stop
+        try:
+            if not stop.is_set() and (work := self._link.claim(attempt_id)):
+                observation = self._observe(work, stop)
+                if not stop.is_set():
+                    self._link.finish(attempt_id, observation)
+        finally:
+            with self._changed:
+                del self._stops[attempt_id]
+                self._changed.notify_all()
 
     def cancel(self, attempt_id: int) -> None:
         with self._changed:
@@ -68,23 +75,6 @@ class Worker:
             self._changed.wait_for(lambda: not self._stops, _CLOSING_SECONDS)
         if self._opened:
             self._opened.close()
-
-    @contextlib.contextmanager
-    def _admit(self, attempt_id: int) -> Iterator[Event]:
-        stop = Event()
-        with self._changed:
-            admitted = not self._closed and attempt_id not in self._stops  # A message may come twice.
-            if admitted:
-                self._stops[attempt_id] = stop
-            else:
-                stop.set()
-        try:
-            yield stop
-        finally:
-            with self._changed:
-                if admitted:
-                    del self._stops[attempt_id]
-                self._changed.notify_all()
 
     def _observe(self, work: Work, stop: Event) -> Observation:
         """The one place where exceptions become observations."""

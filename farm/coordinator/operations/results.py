@@ -6,7 +6,7 @@ from pydantic import Field
 
 from farm.coordinator.operations.declaration import store_operation
 from farm.coordinator.redaction import shown_details
-from farm.coordinator.reports import load_report, no_such_cell
+from farm.coordinator.reports import load_report, only_detail
 from farm.records.formats import Format
 from farm.records.report import CellDetail, RunList, RunReport
 from farm.store import runs
@@ -39,9 +39,7 @@ def report(store: Store, run: int) -> RunReport:
 @store_operation("GET", "/runs/{run}/cells/{cell}")
 def detail(store: Store, run: int, cell: int) -> CellDetail:
     """A cell's setup, and all that was observed of its attempts, without the job's secrets."""
-    for found in shown_details(store, run, [cell]):
-        return found
-    raise no_such_cell(run, cell)
+    return only_detail(shown_details(store, run, [cell]), run, cell)
 
 
 @store_operation("GET", "/runs/{run}/rendered")

@@ -18,15 +18,9 @@ def draft_job(name: str, repro: tuple[str, str] | None, clues: Clues | None = No
     if repro is None:
         repro = ("script", "repro.py") if known.needs_script else ("model", "model.xml")
         lines.append("# TODO: name the repro, as a `model` or as a `script`.")
-    lines += [
-        _line(*repro),
-        "",
-        *_openvino(known, missing),
-        *_packages(known),
-        "",
-        *_device(known, missing),
-        "",
-    ]
+    lines += [_line(*repro), ""]
+    lines += [*_openvino(known, missing), *_packages(known), ""]
+    lines += [*_device(known, missing), ""]
     if known.precision:
         lines += ["# From the report. A list, such as [f16, f32], gives a row each."]
         lines += [_line("precision", known.precision.value), ""]

@@ -9,7 +9,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from farm.job.freeze.catalogue import Catalogue
-from farm.job.selectors import Exact, Last, Selector, Span, parse_openvino, select
+from farm.job.selectors import Exact, Selector, Span, parse_openvino, select
 from farm.job.wording import quoted
 from farm.records.builds import Build, Channel, Position, Wheel
 from farm.records.errors import LabError
@@ -105,13 +105,9 @@ def _number(wheel: Wheel) -> int:
 
 
 def _ends(selector: Selector) -> list[Position]:
-    match selector:
-        case Exact(version):
-            return [Position.of(str(version))]
-        case Span(low, high):
-            return [Position.of(str(end)) for end in (low, high) if end]
-        case Last():
-            return []
+    if isinstance(selector, Span):
+        return [Position.of(str(end)) for end in (selector.low, selector.high) if end]
+    return [Position.of(str(selector.version))] if isinstance(selector, Exact) else []
 
 
 def _has_all(builds: Sequence[Build], positions: Sequence[Position]) -> bool:

@@ -19,7 +19,7 @@ from farm.job.wording import blaming, listing, quoted
 from farm.records.axes import AXES, Axis
 from farm.records.job import Variant, check_label, check_variable
 from farm.records.kinds import JOB_KINDS, kinds_taking
-from farm.records.setup import CommandRepro, ModelRepro, ScriptRepro, TorchRepro
+from farm.records.setup import CommandRepro, JobRepro, ModelRepro, ScriptRepro, TorchRepro
 
 Fields = Mapping[str, YamlNode]
 
@@ -144,9 +144,7 @@ def name_variant(found: FoundVariant, bundle: Bundle, shared: set[Path]) -> Vari
     )
 
 
-def _named_repro(
-    found: FoundVariant, names: Mapping[str, str], bundle: Bundle
-) -> ModelRepro | ScriptRepro | CommandRepro | TorchRepro:
+def _named_repro(found: FoundVariant, names: Mapping[str, str], bundle: Bundle) -> JobRepro:
     match found.repro.key:
         case "model":
             return ModelRepro(model=names["model"])

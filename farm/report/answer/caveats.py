@@ -37,11 +37,11 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
         key: Callable[[Cell], Hashable],
         topic: Topic,
         lead: str,
-        quote: Callable[[Block], tuple[str, str | None]],
+        quote: str | Callable[[Block], tuple[str, str | None]],
     ) -> Iterator[Statement]:
         found = list(blocks(report, key))
         for block in found[:_MOST_OF_A_KIND]:
-            aside, cause = quote(block)
+            aside, cause = (quote, None) if isinstance(quote, str) else quote(block)
             rest = f" {namer.at(block.columns)} on {namer.rows(block.rows)}{aside}"
             yield Statement(topic, lead, rest, cause, block.cells[0].id)
         if more := sum(len(block.cells) for block in found[_MOST_OF_A_KIND:]):
@@ -73,19 +73,10 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
         "A failure other than the job's bug",
         lambda block: ("", block.cells[0].message),
     )
-    yield from each(
-        lambda cell: cell.verdict is Verdict.FLAKY,
-        Topic.NOTE,
-        "Flaky",
-        lambda _: (": only some attempts fail, which counts as failing", None),
-    )
+    flaky = ": only some attempts fail, which counts as failing"
+    yield from each(lambda cell: cell.verdict is Verdict.FLAKY, Topic.NOTE, "Flaky", flaky)
     yield from each(reason_of(Verdict.UNTESTABLE), Topic.UNTESTED, "Not tested", why)
-    yield from each(
-        _unwitnessed,
-        Topic.NOTE,
-        "Not witnessed",
-        lambda _: (": farm did not see the device being used", None),
-    )
+    yield from each(_unwitnessed, Topic.NOTE, "Not witnessed", ": farm did not see the device being used")
     yield from each(
         _notes, Topic.NOTE, "Note", lambda block: (f": {'; '.join(_notes(block.cells[0]))}", None)
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -24,9 +24,7 @@ router = APIRouter()
 
 @router.get("/metrics")
 def metrics(farm: FarmWithHistory) -> Response:
-    registry = CollectorRegistry()
-    registry.register(_Gauges(farm))
-    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(_Gauges(farm)), media_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass(frozen=True)

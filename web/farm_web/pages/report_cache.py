@@ -23,8 +23,7 @@ class CachedReport:
 
 def read_run(store: Store, run: int) -> CachedReport:
     store.run(run)
-    fingerprint = store.query(overview.fingerprint, run)
-    return _read(store, run, fingerprint)
+    return _read(store, run, store.query(overview.fingerprint, run))
 
 
 # Few, because the report of a run of 10,000 cells takes 15 MB.

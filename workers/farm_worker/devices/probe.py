@@ -22,10 +22,6 @@ MOST = 64
 KERNEL = b"kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
 
 
-class ProbeError(Exception):
-    pass
-
-
 def list_gpus(cl: ctypes.CDLL) -> list[c_void_p]:
     platforms, platform_count = (c_void_p * MOST)(), c_uint32()
     cl.clGetPlatformIDs(MOST, platforms, byref(platform_count))
@@ -63,15 +59,15 @@ def describe(cl: ctypes.CDLL, gpu: c_void_p) -> dict[str, object]:
     }
 
 
-def compile_kernel(cl: ctypes.CDLL, gpu: c_void_p) -> None:
+def compile_problem(cl: ctypes.CDLL, gpu: c_void_p) -> str | None:
     cl.clCreateContext.restype = cl.clCreateProgramWithSource.restype = c_void_p
     status = c_int32()
     context = c_void_p(cl.clCreateContext(None, 1, byref(gpu), None, None, byref(status)))
     if status:
-        raise ProbeError(f"the driver creates no context (OpenCL error {status.value})")
+        return f"the driver creates no context (OpenCL error {status.value})"
     program = c_void_p(cl.clCreateProgramWithSource(context, 1, byref(c_char_p(KERNEL)), None, byref(status)))
-    if error := status.value or cl.clBuildProgram(program, 1, byref(gpu), b"", None, None):
-        raise ProbeError(f"the driver compiles no kernel (OpenCL error {error})")
+    error = status.value or cl.clBuildProgram(program, 1, byref(gpu), b"", None, None)
+    return f"the driver compiles no kernel (OpenCL error {error})" if error else None
 
 
 def answer(*, compiling: bool) -> dict[str, object]:
@@ -82,11 +78,8 @@ def answer(*, compiling: bool) -> dict[str, object]:
     gpus = list_gpus(cl)
     if not gpus:
         return {"problem": "the driver lists no GPU"}
-    try:
-        if compiling:
-            compile_kernel(cl, gpus[0])
-    except ProbeError as error:
-        return {"problem": str(error)}
+    if compiling and (problem := compile_problem(cl, gpus[0])):
+        return {"problem": problem}
     return {"gpus": [describe(cl, gpu) for gpu in gpus]}
 
 

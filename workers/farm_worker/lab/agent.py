@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import Event, Lock, Thread
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 from farm.client.broker import consume
@@ -25,7 +24,6 @@ from farm_worker.worker import Worker
 
 logger = logging.getLogger("farm")
 
-T = TypeVar("T")
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -51,7 +49,7 @@ class Agent:
         """Until it is interrupted, or the coordinator refuses it."""
         self._worker.sweep()
         for result in self._spool.recover():
-            self._begin(result.attempt, self._deliver, result)
+            self._begin(result.attempt, partial(self._deliver, result))
         broker = self._settings.broker_url or seen_from(self._settings.url or "", self._welcome.broker_url)
         Thread(target=consume, args=(broker, self._host.name, self.start), daemon=True).start()
         devices = ", ".join(device.name for device in self._host.devices)
@@ -66,7 +64,7 @@ class Agent:
         if self._trouble():
             self._news.set()  # Left unclaimed, it costs its cell no try.
         else:
-            self._begin(attempt, self._run, attempt)
+            self._begin(attempt, partial(self._run, attempt))
 
     def close(self) -> None:
         """What it was running goes back into the queue."""
@@ -96,18 +94,19 @@ class Agent:
             self._worker.cancel(attempt)
             self._worker.cancel(self._checks.get(attempt, attempt))
         for device in orders.check:
-            self._begin(device, self._check_up, device)
+            report = partial(self._client.checkup, device)
+            self._begin(device, partial(self._check_as_asked, device, device, report))
         return True
 
     def _trouble(self) -> str | None:
         return disk_trouble((self._settings.cache, self._spool.folder))
 
-    def _begin(self, task: int | str, work: Callable[[T], None], subject: T) -> None:
+    def _begin(self, task: int | str, work: Callable[[], None]) -> None:
         """On a thread of its own, which outlasts a restart of Celery. A doubled message does nothing."""
 
         def run() -> None:
             try:
-                work(subject)
+                work()
             except FarmError as error:
                 if not self._client.closed.is_set():
                     logger.warning("Gave up on %s: %s", task, error)
@@ -143,9 +142,6 @@ class Agent:
             refused = Observation(fault=f"{self._host.name} could not hand in the result: {error}")
             self._client.hand_in(result.replace(observation=refused, contents=()))
         self._spool.drop(result.attempt)
-
-    def _check_up(self, device: str) -> None:
-        self._check_as_asked(device, device, partial(self._client.checkup, device))
 
     def _check_as_asked(
         self, task: int | str, device: str, report: Callable[[tuple[Checked, ...]], ResultReply]

@@ -1,9 +1,12 @@
 """Measures an attempt's time, without the time for which farm or the machine stood still."""
 
 import time
+from functools import partial
 
 _LONGEST_STEP = 0.25
 _PAUSE = 1.0
+# Unlike the monotonic clock, this one also shows that the machine was suspended.
+_now = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
 
 
 class Stopwatch:
@@ -27,8 +30,3 @@ class Stopwatch:
     @property
     def seconds_with_pauses(self) -> float:
         return self._last - self._began
-
-
-def _now() -> float:
-    # Unlike the monotonic clock, this one also shows that the machine was suspended.
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
