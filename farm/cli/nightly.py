@@ -65,7 +65,7 @@ def _row(watch: "WatchedJob") -> tuple[object, ...]:
 
 @app.command()
 def remove(name: Annotated[str, _NAME]) -> None:
-    """Stop running a job, and forget its digests. Its runs stay."""
+    """Stop running a job, and forget its reports. Its runs stay."""
     ask(operations.nightly.remove_watch, plain(name))
     print(plain(f"Removed {name}."))
 
@@ -84,7 +84,7 @@ def run(
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Run every job, or one, on the newest nightly unless that has been done, and print the digests."""
+    """Run every job, or one, on the newest nightly unless that has been done, and print the reports."""
     from farm.report.nightly import night_exit_code, render_night, render_nights_junit
 
     with open_farm() as farm:

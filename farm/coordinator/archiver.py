@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from farm.coordinator.active_runs import ActiveRuns
 from farm.coordinator.background import Background
-from farm.records.builds import Build, Channel, KeptBuild, Wheel, read_kept
+from farm.records.builds import ArchivedBuild, Build, Channel, Wheel, read_archive
 from farm.records.errors import FarmError, InputError, LabError
 from farm.records.runs import NightlyGoal, Run
 from farm.store.builds import Used, builds_of_run, builds_rested_on, builds_under_way
@@ -40,7 +40,7 @@ class Archiver:
         if not (used := builds_of_run(connection, run.id, night=isinstance(run.goal, NightlyGoal))):
             return True
         self._copied[run.id] = threading.Event()
-        threading.Thread(target=self._add_for, args=(run, used), name="keep", daemon=True).start()
+        threading.Thread(target=self._add_for, args=(run, used), name="archive", daemon=True).start()
         return False
 
     def catch_up(self) -> None:
@@ -55,7 +55,7 @@ class Archiver:
             since = self._store.link.require().since
         except InputError:
             return 0
-        if not (archived := [one.build for one in read_kept(self._archive.root, since)]):
+        if not (archived := [one.build for one in read_archive(self._archive.root, since)]):
             return 0
         with self._store.read() as connection:
             needed = {*builds_under_way(connection), *builds_rested_on(connection)}
@@ -91,4 +91,4 @@ class Archiver:
         with TemporaryDirectory(dir=files.root, prefix=files.INCOMING) as folder:
             draft = Path(folder, "wheel.whl")
             copy_wheel(wheel, draft, settings, files.copy)
-            self._archive.add(KeptBuild(build=build, preview=preview), wheel, draft)
+            self._archive.add(ArchivedBuild(build=build, preview=preview), wheel, draft)

@@ -75,7 +75,7 @@ def failed_too_early(setup: Setup, observation: Observation, failure: Finding, l
 
 
 def machine_need(observation: Observation, log: str) -> str | None:
-    """What the repro failed for want of, of the things that a lab's machine need not have."""
+    """What the repro lacked, among the things that a lab's machine need not have."""
     raised = observation.raised
     # A toolkit that finds no screen says so, gives advice, and then aborts.
     words = log[-_TAIL:] if observation.signal == "SIGABRT" else last_words_of(observation, log)

@@ -46,7 +46,7 @@ def output_checks(observation: Observation, criteria: Criteria) -> Iterator[Outp
     sets = dict(enumerate(observation.input_sets))
     for number, outputs in enumerate((observation.outputs, *observation.further_outputs)):
         checks = [
-            _excused(_check(output, sets.get(number), observation.witness, criteria))
+            _unless_ambiguous(_check(output, sets.get(number), observation.witness, criteria))
             for output in outputs
             if not any(criteria.tolerances.get(name, 0) is None for name in output.names)
         ]
@@ -82,7 +82,7 @@ def usual_limit(witness: Witness, criteria: Criteria, *dtypes: str | None) -> fl
     return max([computed, *(_STORED.get(dtype or "", 0) for dtype in dtypes)])
 
 
-def _excused(check: OutputCheck) -> OutputCheck:
+def _unless_ambiguous(check: OutputCheck) -> OutputCheck:
     """Without its failure, if the output has more than one right answer."""
     output = check.output
     floating = "float" in output.dtype

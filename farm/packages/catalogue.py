@@ -11,7 +11,7 @@ from farm.packages.errors import Unavailable
 from farm.packages.indexes import ListedBuild, Location, locations
 from farm.packages.listings import Listings
 from farm.packages.sources import Sources, read_sources
-from farm.records.builds import KEPT_FOLDER, Build, Channel, merged, read_kept
+from farm.records.builds import ARCHIVE_FOLDER, Build, Channel, merged, read_archive
 from farm.records.errors import InputError, LabError
 from farm.records.settings import Settings
 
@@ -25,7 +25,7 @@ class IndexCatalogue:
     def __init__(self, settings: Settings) -> None:
         self._nightly_index = Location(url=settings.nightly_index)
         self._listings = Listings(settings.cache)
-        self._kept = settings.home / "files" / KEPT_FOLDER
+        self._archive = settings.home / "files" / ARCHIVE_FOLDER
         self._stale: dict[tuple[Location, str], str] = {}
 
     @property
@@ -40,7 +40,7 @@ class IndexCatalogue:
     def previews(self) -> Sequence[Build]:
         """The dev builds and release candidates on the package index."""
         builds = group_builds(self._published(), Channel.NIGHTLY)
-        return self._with_kept([one for one in builds if not one.position.is_release], preview=True)
+        return self._with_archived([one for one in builds if not one.position.is_release], preview=True)
 
     def nightlies(self) -> Sequence[Build]:
         """With those that the index has dropped, while the file store or the cache holds a copy."""
@@ -48,11 +48,11 @@ class IndexCatalogue:
             offers = self._offers([self._nightly_index], "openvino", read_sources(), required=True)
         except LabError as error:
             problem = f"{error.cause} FARM_NIGHTLY_INDEX sets where nightlies are looked for."
-            if not (kept := self._with_kept([], preview=False)):
+            if not (archived := self._with_archived([], preview=False)):
                 raise LabError(problem) from None
             self._stale[self._nightly_index, "openvino"] = f"{problem} Only those that were kept are listed."
-            return kept
-        return self._with_kept(group_builds(offers, Channel.NIGHTLY), preview=False)
+            return archived
+        return self._with_archived(group_builds(offers, Channel.NIGHTLY), preview=False)
 
     def versions(self, package: str, indexes: Sequence[str] = ()) -> Sequence[str]:
         """`indexes` are a job's own URLs, looked at beside the user's."""
@@ -68,9 +68,9 @@ class IndexCatalogue:
         self._listings.expire()
         self._stale.clear()
 
-    def _with_kept(self, listed: Sequence[Build], *, preview: bool) -> list[Build]:
-        kept = [one.build for one in read_kept(self._kept) if one.preview == preview]
-        return merged(kept, listed)
+    def _with_archived(self, listed: Sequence[Build], *, preview: bool) -> list[Build]:
+        archived = [one.build for one in read_archive(self._archive) if one.preview == preview]
+        return merged(archived, listed)
 
     def _published(self) -> list[ListedBuild]:
         sources = read_sources()

@@ -36,7 +36,7 @@ def find_reference(
 ) -> Reference | Finding:
     """The reference for a model's setup, or the finding that its cells have for the lack of one."""
     try:
-        return _Search(requests, setup, cpu).best(releases)
+        return _ReferenceSearch(requests, setup, cpu).best(releases)
     except _NotYetError as wait:
         return wait.finding
 
@@ -51,7 +51,7 @@ def expecting(setup: Setup, file: File) -> Setup:
 
 
 @dataclass(frozen=True, slots=True)
-class _Search:
+class _ReferenceSearch:
     requests: Requests
     setup: Setup
     cpu: Target

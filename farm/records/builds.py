@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from packaging.tags import Tag
     from packaging.version import Version
 
-KEPT_FOLDER = "builds"
+ARCHIVE_FOLDER = "builds"
 """In the file store."""
-KEPT_RECORD = "build.json"
+ARCHIVE_RECORD = "build.json"
 
 
 class Channel(StrEnum):
@@ -156,7 +156,7 @@ def _fits(filename: str, python: str, machine: str) -> bool:
     return not tags.isdisjoint(python_tags(python, platforms or [machine]))
 
 
-class KeptBuild(Record):
+class ArchivedBuild(Record):
     """A nightly of which the file store holds a wheel."""
 
     build: Build
@@ -164,13 +164,13 @@ class KeptBuild(Record):
     """It came from the package index, not from the nightly index."""
 
 
-def read_kept(folder: Path, since: float = 0) -> list[KeptBuild]:
-    kept = []
-    for path in sorted(folder.glob(f"*/{KEPT_RECORD}")):
+def read_archive(folder: Path, since: float = 0) -> list[ArchivedBuild]:
+    archived = []
+    for path in sorted(folder.glob(f"*/{ARCHIVE_RECORD}")):
         with suppress(OSError, ValidationError):
             if path.stat().st_mtime >= since:
-                kept.append(KeptBuild.model_validate_json(path.read_bytes()))
-    return kept
+                archived.append(ArchivedBuild.model_validate_json(path.read_bytes()))
+    return archived
 
 
 class Environment(Record):

@@ -11,7 +11,7 @@ _LARGE = 8 * 2**20
 _MOST_REMEMBERED = 4096
 
 
-class Checker:
+class HashChecker:
     """Reads a small file every time, and a large one again only after something has touched it."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from farm.records.verdicts import Verdict
 REDUCE_SECONDS = 600
 
 
-class Origin(Record):
+class OriginCell(Record):
     """The failing cell that a search starts from."""
 
     run: int
@@ -27,7 +27,7 @@ class WorkaroundsGoal(Record):
     """The matrix's first row is the origin's. Each other row holds another device or driver to try."""
 
     kind: Literal["workarounds"] = "workarounds"
-    origin: Origin
+    origin: OriginCell
     column: int
     precision: str | None = None
     """The one that the origin was seen to use."""
@@ -37,7 +37,7 @@ class ReduceGoal(Record):
     """The matrix is the origin alone."""
 
     kind: Literal["reduce"] = "reduce"
-    origin: Origin
+    origin: OriginCell
     seconds: float = REDUCE_SECONDS
     """Of attempts, added up. The wall clock would make the plan depend on when it is asked."""
     contrast: Column | None = None

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from farm.records.builds import KEPT_RECORD, Build, KeptBuild, Wheel
+from farm.records.builds import ARCHIVE_RECORD, ArchivedBuild, Build, Wheel
 from farm.records.files import describe_file
 
 
@@ -27,14 +27,17 @@ class BuildArchive:
                     return path
         return None
 
-    def add(self, archived: KeptBuild, wheel: Wheel, draft: Path) -> None:
+    def add(self, archived: ArchivedBuild, wheel: Wheel, draft: Path) -> None:
         """Moves in the draft, which lies in a folder of its own on the same disk."""
         folder = self.root / archived.build.digest()
         folder.mkdir(parents=True, exist_ok=True)
-        record = draft.with_name(KEPT_RECORD)
+        record = draft.with_name(ARCHIVE_RECORD)
         record.write_text(archived.model_dump_json(), encoding="utf-8")
         # The record goes first: a wheel without one would count as archived, and never be listed.
-        for path, name in ((record, KEPT_RECORD), (draft, f"{wheel.address}.{describe_file(draft).sha256}")):
+        for path, name in (
+            (record, ARCHIVE_RECORD),
+            (draft, f"{wheel.address}.{describe_file(draft).sha256}"),
+        ):
             with path.open("rb") as stream:
                 os.fsync(stream.fileno())
             path.replace(folder / name)

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import IO
 
 from farm.records.access import ConflictError
-from farm.records.builds import KEPT_FOLDER
+from farm.records.builds import ARCHIVE_FOLDER
 from farm.records.errors import InputError, NotFoundError
 from farm.records.files import File, Pruned
-from farm.records.intact import Checker
+from farm.records.intact import HashChecker
 from farm.records.log_text import whole_log
 from farm.records.private import private_folder
 from farm.store.archive import BuildArchive
@@ -50,8 +50,8 @@ class Files:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.archive = BuildArchive(root / KEPT_FOLDER)
-        self._checker = Checker()
+        self.archive = BuildArchive(root / ARCHIVE_FOLDER)
+        self._checker = HashChecker()
         private_folder(root)
 
     def path(self, sha256: str) -> Path:

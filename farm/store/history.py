@@ -116,9 +116,9 @@ def replace_sightings(connection: Connection, run: int, new: Iterable[SignatureS
     insert_missing(connection, sightings, rows)
 
 
-def trails_of(connection: Connection, signature: str, limit: int) -> list[SignatureHistory]:
+def signature_histories(connection: Connection, signature: str, limit: int) -> list[SignatureHistory]:
     """One for each job, the latest first."""
-    return _trails(connection, sightings.c.signature == signature, limit)
+    return _histories(connection, sightings.c.signature == signature, limit)
 
 
 def first_sighting(connection: Connection, signature: str) -> SignatureSighting | None:
@@ -127,15 +127,15 @@ def first_sighting(connection: Connection, signature: str) -> SignatureSighting 
     return None if found is None else SignatureSighting.model_validate_json(found)
 
 
-def search_trails(connection: Connection, words: str, limit: int) -> list[SignatureHistory]:
+def search_histories(connection: Connection, words: str, limit: int) -> list[SignatureHistory]:
     """Those whose message holds these words, in any letter case, or whose signature they are."""
     s = sightings.c
-    return _trails(
+    return _histories(
         connection, or_(s.words.contains(words.casefold(), autoescape=True), s.signature == words), limit
     )
 
 
-def _trails(connection: Connection, which: Any, limit: int) -> list[SignatureHistory]:
+def _histories(connection: Connection, which: Any, limit: int) -> list[SignatureHistory]:
     s = sightings.c
     last = func.max(s.run_id)
     query = select(s.signature, func.min(s.run_id), last, func.count()).where(which)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from farm.records.runs import Role, Summary
-from farm.records.triage import Origin, Workaround, WorkaroundsGoal
+from farm.records.triage import OriginCell, Workaround, WorkaroundsGoal
 from farm.records.verdicts import ChangeType, Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, distinct_values
@@ -58,10 +58,10 @@ def failing_setups(connection: Connection, run: int) -> set[str]:
     return set(connection.scalars(select(cells.c.setup_key).where(cells.c.run_id == run, *_FAILING)))
 
 
-def known_workarounds(connection: Connection, job: str) -> dict[Origin, tuple[Workaround, ...]]:
+def known_workarounds(connection: Connection, job: str) -> dict[OriginCell, tuple[Workaround, ...]]:
     """Of the latest search that found any for each failing setup, newest first."""
     query = select(runs.c.goal, runs.c.summary).where(runs.c.name == job, runs.c.kind == "workarounds")
-    found: dict[str, tuple[Origin, tuple[Workaround, ...]]] = {}
+    found: dict[str, tuple[OriginCell, tuple[Workaround, ...]]] = {}
     for goal, summary in connection.execute(query.order_by(runs.c.id.desc()).limit(_MOST_SEARCHES)):
         if workarounds := Summary.model_validate_json(summary).workarounds:
             origin = WorkaroundsGoal.model_validate_json(goal).origin

@@ -116,7 +116,7 @@ def test_commands_print_the_fields_that_the_docs_promise(settings, tmp_path, mon
 
 
 def test_objects_that_are_often_absent_have_their_promised_fields_too():
-    for name, record in {"run": RunReport, "match": Match, "digest": NightReport, "wait": Waiting}.items():
+    for name, record in {"run": RunReport, "match": Match, "night": NightReport, "wait": Waiting}.items():
         check(name, outline(record))
     cell = RunningCell(run=1, job="int8", cell=2, version="2024.3.0", attempt=3)
     check("device", device_json("nuc", DeviceStatus(device=HOST.devices[0], state="busy", running=(cell,))))

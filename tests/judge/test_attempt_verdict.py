@@ -120,12 +120,12 @@ def test_a_name_that_the_build_lacks_is_seen_through_a_test_runner(form):
         (0, "giving up\n", "untestable"),
     ],
 )
-def test_a_printed_import_error_excuses_only_a_repro_that_stopped_at_it(inferences, then, verdict):
+def test_a_printed_import_error_explains_only_a_repro_that_stopped_at_it(inferences, then, verdict):
     ended = seen(exit_code=1, witness=witness(inferences=inferences))
     assert judge(ended, f"{NO_MODULE}\n{then}").verdict == verdict
 
 
-def test_a_failed_download_that_the_repro_got_over_excuses_nothing():
+def test_a_failed_download_that_the_repro_got_over_explains_nothing():
     log = "<urlopen error timed out>\nusing the local copy\ncompiled\nwrong outputs\n"
     assert judge(seen(exit_code=1), log).verdict == "fail"
 

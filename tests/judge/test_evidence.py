@@ -61,7 +61,7 @@ def test_what_the_machine_lacks_is_not_openvinos_failure(observation, log, need)
         (seen(raised=error("bad stride", origin="openvino")), f"can't open/read file\n{NO_DISPLAY}"),
     ],
 )
-def test_a_warning_about_the_machine_excuses_no_other_failure(observation, log):
+def test_a_warning_about_the_machine_explains_no_other_failure(observation, log):
     assert judge(observation, log).verdict == "fail"
 
 

@@ -1,4 +1,4 @@
-"""How far outputs may lie from the reference, and when made-up inputs excuse a failure."""
+"""How far outputs may lie from the reference, and when made-up inputs explain a failure."""
 
 import numpy as np
 import pytest
@@ -69,7 +69,7 @@ def test_a_passing_cell_has_the_error_of_the_output_nearest_its_limit():
 @pytest.mark.parametrize(
     ("sets", "verdict"), [((), "fail"), ((made_up(),), "pass")], ids=["the job's", "made up"]
 )
-def test_sensitivity_to_rounding_excuses_only_made_up_inputs(sets, verdict):
+def test_sensitivity_to_rounding_counts_only_for_made_up_inputs(sets, verdict):
     assert judge(seen(outputs=off_by(0.01, jitter=0.2), input_sets=sets)).verdict == verdict
     assert judge(seen(outputs=off_by(1, unstable=True), input_sets=sets)).verdict == verdict
     assert judge(seen(outputs=off_by(np.nan, flips=900), input_sets=sets)).verdict == verdict

@@ -13,7 +13,7 @@ from farm.records.errors import LabError
         "",
     ],
 )
-def test_a_full_disk_or_an_unknown_failure_excuses_no_cell(output):
+def test_a_full_disk_or_an_unknown_failure_makes_no_cell_untestable(output):
     assert type(installer_error(output)) is LabError
 
 

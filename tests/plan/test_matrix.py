@@ -73,7 +73,7 @@ def test_a_cell_that_fails_as_a_control_does_is_untestable_and_the_control_is_re
     assert (finding.versions, finding.last_good, finding.driver) == (("2.0", "3.0"), "1.0", "system")
 
 
-def test_a_control_that_fails_in_another_way_excuses_nothing_and_hides_no_later_layer():
+def test_a_control_that_fails_in_another_way_explains_nothing_and_hides_no_later_layer():
     def control(setup):
         return (
             CRASH.model_copy(update={"layer": Layer.MATMUL}) if Layer.MATMUL in setup.repro.layers else seen()

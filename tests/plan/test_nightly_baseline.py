@@ -45,7 +45,7 @@ def cell(day, letter, attempts=3):
     return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
 
 
-def standing_at(rules=RULES_VERSION, **last):
+def baseline_at(rules=RULES_VERSION, **last):
     """By device, a day and a letter."""
     results = [
         LastResult(axes={"device": name}, build=BUILDS[day], cell=cell(day, letter))
@@ -79,7 +79,7 @@ def night(baseline, *rows, state=RunState.DONE):
 
 def test_each_row_starts_where_it_was_last_tested_even_if_the_index_has_dropped_that_build():
     matrix, goal = lay_out(
-        matrix_of("cpu", "gpu", "npu"), BUILDS[4:], standing_at(cpu=(8, "."), gpu=(2, "."))
+        matrix_of("cpu", "gpu", "npu"), BUILDS[4:], baseline_at(cpu=(8, "."), gpu=(2, "."))
     )
     assert [matrix.columns[since].label for since in goal.since] == ["1.0.dev8", "1.0.dev2", "1.0.dev9"]
 
@@ -97,7 +97,7 @@ def test_missed_builds_run_only_to_place_a_change(first_bad, days):
     def world(setup, _):
         return raising("bad stride") if setup.repro.kind == "script" and day(setup) >= first_bad else seen()
 
-    matrix, goal = lay_out(matrix_of("cpu"), BUILDS, standing_at(cpu=(0, ".")))
+    matrix, goal = lay_out(matrix_of("cpu"), BUILDS, baseline_at(cpu=(0, ".")))
     decision, ran = play(matrix, world, goal)
     assert {day(setup) for setup in ran} == days
     assert steps_of(decision) == [("regressed", 5, 6)] * (first_bad == 6)
@@ -127,28 +127,28 @@ def test_missed_builds_run_only_to_place_a_change(first_bad, days):
     ],
 )
 def test_a_night_has_the_status_notifications_and_exit_codes_that_it_earns(letters, status, told, codes):
-    digest, _ = night(standing_at(cpu=(0, letters[0])), row("cpu", letters))
-    assert digest.status == status
-    assert [notice.title for notice in notices(digest)] == told
-    assert [night_exit_code([digest], gate) for gate in (None, FailOn.REGRESSION, FailOn.FAILURE)] == codes
+    report, _ = night(baseline_at(cpu=(0, letters[0])), row("cpu", letters))
+    assert report.status == status
+    assert [notice.title for notice in notices(report)] == told
+    assert [night_exit_code([report], gate) for gate in (None, FailOn.REGRESSION, FailOn.FAILURE)] == codes
 
 
 def test_a_device_that_is_offline_is_not_green_and_its_build_is_tried_again():
-    digest, after = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."), row("gpu", ".!"))
-    assert (digest.status, night_exit_code([digest], None)) == ("incomplete", 3)
+    report, after = night(baseline_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."), row("gpu", ".!"))
+    assert (report.status, night_exit_code([report], None)) == ("incomplete", 3)
     assert [one.build for one in after.last_results] == [BUILDS[1], BUILDS[0]]
     assert is_new(BUILDS[1], after) and not is_new(BUILDS[0], after)
 
 
 def test_a_loss_is_news_once_and_a_failure_in_junit():
-    first, after = night(standing_at(cpu=(0, ".")), row("cpu", ".l"))
+    first, after = night(baseline_at(cpu=(0, ".")), row("cpu", ".l"))
     assert "Unsupported property AFFINITY" in notices(first)[0].body
     assert ElementTree.fromstring(render_nights_junit([first])).get("failures") == "1"
     assert after.last_results[0].build == BUILDS[1]
 
 
 def test_builds_that_fail_even_the_controls_are_told_once_until_one_works_again():
-    first, after = night(standing_at(cpu=(0, ".")), row("cpu", ".k"))
+    first, after = night(baseline_at(cpu=(0, ".")), row("cpu", ".k"))
     second, _ = night(after, row("cpu", ".kk"))
     again, _ = night(after, row("cpu", ".k.k"))
     (one,), (two,), (three,) = map(notices, (first, second, again))
@@ -161,31 +161,31 @@ def test_a_first_night_that_fails_even_the_controls_notifies():
 
 
 def test_after_an_upgrade_of_the_rules_a_loss_after_a_failure_is_still_no_regression():
-    report, _ = night(standing_at(RULES_VERSION - 1, cpu=(0, "a")), row("cpu", "?l"))
+    report, _ = night(baseline_at(RULES_VERSION - 1, cpu=(0, "a")), row("cpu", "?l"))
     assert (report.regressions, len(report.other_changes)) == ((), 1)
 
 
 def test_a_device_that_has_left_the_farm_is_missed():
-    digest, _ = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."))
-    assert [one.axes for one in digest.not_tested] == [{"device": "gpu"}]
+    report, _ = night(baseline_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".."))
+    assert [one.axes for one in report.not_tested] == [{"device": "gpu"}]
 
 
 @pytest.mark.parametrize(("confirmed", "state"), [(False, RunState.DONE), (True, RunState.CANCELLED)])
 def test_nobody_hears_of_a_change_before_it_is_confirmed_and_the_next_night_looks_again(confirmed, state):
-    before = standing_at(cpu=(0, "."))
-    digest, after = night(before, row("cpu", ".a", confirmed), state=state)
-    assert (digest.status, notices(digest), after) == ("not_tested", [], before)
+    before = baseline_at(cpu=(0, "."))
+    report, after = night(before, row("cpu", ".a", confirmed), state=state)
+    assert (report.status, notices(report), after) == ("not_tested", [], before)
 
 
 def test_an_old_build_that_can_no_longer_run_is_stood_in_for_by_its_stored_result():
-    digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "!?a"))
-    assert [notice.title for notice in notices(digest)] == ["int8 regressed between 1.0.dev0 and 1.0.dev2"]
+    report, _ = night(baseline_at(cpu=(0, ".")), row("cpu", "!?a"))
+    assert [notice.title for notice in notices(report)] == ["int8 regressed between 1.0.dev0 and 1.0.dev2"]
 
 
 def test_the_new_build_is_not_blamed_when_the_old_one_now_fails_too():
-    digest, _ = night(standing_at(cpu=(0, ".")), row("cpu", "aa"))
-    assert not digest.changes
-    assert "no longer behaves as it did" in render_night(digest)
+    report, _ = night(baseline_at(cpu=(0, ".")), row("cpu", "aa"))
+    assert not report.changes
+    assert "no longer behaves as it did" in render_night(report)
 
 
 @pytest.mark.parametrize("letters", ["aa", "?a"])
@@ -193,28 +193,28 @@ def test_the_new_build_is_not_blamed_when_the_old_one_now_fails_too():
     ("age", "was", "differs"), [(0, "b", True), (1, "b", False), (1, "c", True), (1, ".", True)]
 )
 def test_after_an_upgrade_of_the_rules_only_the_verdict_and_kind_are_compared(letters, age, was, differs):
-    digest, _ = night(standing_at(RULES_VERSION - age, cpu=(0, was)), row("cpu", letters))
-    assert bool(digest.changes or digest.notes) == differs
+    report, _ = night(baseline_at(RULES_VERSION - age, cpu=(0, was)), row("cpu", letters))
+    assert bool(report.changes or report.notes) == differs
 
 
 def test_a_row_that_misses_the_night_after_an_upgrade_is_not_held_to_its_old_signature_later():
-    before = standing_at(RULES_VERSION - 1, cpu=(0, "b"), gpu=(0, "b"))
+    before = baseline_at(RULES_VERSION - 1, cpu=(0, "b"), gpu=(0, "b"))
     _, after = night(before, row("cpu", "bb"), row("gpu", "!!"))
-    digest, _ = night(after, row("cpu", "??a"), row("gpu", "??a"))
-    assert [change.axes for change in digest.changes] == [{"device": "cpu"}]
+    report, _ = night(after, row("cpu", "??a"), row("gpu", "??a"))
+    assert [change.axes for change in report.changes] == [{"device": "cpu"}]
 
 
 def test_one_change_on_two_devices_is_one_notification():
-    digest, _ = night(standing_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".a"), row("gpu", ".a"))
-    (notice,) = notices(digest)
+    report, _ = night(baseline_at(cpu=(0, "."), gpu=(0, ".")), row("cpu", ".a"), row("gpu", ".a"))
+    (notice,) = notices(report)
     assert "on cpu and gpu: bad <stride>\nLast good: 1.0.dev0\nFirst bad: 1.0.dev1" in notice.body
 
 
 def test_junit_has_a_case_for_each_row_on_the_new_build_alone():
     rows = {"fixed": "a.", "known": "aa", "lacking": ".?", "offline": ".!"}
-    baseline = standing_at(**{name: (0, letters[0]) for name, letters in rows.items()})
-    digest, _ = night(baseline, *(row(*one) for one in rows.items()))
-    root = ElementTree.fromstring(render_nights_junit([digest]))
+    baseline = baseline_at(**{name: (0, letters[0]) for name, letters in rows.items()})
+    report, _ = night(baseline, *(row(*one) for one in rows.items()))
+    root = ElementTree.fromstring(render_nights_junit([report]))
     assert {case.get("name"): [inner.tag for inner in case] for case in root.iter("testcase")} == {
         "fixed": [],
         "known": ["failure"],
@@ -222,4 +222,4 @@ def test_junit_has_a_case_for_each_row_on_the_new_build_alone():
         "offline": ["error"],
     }
     assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
-    assert "Known failures (https://example.org/7)\n    known: bad <stride>" in render_night(digest)
+    assert "Known failures (https://example.org/7)\n    known: bad <stride>" in render_night(report)

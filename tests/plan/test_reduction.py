@@ -7,7 +7,7 @@ from farm.records.graph import Graph, Node
 from farm.records.matrix import Column
 from farm.records.observation import Observation, Output
 from farm.records.setup import CUT_MODEL, REFERENCE, ControlRepro, CutRepro, ModelRepro, ReferenceRepro
-from farm.records.triage import Origin, ReduceGoal
+from farm.records.triage import OriginCell, ReduceGoal
 from farm.report.reasons import worded_summary
 from tests.support.records import RAN, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of, play
@@ -38,7 +38,7 @@ def reduce(outcome, fed_nan=lambda kept: False, **options):
         witness = RAN.model_copy(update={"nan_inferences": int(fed_nan(parts[file]))})
         return seen(graph=Graph(operations=len(cut.kept)), artifacts={CUT_MODEL: file}, witness=witness)
 
-    goal = ReduceGoal(origin=Origin(run=1, cell=1, setup="", signature=""), **options)
+    goal = ReduceGoal(origin=OriginCell(run=1, cell=1, setup="", signature=""), **options)
     return worded_summary(
         play(a_matrix(1, a_setup(repro=ModelRepro(model="net.xml"))), world, goal)[0].summary
     )

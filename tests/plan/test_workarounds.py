@@ -8,7 +8,7 @@ from farm.records.hosts import Driver
 from farm.records.matrix import Row
 from farm.records.observation import Observation
 from farm.records.setup import Cache, ControlRepro, CutRepro, ModelRepro
-from farm.records.triage import Origin, WorkaroundsGoal
+from farm.records.triage import OriginCell, WorkaroundsGoal
 from farm.records.verdicts import Kind
 from farm.report.reasons import worded_summary
 from tests.support.records import CPU, GPU, VIRTUAL, a_matrix, a_setup, raising, seen
@@ -30,7 +30,7 @@ def search(outcome, targets=(), flaky=False):
         return seen() if isinstance(setup.repro, ControlRepro) else outcome(setup, ordinal) or seen()
 
     matrix, column = matrix_around(a_matrix(9), Row(axes={"device": "gpu"}, setup=MODEL), "4.0", targets)
-    origin = Origin(run=1, cell=1, setup="", signature="", flaky=flaky)
+    origin = OriginCell(run=1, cell=1, setup="", signature="", flaky=flaky)
     decision, ran = play(matrix, world, WorkaroundsGoal(origin=origin, column=column))
     return worded_summary(decision.summary), ran
 

@@ -1,4 +1,4 @@
-"""Making room: old files go, and what they showed stays."""
+"""Frees disk space. Old files are removed, and the results stay."""
 
 from datetime import timedelta
 from typing import Annotated

@@ -21,7 +21,7 @@ from farm.records.matrix import Column, Matrix, Row
 from farm.records.modes import Mode
 from farm.records.setup import Setup
 from farm.records.submission import Accepted
-from farm.records.triage import REDUCE_SECONDS, Folder, Origin, ReduceGoal, WorkaroundsGoal
+from farm.records.triage import REDUCE_SECONDS, Folder, OriginCell, ReduceGoal, WorkaroundsGoal
 from farm.records.verdicts import Verdict
 from farm.store import cells, runs
 from farm.store.store import Store
@@ -29,7 +29,7 @@ from farm.store.store import Store
 
 @dataclass(frozen=True, slots=True)
 class _Start:
-    origin: Origin
+    origin: OriginCell
     job: Job
     matrix: Matrix
     row: Row
@@ -107,7 +107,7 @@ def _start(store: Store, run: int, wanted: int | None) -> _Start:
     assert setup is not None and key is not None
     flaky = cell.verdict is Verdict.FLAKY
     return _Start(
-        Origin(run=run, cell=cell.id, setup=key, signature=cell.signature, flaky=flaky),
+        OriginCell(run=run, cell=cell.id, setup=key, signature=cell.signature, flaky=flaky),
         job,
         old.matrix,
         row,

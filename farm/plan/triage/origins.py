@@ -10,7 +10,7 @@ from farm.records.hosts import Target
 from farm.records.reasons import Code
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.setup import CutRepro, ModelRepro, Precision, Setup
-from farm.records.triage import Origin
+from farm.records.triage import OriginCell
 from farm.records.verdicts import Finding, Kind, Verdict
 
 _FLAKY_RATE = 0.5
@@ -62,7 +62,7 @@ def attempts_needed(flaky: bool) -> int:
     return attempts_to_trust(_FLAKY_RATE, final=True) if flaky else CONFIRMATIONS
 
 
-def failure_again(queries: CellQueries, origin: Origin, column: int, attempts: int) -> Finding | None:
+def failure_again(queries: CellQueries, origin: OriginCell, column: int, attempts: int) -> Finding | None:
     """The origin's failure, once it has shown again. Without it, any change would look like a cure."""
     finding = queries.cell(0, column, attempts_needed(flaky=True) if origin.flaky else attempts)
     if not queries.settled(0, column):

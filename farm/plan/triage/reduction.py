@@ -32,11 +32,11 @@ class _Part:
 
 def plan_reduction(queries: CellQueries, goal: ReduceGoal) -> Decision:
     if failure := failure_again(queries, goal.origin, 0, 1):
-        _Search(queries, goal, failure).run()
+        _ReductionSearch(queries, goal, failure).run()
     return queries.decide()
 
 
-class _Search:
+class _ReductionSearch:
     def __init__(self, queries: CellQueries, goal: ReduceGoal, failure: Finding) -> None:
         self._queries, self._goal, self._failure = queries, goal, failure
         setup = queries.matrix.rows[0].setup_at(queries.matrix.columns[0])

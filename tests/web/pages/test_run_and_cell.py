@@ -6,7 +6,7 @@ import pytest
 from farm.records.runs import BisectGoal, Summary
 from farm.records.setup import CUT_MODEL
 from farm.records.timing import Ratio, Speed
-from farm.records.triage import Origin, ReduceGoal, Reduction
+from farm.records.triage import OriginCell, ReduceGoal, Reduction
 from farm.report.plot import plots_of
 from farm.store.runs import save_summary
 from farm_web.pages.probes import searches
@@ -156,7 +156,7 @@ def test_empty_and_error_pages_say_what_to_do_next(client):
 def test_a_reductions_answer_is_told_and_its_folder_can_be_downloaded(farm, client, store):
     with farm.store.files.receive() as model:
         model.write(b"<net/>")
-    goal = ReduceGoal(origin=Origin(run=store("relu", "x"), cell=1, setup="", signature=None))
+    goal = ReduceGoal(origin=OriginCell(run=store("relu", "x"), cell=1, setup="", signature=None))
     run = store("relu", "x", goal=goal, files={CUT_MODEL: model.file})
     assert client.get(f"/runs/{run}/reduced.zip").status_code == 404
     with farm.store.write() as connection:

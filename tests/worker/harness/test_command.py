@@ -38,8 +38,8 @@ def test_a_signal_that_ends_a_native_child_is_the_commands(bench):
 def test_a_childs_exception_counts_only_if_the_command_fails(bench):
     failed = command(bench, "python -c '1 / 0'")
     assert (failed.status, failed.seen.raised.type) == (1, "ZeroDivisionError")
-    excused = command(bench, "python -c '1 / 0' || true")
-    assert (excused.status, excused.seen.raised, excused.seen.stage) == (0, None, Stage.EXIT)
+    tolerated = command(bench, "python -c '1 / 0' || true")
+    assert (tolerated.status, tolerated.seen.raised, tolerated.seen.stage) == (0, None, Stage.EXIT)
 
 
 def test_the_jobs_own_pythonpath_and_sitecustomize_still_work(bench):

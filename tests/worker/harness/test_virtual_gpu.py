@@ -14,7 +14,7 @@ def test_the_kernel_compilers_complaint_is_kept(bench):
     assert ran.witness.driver_version and "libigdrcl" in ran.witness.driver_library
 
 
-def test_a_control_crashes_as_the_model_that_it_has_to_excuse(bench):
+def test_a_control_crashes_as_the_model_that_it_has_to_explain(bench):
     model = bench.run(ModelRepro(model="static.xml"), MIDDLE, job="gpu-int8-dynamic", gpu=MAX)
     control = bench.run(ControlRepro(layers=tuple(Layer)), MIDDLE, gpu=MAX)
     assert control.seen.layer is Layer.MATMUL

@@ -239,7 +239,7 @@ def test_a_repro_changes_nothing_about_a_file_that_it_may_only_read_or_not_see(k
     assert [path.stat().st_ctime_ns for path in (shown, hidden)] == before
 
 
-def test_a_repro_is_not_shown_the_sites_settings_under_usr(output):
+def test_a_repro_is_not_shown_local_settings_under_usr(output):
     script = "print([path for path in ('/usr/local/etc', '/sys/firmware') if glob.glob(path + '/*')])"
     assert output("import glob; " + script) == "[]"
 

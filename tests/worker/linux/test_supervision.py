@@ -93,7 +93,7 @@ def test_a_sigkill_from_outside_is_the_labs_fault(bench, mark):
     assert "SIGKILL" in bench.result(started).fault
 
 
-def test_a_killed_keeper_is_the_labs_fault_and_leaves_nothing(bench, mark):
+def test_a_killed_supervisor_is_the_labs_fault_and_leaves_nothing(bench, mark):
     started = bench.start(f"import subprocess; subprocess.run(['sh', '-c', 'sleep 600; :', '{mark}'])")
     eventually(lambda: marked(mark))[0].parent().parent().kill()
     assert "lost the process" in bench.result(started).fault
@@ -133,16 +133,16 @@ def test_nothing_runs_on_after_kill_9_of_the_worker_and_a_sweep_spares_the_livin
         try:
             eventually(lambda: marked(mark))
             family = psutil.Process(other.pid).children(recursive=True)
-            (yard,) = cache.glob("scratch/*")
+            (root,) = cache.glob("scratch/*")
             bench.worker.sweep()
-            assert yard.exists()
+            assert root.exists()
             assert marked(mark)
         finally:
             other.kill()
     eventually(lambda: not marked(mark) and not any(map(is_running, family)))
-    with subprocess.Popen(["sleep", "600"], env={"HOME": f"{yard}/1/cell/home", "PATH": "/bin"}) as orphan:
+    with subprocess.Popen(["sleep", "600"], env={"HOME": f"{root}/1/cell/home", "PATH": "/bin"}) as orphan:
         bench.worker.sweep()
-    assert (orphan.returncode, yard.exists()) == (-9, False)
+    assert (orphan.returncode, root.exists()) == (-9, False)
 
 
 def is_running(process):

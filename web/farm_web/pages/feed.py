@@ -18,14 +18,14 @@ _ENTRIES = 100
 @router.get("/feed.atom")
 def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
     news = farm.store.query(history.latest_news, _ENTRIES, job or None)
-    site = (farm.settings.public_url or str(request.base_url)).rstrip("/")
-    own = f"{site}/feed.atom?{request.url.query}".removesuffix("?")
+    base = (farm.settings.public_url or str(request.base_url)).rstrip("/")
+    own = f"{base}/feed.atom?{request.url.query}".removesuffix("?")
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((one.found for one in news), default=now())
     _fill(root, id=own, title=f"farm: changes in {job or 'all jobs'}", updated=updated.isoformat())
     _fill(SubElement(root, "author"), name="farm")
     SubElement(root, "link", rel="self", href=one_line(own))
-    SubElement(root, "link", href=f"{site}/")
+    SubElement(root, "link", href=f"{base}/")
     for one in news:
         entry = SubElement(root, "entry")
         tag = "" if one.mode is Mode.PHYSICAL else f" ({one.mode} GPU)"
@@ -37,7 +37,7 @@ def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
             updated=one.found.isoformat(),
             summary=f"{one.lead}{one.rest}{caveat}{f': {one.cause}' if one.cause else '.'}",
         )
-        SubElement(entry, "link", href=f"{site}/runs/{one.run}")
+        SubElement(entry, "link", href=f"{base}/runs/{one.run}")
         SubElement(entry, "category", term=one.type)
     return Response(tostring(root, encoding="utf-8", xml_declaration=True), media_type="application/atom+xml")
 

@@ -19,10 +19,16 @@ _FEW = 5
 def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> Response:
     signature = one_line(signature, 100)
     with farm.store.read() as connection:
-        trails = history.trails_of(connection, signature, _MOST)
+        histories = history.signature_histories(connection, signature, _MOST)
         first = history.first_sighting(connection, signature)
         versions = in_order(history.versions_with(connection, signature))
-    values = {"signature": signature, "trails": trails, "first": first, "versions": versions, "most": _MOST}
+    values = {
+        "signature": signature,
+        "histories": histories,
+        "first": first,
+        "versions": versions,
+        "most": _MOST,
+    }
     return render(request, "signature.html", 200 if first else 404, **values)
 
 
@@ -30,9 +36,11 @@ def signature_page(request: Request, farm: FarmWithHistory, signature: str) -> R
 def search_page(request: Request, farm: FarmWithHistory, q: Words = "") -> Response:
     words = one_line(q)
     with farm.store.read() as connection:
-        trails = history.search_trails(connection, words, _MOST) if words else []
+        histories = history.search_histories(connection, words, _MOST) if words else []
         jobs = [job for job in overview.job_names(connection) if words and words.casefold() in job.casefold()]
     # Words that many different failures hold name none of them, and matching them all would be slow.
-    particular = words and len({trail.last.signature for trail in trails}) <= _FEW
+    particular = words and len({one.last.signature for one in histories}) <= _FEW
     matches = match(farm, Pasted(text=q)).matches if particular else ()
-    return render(request, "search.html", q=q, trails=trails, jobs=jobs[:_MOST], matches=matches, most=_MOST)
+    return render(
+        request, "search.html", q=q, histories=histories, jobs=jobs[:_MOST], matches=matches, most=_MOST
+    )

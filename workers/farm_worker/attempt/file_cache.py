@@ -13,7 +13,7 @@ from farm.packages.cache_layout import Fetch
 from farm.packages.waiting import Waiter
 from farm.records.errors import LabError
 from farm.records.files import File, describe_file
-from farm.records.intact import Checker
+from farm.records.intact import HashChecker
 from farm.records.private import private_folder
 from farm.stopping import check
 
@@ -30,7 +30,7 @@ class FileCache:
         self._guard = Lock()
         self._downloads: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._grew = False
-        self._checker = Checker()
+        self._checker = HashChecker()
 
     @contextmanager
     def use(self, file: File, fetch: Fetch, stop: Event) -> Iterator[Path]:

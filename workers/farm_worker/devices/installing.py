@@ -35,13 +35,13 @@ def add_driver(settings: Settings, name: str, sources: Sequence[Path]) -> Instal
         )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".adding-") as work:
-        staged = Path(work, name)
-        staged.mkdir()
-        installed = _prepare(settings, name, sources, staged)
+        draft = Path(work, name)
+        draft.mkdir()
+        installed = _prepare(settings, name, sources, draft)
         library = Path(installed.library.name)
-        (staged / drivers.MANIFEST).write_text(installed.replace(library=library).model_dump_json())
+        (draft / drivers.MANIFEST).write_text(installed.replace(library=library).model_dump_json())
         try:
-            staged.rename(folder)
+            draft.rename(folder)
         except OSError as error:
             if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
                 raise taken from None

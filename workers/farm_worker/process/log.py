@@ -11,7 +11,7 @@ LOG_LIMIT = 64 * 2**20
 FLOOD_LIMIT = 256 * 2**20
 
 _TAIL = 4 * 2**20
-_NOTICE_ROOM = 100
+_NOTICE_SIZE = 100
 _MOST_SPANS = 10_000
 
 
@@ -21,7 +21,7 @@ class Log(AbstractContextManager["Log"]):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stream = path.open("wb")
-        self._room = LOG_LIMIT - _TAIL - _NOTICE_ROOM
+        self._head_left = LOG_LIMIT - _TAIL - _NOTICE_SIZE
         self._tail = bytearray()
         self._left_out = 0
         self._printed = 0
@@ -47,8 +47,8 @@ class Log(AbstractContextManager["Log"]):
             if self._spans and self._spans[-1][1] == start:
                 start = self._spans.pop()[0]
             self._spans.append((start, self._characters))
-        written = self._stream.write(output[: self._room])
-        self._room -= written
+        written = self._stream.write(output[: self._head_left])
+        self._head_left -= written
         self._tail += output[written:]
         if (excess := len(self._tail) - _TAIL) > 0:
             self._add_to_middle(self._compressor.compress(self._tail[:excess]))

@@ -17,7 +17,7 @@ _ETC_FOR_NETWORK = (
     *("resolv.conf", "nsswitch.conf", "gai.conf", "services", "protocols"),
     *("ssl/certs", "ssl/cert.pem", "ca-certificates", "pki/tls/certs", "pki/tls/cert.pem", "pki/ca-trust"),
 )
-# No repro needs these. They hold settings, a site's own code, and what the kernel shows only to root.
+# No repro needs these. They hold settings, locally installed code, and what the kernel shows only to root.
 _PRIVATE = (
     *("/usr/etc", "/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var"),
     *("/sys/firmware", "/sys/fs/bpf", "/sys/fs/pstore"),
