@@ -135,8 +135,8 @@ def test_a_large_log_arrives_after_the_page_with_its_cause_in_view(server, page)
 
 
 def test_a_device_is_put_in_service_and_taken_offline_after_a_login(server, page):
+    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.1"})  # The server's own user needs no login.
     page.goto(f"{server.url}/lab")
-    page.get_by_role("button", name="Put in service").click()
     page.get_by_label("Token").fill(server.token("ada", "user"))
     page.get_by_role("button", name="Log in").click()
     page.get_by_role("link", name="Lab", exact=True).click()
