@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from farm.cli.output import say
+from farm.job.files.allowed_paths import real
 from farm.job.read.job_file import LoadedJob
 from farm.job.wording import listing
 from farm.records.errors import InputError
@@ -14,7 +15,10 @@ from farm.report.text import counted, one_line
 
 
 def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
-    places = [_real(path) for path in allowed]
+    places = [real(Path(os.path.expanduser(path))) for path in allowed]
+    for path, place in zip(allowed, places, strict=True):
+        if not os.path.exists(place):
+            raise InputError(f"--allow: there is no file or folder {path}.")
     others = [path for path in loaded.outside if not any(map(path.is_relative_to, places))]
     if not others:
         return
@@ -33,10 +37,3 @@ def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
     print("Allow that? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
         raise InputError("you did not allow those files, so nothing was sent or run.")
-
-
-def _real(allowed: Path) -> Path:
-    real = os.path.realpath(os.path.expanduser(allowed))
-    if not os.path.exists(real):
-        raise InputError(f"--allow: there is no file or folder {allowed}.")
-    return Path(real)

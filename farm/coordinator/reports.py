@@ -26,8 +26,7 @@ _CELL_FIELDS = set(Cell.model_fields)
 
 
 def load_report(store: Store, run: int) -> RunReport:
-    frozen = store.run(run)
-    return store.query(read_report, frozen)
+    return store.query(read_report, store.run(run))
 
 
 def read_report(connection: Connection, run: Run) -> RunReport:

@@ -107,7 +107,6 @@ def group_builds(offers: Iterable[ListedBuild], channel: Channel) -> list[Build]
     for version, found in sorted(by_version.items()):
         newest = max(offer.build for offer in found)
         wheels = {offer.wheel.filename: offer.wheel for offer in reversed(found) if offer.build == newest}
-        builds.append(
-            Build(version=str(version), channel=channel, wheels=tuple(wheels[n] for n in sorted(wheels)))
-        )
+        by_name = tuple(wheels[name] for name in sorted(wheels))
+        builds.append(Build(version=str(version), channel=channel, wheels=by_name))
     return builds

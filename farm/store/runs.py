@@ -14,7 +14,8 @@ from farm.records.runs import Goal, Role, Run, RunState, Summary
 from farm.store.database import storable
 from farm.store.tables import cells, changes, now, runs
 
-_HEADER = (runs.c.id, runs.c.name, runs.c.kind, runs.c.state, runs.c.issue, runs.c.created, runs.c.finished)
+_r = runs.c
+_HEADER = (_r.id.label("run"), _r.name.label("job"), _r.kind, _r.state, _r.issue, _r.created, _r.finished)
 UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
 
 
@@ -53,7 +54,7 @@ def load_summary(connection: Connection, run: int) -> Summary:
 
 
 def load_header(connection: Connection, run: int) -> RunHeader:
-    return RunHeader(**_header(_one(connection, run, *_HEADER)))
+    return RunHeader(**_one(connection, run, *_HEADER)._asdict())
 
 
 def list_runs(
@@ -66,11 +67,11 @@ def list_runs(
     if before is not None:
         query = query.where(runs.c.id < before)
     rows = connection.execute(query).all()
-    ids = [row.id for row in rows]
+    ids = [row.run for row in rows]
     verdicts = _counts(connection, ids, cells.c.verdict, cells.c.role == Role.MATRIX)
     changed = _counts(connection, ids, changes.c.type)
     return [
-        RunListing(**_header(row), verdict_counts=verdicts[row.id], change_counts=changed[row.id])
+        RunListing(**row._asdict(), verdict_counts=verdicts[row.run], change_counts=changed[row.run])
         for row in rows
     ]
 
@@ -113,11 +114,6 @@ def _one(connection: Connection, run: int, *columns: Any) -> Any:
     if row is None:
         raise NotFoundError(f"there is no run {run}. `farm runs` lists them.")
     return row
-
-
-def _header(row: Any) -> dict[str, Any]:
-    fields = row._asdict()
-    return {"run": fields.pop("id"), "job": fields.pop("name"), **fields}
 
 
 def _counts(connection: Connection, ids: Sequence[int], column: Any, *only: Any) -> dict[int, dict[str, int]]:

@@ -13,8 +13,6 @@ from farm.store.cells import load_setup
 from farm.store.database import insert_missing
 from farm.store.tables import QUEUED, UNDER_WAY, attempts, cells, holds, now, runs, tokens, workers
 
-_HOLDS = select(holds.c.closure)
-
 
 def save_worker(connection: Connection, host: Host, session: str) -> None:
     connection.execute(delete(workers).where(workers.c.name == host.name))
@@ -39,7 +37,7 @@ def admitted_workers(connection: Connection) -> frozenset[str]:
 
 
 def load_holds(connection: Connection) -> list[Hold]:
-    return [Hold.model_validate_json(one) for one in connection.scalars(_HOLDS)]
+    return [Hold.model_validate_json(one) for one in connection.scalars(select(holds.c.closure))]
 
 
 def add_hold(connection: Connection, hold: Hold) -> None:

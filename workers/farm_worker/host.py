@@ -1,9 +1,9 @@
 """This machine, as a coordinator sees it."""
 
 import os
-import sys
 from collections.abc import Collection
 
+from farm.packages.cache_layout import OWN_PYTHON
 from farm.records.hosts import Host
 from farm.records.settings import Settings
 from farm_worker.devices.processor import own_isa, usable_cores, usable_memory
@@ -24,7 +24,7 @@ def describe_host(
         kernel=system.release,
         machine=system.machine,
         isa=own_isa(),
-        python=f"{sys.version_info.major}.{sys.version_info.minor}",
+        python=OWN_PYTHON,
         slots=max(1, min(usable_cores(), memory // SMALLEST_SHARE)),
         memory=memory,
         devices=tuple(device for provider in providers for device in provider.discover(settings, named)),

@@ -152,7 +152,8 @@ def take_results(
     replies, observed = [], []
     for worker, result in results:
         stored, check = found.get(result.attempt), None
-        if stored and _is_awaited(stored, worker, result):
+        sent = (worker.host.name, result.setup_key)
+        if stored and stored.state in AWAITED and (stored.worker, stored.setup_key) == sent:
             setup = setups[stored.setup_key]
             outcome = examine(store, worker, stored, setup, result, _with_files(store.files, result))
             if isinstance(outcome, Observation):
@@ -165,12 +166,6 @@ def take_results(
         fault = tell(one.finding.why) if one.finding.verdict is Verdict.ERROR else None
         senders[one.attempt.worker or ""].note(fault)
     return replies
-
-
-def _is_awaited(stored: StoredAttempt, worker: WorkerState, result: messages.AttemptResult) -> bool:
-    return (
-        stored.worker == worker.host.name and stored.setup_key == result.setup_key and stored.state in AWAITED
-    )
 
 
 def _with_files(files: Files, result: messages.AttemptResult) -> Observation:

@@ -78,8 +78,7 @@ def _workarounds(store: Store, found: RunReport) -> list[str]:
     from farm.coordinator.matches import workarounds_for
     from farm.report.answer.triage import tell_workaround
 
-    with store.read() as connection:
-        known = [] if found.workarounds else workarounds_for(connection, found.job, found.run)
+    known = [] if found.workarounds else store.query(workarounds_for, found.job, found.run)
     return [tell_workaround(one) for one in known]
 
 

@@ -2,7 +2,7 @@
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.job_names import settle_name
-from farm.coordinator.operations import operation
+from farm.coordinator.operations.declaration import operation
 from farm.coordinator.reports import read_detail
 from farm.plan.speed import is_timed
 from farm.plan.stdout import compares_stdout

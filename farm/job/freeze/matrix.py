@@ -155,9 +155,8 @@ class _Rows:
             if not self.finder.runs_on(variant, device):
                 continue
             axes: _Axes = {name: self._values(name, device, variant) for name in AXIS_NAMES}
-            axes |= {
-                name: own for name, own in self.version_axes.items() if name not in (self.across, "driver")
-            }
+            apart = (self.across, "driver")
+            axes |= {name: own for name, own in self.version_axes.items() if name not in apart}
             axes |= {name: self.versions.package(name, each) for name, each in variant.packages.items()}
             yield device, variant, {name: values for name, values in axes.items() if values}
 

@@ -117,11 +117,8 @@ class _RowBisect:
         first, last = columns[gap.before].openvino, columns[gap.after].openvino
         if first is None or last is None:
             return []
-        places = {build.version: place for place in self._nightlies if (build := columns[place].openvino)}
-        builds = [build for place in self._nightlies if (build := columns[place].openvino)]
-        return [
-            places[one.version] for one in branches.within_reach(builds, self._matrix.releases, first, last)
-        ]
+        places = {build: place for place in self._nightlies if (build := columns[place].openvino)}
+        return [places[one] for one in branches.within_reach(places, self._matrix.releases, first, last)]
 
     def _shown_by(self, gap: Step, nightlies: Line) -> bool:
         """Whether the nightlies leave the state that the gap starts in, and enter the one that it ends in."""

@@ -53,12 +53,10 @@ class CoordinatorClient:
         return self._for_ever(lambda: self._post("/hello", messages.Hello(host=host), messages.Welcome))
 
     def heartbeat(self, beat: messages.Heartbeat) -> messages.Orders:
-        return messages.Orders.model_validate_json(
-            self._quick.call("POST", f"{WORKER_API}/heartbeat", _json(beat))
-        )
+        return self._post("/heartbeat", beat, messages.Orders, quick=True)
 
     def goodbye(self, beat: messages.Heartbeat) -> None:
-        self._quick.call("POST", f"{WORKER_API}/goodbye", _json(beat))
+        self._post("/goodbye", beat, messages.Orders, quick=True)
 
     def claim(self, attempt: int) -> Work | None:
         try:
@@ -80,12 +78,10 @@ class CoordinatorClient:
         checkup = messages.Checkup(device=device, checks=checks)
         return self._for_a_while(lambda: self._post("/checkups", checkup, messages.ResultReply))
 
-    def _post(self, path: str, body: Record, answer: type[A]) -> A:
-        return answer.model_validate_json(self._client.call("POST", WORKER_API + path, _json(body)))
-
-
-def _json(record: Record) -> bytes:
-    return record.model_dump_json().encode()
+    def _post(self, path: str, body: Record, answer: type[A], *, quick: bool = False) -> A:
+        client = self._quick if quick else self._client
+        reply = client.call("POST", WORKER_API + path, body.model_dump_json().encode())
+        return answer.model_validate_json(reply)
 
 
 @dataclass
