@@ -27,6 +27,7 @@ WHEN = datetime(2026, 1, 1, tzinfo=UTC)
 BEGUN = NightReport(night=1, job="int8", issue="https://example.org/7", started=WHEN, status="running", run=3)
 VERDICTS = {".": "pass", "a": "fail", "b": "fail", "c": "fail", "?": "untestable", "!": "error"}
 KINDS = {"a": "exception", "b": "exception", "c": "crash"}
+MESSAGES = {"a": "bad <stride>", "b": "no such port", "c": "bad <stride>"}
 
 
 CODED = {
@@ -41,7 +42,9 @@ CODED = {
 def cell(day, letter, attempts=3):
     if letter in CODED:
         return Cell(**dict(worded(CODED[letter])), id=day, version=BUILDS[day].version, attempts=attempts)
-    cause = {"signature": letter, "kind": KINDS[letter], "message": "bad <stride>"} if letter in KINDS else {}
+    cause = (
+        {"signature": letter, "kind": KINDS[letter], "message": MESSAGES[letter]} if letter in KINDS else {}
+    )
     return Cell(id=day, version=BUILDS[day].version, verdict=VERDICTS[letter], attempts=attempts, **cause)
 
 
