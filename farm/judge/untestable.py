@@ -4,6 +4,7 @@ import re
 
 from farm.judge.build_lacks import build_lacks
 from farm.judge.causes import is_build_failure
+from farm.judge.cpp_build import failed_build
 from farm.records.hosts import DeviceKind
 from farm.records.observation import Ending, Observation, Raised, Stage
 from farm.records.reasons import Code
@@ -77,6 +78,8 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
         return None
     if observation.raised and (code := _lacking_name(observation.raised)):
         return untestable(code, message=failure.message)
+    if setup.traits.own_program and (unbuilt := failed_build(observation, log)):
+        return unbuilt
     last_words = last_words_of(observation, log)
     if not observation.raised and (name := _NO_SUCH_NAME.search(_fatal_errors(observation, log))):
         return untestable(Code.LACKS_NAME, message=name[0])
@@ -132,7 +135,7 @@ def never_applied(setup: Setup, observation: Observation) -> Finding | None:
 
 def can_be_witnessed(setup: Setup, observation: Observation) -> bool:
     if setup.traits.shell:
-        return observation.witness.version is not None
+        return bool(observation.witness.version or observation.witness.libraries)
     return setup.environment.openvino is not None
 
 

@@ -20,6 +20,8 @@ class Code(StrEnum):
     NO_NETWORK = auto()
     DOWNLOAD_FAILED = auto()
     NO_COMMAND = auto()
+    NO_HEADERS = auto()
+    NOT_BUILT = auto()
     NO_FILE = auto()
     MACHINE_LACKS = auto()
     OWN_ERROR = auto()

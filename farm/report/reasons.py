@@ -17,6 +17,11 @@ SENTENCES = {
     Code.NO_NETWORK: "a download failed: {message}. Send the file with the job, or add `network: true`",
     Code.DOWNLOAD_FAILED: "a download failed: {message}",
     Code.NO_COMMAND: "this environment lacks the command: {message}",
+    Code.NO_HEADERS: (
+        "the build did not find OpenVINO's C++ headers. "
+        "Wheels have them from 2024.3 on, and CMake finds them with `find_package(OpenVINO)`"
+    ),
+    Code.NOT_BUILT: "the repro's program could not be built: {message}",
     Code.NO_FILE: "a file is missing: {message}. List it under `files`",
     Code.MACHINE_LACKS: "the repro needs {need}, which it does not have here: {message}",
     Code.OWN_ERROR: "the repro failed in its own code, before it gave OpenVINO a model: {message}",

@@ -12,7 +12,6 @@ SCRIPT_OPENING = 2**14
 """So much of a script is read."""
 
 _HEAVY = ("numpy", "openvino", "torch")
-_WATCHERS = ("farm_harness.compilations", "farm_harness.inferences")
 _TORCH_SHAPES = ("torch.fx.experimental.symbolic_shapes", "torch.distributed.tensor")
 _TORCH = {
     Via.CONVERT: (*_TORCH_SHAPES, "openvino.frontend.pytorch.ts_decoder"),
@@ -21,7 +20,6 @@ _TORCH = {
 """What each way loads later on. Not `openvino.torch`, which the harness must patch while it loads."""
 _CALLS = {
     ".random.": ({"numpy"}, ("numpy.random",)),
-    "compile_model(": ({"numpy", "openvino"}, _WATCHERS),
     "convert_model(": ({"openvino", "torch"}, _TORCH[Via.CONVERT]),
     "torch.compile(": ({"torch"}, _TORCH[Via.COMPILE]),
 }
@@ -49,9 +47,9 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
     if work.ordinal or _needs_a_fresh_process(setup):
         return ()
     if isinstance(repro, ModelRepro):
-        return ("farm_harness.model", "openvino", *_WATCHERS)
+        return ("farm_harness.model", "openvino")
     if isinstance(repro, TorchRepro):
-        return ("farm_harness.torch_module", "openvino", "torch", *_WATCHERS, *_TORCH[repro.via])
+        return ("farm_harness.torch_module", "openvino", "torch", *_TORCH[repro.via])
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):
         heavy = tuple(dict.fromkeys(_opening_heavy_imports(script)))
         if {"openvino", "torch"} & set(heavy):

@@ -70,6 +70,7 @@ class ProcessJournal(Witness):
     error: Raised | None = None
     """The last C++ exception that came out of OpenVINO."""
     error_at: int = 0
+    unhandled: bool = False
     records_errors: bool = False
     """Python has recorded OpenVINO's errors itself, and knows which of them the repro expects."""
 
@@ -137,7 +138,7 @@ def _of_header(header: Header) -> dict[str, Any]:
             name: getattr(header, name)
             for name in ("compiles", "inferences", "nan_inferences", "succeeded_at")
         },
-        **{name: getattr(header, name) > 0 for name in ("called", "loaded", "touched")},
+        **{name: getattr(header, name) > 0 for name in ("called", "loaded", "touched", "unhandled")},
     }
 
 
@@ -160,11 +161,7 @@ def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal
     def failure(place: Place) -> dict[str, RecordedFailure | None]:
         return {**process.failures, "native": RecordedFailure(place=place, raised=error, at=process.error_at)}
 
-    if (
-        process.signal == "SIGABRT"
-        and process.stage is error.stage
-        and process.error_at > process.succeeded_at
-    ):
+    if process.signal == "SIGABRT" and process.unhandled:
         # Nothing caught it, so C++ aborted where it was thrown.
         update = {"raised": error, "signal": None, "frames": ()}
         if not process.main:
@@ -175,7 +172,8 @@ def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal
             update["raised"] = process.raised.model_copy(
                 update={"stage": error.stage, "origin": error.origin}
             )
-    elif not process.records_errors:
+    elif not process.records_errors and error.stage is not Stage.RUN:
+        # Programs try properties that a device may lack, so those errors are left out.
         update["failures"] = failure(Place.CAUGHT)
     return process.model_copy(update=update)
 

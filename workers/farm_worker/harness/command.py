@@ -9,6 +9,7 @@ import re
 import signal
 import subprocess
 
+from .cpp_source import holds_model_call, sources_in
 from .crashes import FATAL_SIGNALS, signal_behind
 from .journal import CRASH_MARK
 from .observer import Observer
@@ -19,6 +20,8 @@ _TAIL_BYTES = 1 << 16
 def run_command(observer: Observer) -> None:
     request, journal = observer.request, observer.journal
     _offer_headers()
+    if any(map(holds_model_call, sources_in(request.work))):
+        journal.note(holds_model_call=True)
     status = subprocess.call(request.repro["command"], shell=True)
     ended_by = -status if status < 0 else signal_behind(status, signal.SIGKILL, signal.SIGTERM)
     number = _first_crash(request.journals) or ended_by

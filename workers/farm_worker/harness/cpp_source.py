@@ -12,6 +12,7 @@ _LARGEST_FILE = 1 << 20
 _NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^\s*#\s*include[^\n]*""", re.S | re.M
 )
+_MODEL_CALL = re.compile(r"(?:read|compile|import|query)_model\w*\s*\(")
 _COMPILING = re.compile(r"(?:compile|import)_model\w*\s*\(")
 _RUNS_ONCE = re.compile(
     r"\s*(?:try|else|(?:else\s+)?if\s*\(.*\))?\s*|.*\bmain\s*\([^()]*\)\s*(?:try\s*)?", re.S
@@ -20,6 +21,10 @@ _RUNS_ONCE = re.compile(
 _REPEATS = re.compile(r"\b(?:for|while|do|goto|define)\b|^\s*\)")
 # A statement, or what opens a block. The semicolons in the head of a `for` do not end it.
 _STEP = re.compile(r"((?:\bfor\s*\([^;{}]*;[^;{}]*;|[^;{}])*)([;{}]|\Z)")
+
+
+def holds_model_call(source: str) -> bool:
+    return _MODEL_CALL.search(_NOT_CODE.sub(" ", source)) is not None
 
 
 def most_compilations(sources: Iterable[str]) -> int | None:

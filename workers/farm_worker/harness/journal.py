@@ -43,6 +43,8 @@ class Header(ctypes.Structure):
         *((name, ctypes.c_int64) for name in ("called", "loaded", "touched")),
         # Native calls that have not returned, and asynchronous inferences that were not seen to end.
         *((name, ctypes.c_int64) for name in ("reading", "compiling", "inferring", "pending")),
+        # The last C++ exception has found no handler.
+        ("unhandled", ctypes.c_int64),
     )
 
 

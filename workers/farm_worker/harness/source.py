@@ -6,7 +6,7 @@ These are guesses from names, so they may only withhold a verdict or excuse an e
 from __future__ import annotations
 
 import ast
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Sequence
 
 _COMPILING = frozenset(("compile_model", "import_model", "from_pretrained"))
 _MODEL_CALLS = ("read_model", "convert_model", "compile_model", "import_model", "query_model")
@@ -102,14 +102,25 @@ def names_beside(tree: ast.AST, line: int) -> list[str]:
     return [_name(node) for one in statement for node in _steps(one) if isinstance(node, ast.Call)]
 
 
-def compiling_names(trees: Iterable[ast.AST]) -> frozenset[str]:
+def compiling_names(trees: Sequence[ast.AST]) -> frozenset[str]:
     """The calls that compile a model, and the repro's functions and classes that lead to one."""
     definitions = [node for tree in trees for node in ast.walk(tree) if isinstance(node, _DEFINITIONS)]
     uses = [(node.name, _names(node.body)) for node in definitions]
-    names = _COMPILING
+    in_use = _names(trees)
+    # GenAI compiles when a pipeline is made, and in the `compile` of a pipeline's part.
+    of_genai = {name for name in in_use if name.endswith("Pipeline") or name == "compile"}
+    names = _COMPILING.union(of_genai if any(map(_imports_genai, trees)) else ())
     while more := {name for name, used in uses if name not in names and used & names}:
         names |= more
     return names
+
+
+def _imports_genai(tree: ast.AST) -> bool:
+    return any(
+        (isinstance(node, ast.alias) and node.name == "openvino_genai")
+        or (isinstance(node, ast.ImportFrom) and node.module == "openvino_genai")
+        for node in ast.walk(tree)
+    )
 
 
 def _falls_back(handler: ast.ExceptHandler) -> bool:

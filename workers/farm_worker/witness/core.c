@@ -26,7 +26,8 @@ typedef struct {
     Map properties;
 } Aim;
 
-static bool ask_for(Runtime *runtime, Function *get_property, void *owner, void *first, void *second, char *answer) {
+static bool ask_for(Runtime *runtime, Function *get_property, void *owner, void *first, void *second,
+                    char *answer) {
     Object any;
     if (!attempt(runtime, get_property, ARGUMENTS(&any, owner, first, second), NULL)) return false;
     any_text(runtime, &any, answer);
@@ -37,8 +38,8 @@ static bool ask_for(Runtime *runtime, Function *get_property, void *owner, void 
 static bool ask_core(void *asked, const char *device, const char *property, char *answer) {
     Runtime *runtime = ((Core *)asked)->runtime;
     String first, second;
-    return ask_for(runtime, runtime->core_property, ((Core *)asked)->core, make_string(runtime, &first, device),
-                   make_string(runtime, &second, property), answer);
+    return ask_for(runtime, runtime->core_property, ((Core *)asked)->core,
+                   make_string(runtime, &first, device), make_string(runtime, &second, property), answer);
 }
 
 static int note_if_driver(struct dl_phdr_info *library, size_t, void *) {
@@ -56,7 +57,8 @@ static const char *cell_device(Core *core) {
         hook_opencl();
         header->compiling++;
         if (!farm_find_device(ask_core, core, device)) end_on("end-unlisted", "");
-        EACH_RULE(rule, "describe", "") if (ask_core(core, device, rule->first, answer)) note_text(rule->second, answer);
+        EACH_RULE (rule, "describe", "")
+            if (ask_core(core, device, rule->first, answer)) note_text(rule->second, answer);
         header->compiling--;
         if (RULE("driver", NULL)) dl_iterate_phdr(note_if_driver, NULL);
     }
@@ -82,7 +84,8 @@ static bool has_text_port(Runtime *runtime, Function *get_ports, void *model) {
 static bool stays_for_its_text(const Hook *hook, Runtime *runtime, Arguments *arguments, const char *name) {
     if (!hook->model || !RULE("leave-text", name)) return false;
     void *model = *(void **)arguments->at[hook->model];
-    return has_text_port(runtime, runtime->model_inputs, model) || has_text_port(runtime, runtime->model_outputs, model);
+    return has_text_port(runtime, runtime->model_inputs, model) ||
+           has_text_port(runtime, runtime->model_outputs, model);
 }
 
 static void read_device_name(const Hook *hook, Runtime *runtime, const Arguments *arguments, char *name) {
@@ -96,10 +99,12 @@ static void read_device_name(const Hook *hook, Runtime *runtime, const Arguments
 }
 
 /* Changes the arguments if the call is for the cell's device, and gives the function that takes them. */
-static Function *take_aim(Aim *aim, const Hook *hook, Runtime *runtime, Function *real, Arguments *arguments) {
+static Function *take_aim(Aim *aim, const Hook *hook, Runtime *runtime, Function *real,
+                          Arguments *arguments) {
     char name[NAME_BYTES];
     farm_device_named(aim->name);
-    aim->on_device = farm_redirect(aim->name, "", name) && !stays_for_its_text(hook, runtime, arguments, aim->name);
+    aim->on_device =
+        farm_redirect(aim->name, "", name) && !stays_for_its_text(hook, runtime, arguments, aim->name);
     if (!aim->on_device) return real;
     /* `set_property` alone returns nothing, so `this` is its first argument. */
     Core core = {runtime, arguments->at[hook->device == 1 ? 0 : 1]};
@@ -107,7 +112,8 @@ static Function *take_aim(Aim *aim, const Hook *hook, Runtime *runtime, Function
     void *device = make_string(runtime, &aim->device, name);
     if (hook->device) arguments->at[hook->device] = device;
     if (!hook->properties) return real;
-    edit_map(runtime, arguments->at[hook->properties], aim->name, hook->handle != on_question, &aim->properties);
+    edit_map(runtime, arguments->at[hook->properties], aim->name, hook->handle != on_question,
+             &aim->properties);
     arguments->at[hook->properties] = &aim->properties;
     if (hook->device || hook->context) return real;
     arguments->at[hook->properties] = device;
@@ -125,14 +131,16 @@ static void note_compiled(Runtime *runtime, void *compiled) {
     _Atomic uint64_t *previous = last;
     char answer[NAME_BYTES];
     String key;
-    EACH_RULE(rule, "report", "") {
+    EACH_RULE (rule, "report", "") {
         _Atomic uint64_t *slot = previous++;
-        if (!ask_for(runtime, runtime->compiled_property, compiled, make_string(runtime, &key, rule->first), NULL, answer))
+        if (!ask_for(runtime, runtime->compiled_property, compiled, make_string(runtime, &key, rule->first),
+                     NULL, answer))
             continue;
         /* A loop of compilations must not fill the journal with repeats. */
         uint64_t hash = 1;
         for (char *byte = answer; *byte; byte++) hash = hash * 131 + *byte;
-        if (slot < last + COUNT(last) && atomic_exchange(slot, hash) == hash && header->compiles > 1) continue;
+        if (slot < last + COUNT(last) && atomic_exchange(slot, hash) == hash && header->compiles > 1)
+            continue;
         char *value = quoted(answer);
         note("{\"compiled\": {\"%s\": %s}}", rule->first, value);
         free(value);
@@ -164,7 +172,8 @@ static void note_call(Runtime *runtime) {
 
 void *on_read(const Hook *, Runtime *runtime, Function *real, Arguments *arguments) {
     note_call(runtime);
-    void *model = observe(&(Frame){.runtime = runtime, .stage = "read", .active = &header->reading}, real, arguments);
+    void *model =
+        observe(&(Frame){.runtime = runtime, .stage = "read", .active = &header->reading}, real, arguments);
     loaded();
     return model;
 }
@@ -183,7 +192,8 @@ static void *load(Aim *aim, const Hook *hook, Runtime *runtime, Function *real, 
     read_device_name(hook, runtime, arguments, aim->name);
     before_compiling(aim->name);
     note_call(runtime);
-    Frame frame = {.runtime = runtime, .stage = "compile", .active = &header->compiling, .failed = compilation_failed};
+    Frame frame = {
+        .runtime = runtime, .stage = "compile", .active = &header->compiling, .failed = compilation_failed};
     void *result = call_aimed(aim, &frame, hook, real, arguments);
     loaded();
     return result;
@@ -212,5 +222,6 @@ void *on_question(const Hook *hook, Runtime *runtime, Function *real, Arguments 
     _Atomic int64_t no_stage = 0;
     read_device_name(hook, runtime, arguments, aim.name);
     if (!*aim.name) return invoke(real, arguments);
-    return call_aimed(&aim, &(Frame){.runtime = runtime, .active = &no_stage}, hook, real, arguments);
+    return call_aimed(&aim, &(Frame){.runtime = runtime, .stage = "run", .active = &no_stage}, hook, real,
+                      arguments);
 }

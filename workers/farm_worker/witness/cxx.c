@@ -26,20 +26,21 @@ __attribute__((used)) void *invoke(Function *function, const Arguments *argument
 /* C has no `catch`. But the unwinder calls a frame's "personality" function for each exception that
  * reaches the frame, and assembly can name any function for that. */
 void *invoke_guarded(Function *function, const Arguments *arguments);
-__asm__(".pushsection .text\n"
-        ".globl invoke_guarded\n"
-        ".hidden invoke_guarded\n"
-        "invoke_guarded:\n"
-        ".cfi_startproc\n"
-        ".cfi_personality 0x1b, personality\n"
-        "    push %rax\n"
-        ".cfi_adjust_cfa_offset 8\n"
-        "    call invoke\n"
-        "    pop %rcx\n"
-        ".cfi_adjust_cfa_offset -8\n"
-        "    ret\n"
-        ".cfi_endproc\n"
-        ".popsection");
+__asm__(
+    ".pushsection .text\n"
+    ".globl invoke_guarded\n"
+    ".hidden invoke_guarded\n"
+    "invoke_guarded:\n"
+    ".cfi_startproc\n"
+    ".cfi_personality 0x1b, personality\n"
+    "    push %rax\n"
+    ".cfi_adjust_cfa_offset 8\n"
+    "    call invoke\n"
+    "    pop %rcx\n"
+    ".cfi_adjust_cfa_offset -8\n"
+    "    ret\n"
+    ".cfi_endproc\n"
+    ".popsection");
 
 static void record_exception(Frame *frame, struct _Unwind_Exception *exception) {
     /* The object follows the unwinder's header, and its type is ten words before that header.
@@ -52,7 +53,8 @@ static void record_exception(Frame *frame, struct _Unwind_Exception *exception) 
 
     Runtime *runtime = frame->runtime;
     const char *message = "";
-    if ((uint8_t)(uintptr_t)CALL(runtime->can_catch, (void *)runtime->exception_type, type, &object, (void *)1)) {
+    if ((uint8_t)(uintptr_t)CALL(runtime->can_catch, (void *)runtime->exception_type, type, &object,
+                                 (void *)1)) {
         Function *what = (*(Function ***)object)[2];
         message = CALL(what, object);
     }
@@ -68,11 +70,12 @@ __attribute__((used)) _Unwind_Reason_Code personality(int, _Unwind_Action action
     Guard *guard = innermost;
     if (actions & _UA_SEARCH_PHASE) {
         if (!guard->frame) return _URC_HANDLER_FOUND;
-        if (guard->frame->stage) record_exception(guard->frame, exception);
+        record_exception(guard->frame, exception);
+        header->unhandled = 1;
         return _URC_CONTINUE_UNWIND;
     }
     innermost = guard->outer;
-    if (guard->frame) --*guard->frame->active;
+    if (guard->frame) --*guard->frame->active, header->unhandled = 0;
     if (guard->frame && guard->frame->unwound) guard->frame->unwound(guard->frame);
     if (!(actions & _UA_HANDLER_FRAME)) return _URC_CONTINUE_UNWIND;
     guard->caught = exception;
@@ -177,7 +180,9 @@ static void insert(Runtime *runtime, Map *map, const char *key, Function *constr
 /* Copies the properties that the repro gave for a device, as the rules change them. */
 void edit_map(Runtime *runtime, const Map *source, const char *device, bool impose, Map *result) {
     *result = (Map){.head = {.left = &result->head, .right = &result->head}};
-    if (impose) EACH_RULE(rule, "impose", device) insert(runtime, result, rule->first, runtime->any_from_text, rule->second);
+    if (impose)
+        EACH_RULE (rule, "impose", device)
+            insert(runtime, result, rule->first, runtime->any_from_text, rule->second);
     for (Node *node = source->head.left; node != &source->head; node = CALL(runtime->next_node, node)) {
         const char *key = text_of(node + 1);
         char value[NAME_BYTES], setting[2 * NAME_BYTES];
@@ -200,6 +205,4 @@ static void free_tree(Runtime *runtime, Node *node) {
     free(node);
 }
 
-void free_map(Runtime *runtime, Map *map) {
-    free_tree(runtime, map->head.parent);
-}
+void free_map(Runtime *runtime, Map *map) { free_tree(runtime, map->head.parent); }

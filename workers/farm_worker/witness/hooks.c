@@ -53,7 +53,8 @@ static void *symbol_in(const char *path, const char *symbol) {
     void *found = dlsym(library, symbol);
     dlclose(library);
     Dl_info place, own;
-    return found && dladdr(found, &place) && dladdr(hooks, &own) && place.dli_fbase != own.dli_fbase ? found : NULL;
+    return found && dladdr(found, &place) && dladdr(hooks, &own) && place.dli_fbase != own.dli_fbase ? found
+                                                                                                     : NULL;
 }
 
 /* What the caller would get without the witness. Python loads libraries where RTLD_NEXT does not look. */
@@ -81,7 +82,7 @@ static Runtime *runtime_for(const void *caller) {
     /* In 2023.0 an object keeps its plugin loaded through a vector, and later through a shared_ptr. */
     runtime->handle_bytes = dlsym(library, "_ZN2ov3AnyC1ERKS0_RKSt10shared_ptrIvE") ? 32 : 40;
     const char *missing = NULL;
-#define HELPER(name, old_symbol, new_symbol)                                                     \
+#define HELPER(name, old_symbol, new_symbol)                                                           \
     if (!(runtime->name = (Function *)dlsym(library, runtime->new_strings ? new_symbol : old_symbol))) \
         missing = #name;
 #include "helpers.def"
@@ -116,8 +117,8 @@ static void *dispatch(const Hook *hook, const void *caller, Arguments *arguments
     return hook->handle(hook, site->runtime, site->function, arguments);
 }
 
-#define HOOK(handler, model, device, context, properties, symbol)                                  \
-    EXPORT void *symbol(void *a, void *b, void *c, void *d, void *e, void *f) {                    \
+#define HOOK(handler, model, device, context, properties, symbol)                                         \
+    EXPORT void *symbol(void *a, void *b, void *c, void *d, void *e, void *f) {                           \
         return dispatch(&hooks[INDEX##symbol], __builtin_return_address(0), ARGUMENTS(a, b, c, d, e, f)); \
     }
 #include "hooks.def"

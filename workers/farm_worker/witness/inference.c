@@ -17,15 +17,15 @@ EXPORT void farm_before_inference(void (*callback)(bool), void *(*thread_state)(
 
 typedef enum { FINITE, INFINITE, NAN_, UNREADABLE } Values;
 
-#define SCAN(name, Bits, infinity)                                           \
-    static Values name(const void *data, size_t bytes) {                     \
-        Bits largest = 0;                                                    \
-        for (size_t at = 0; at < bytes; at += sizeof largest) {              \
-            Bits value;                                                      \
-            memcpy(&value, (const char *)data + at, sizeof value);           \
-            value &= (Bits)-1 >> 1;                                          \
-            largest = value > largest ? value : largest;                     \
-        }                                                                    \
+#define SCAN(name, Bits, infinity)                                                  \
+    static Values name(const void *data, size_t bytes) {                            \
+        Bits largest = 0;                                                           \
+        for (size_t at = 0; at < bytes; at += sizeof largest) {                     \
+            Bits value;                                                             \
+            memcpy(&value, (const char *)data + at, sizeof value);                  \
+            value &= (Bits) - 1 >> 1;                                               \
+            largest = value > largest ? value : largest;                            \
+        }                                                                           \
         return largest > infinity ? NAN_ : largest == infinity ? INFINITE : FINITE; \
     }
 SCAN(scan_f16, uint16_t, 0x7c00)
@@ -53,7 +53,8 @@ static Values scan(Runtime *runtime, Object *tensor, uint32_t type) {
 
 static Values clear(Runtime *runtime, Object *tensor, uint32_t type) {
     void *bytes, *data;
-    if (strcmp(type_name(runtime, type), "string") && attempt(runtime, runtime->tensor_bytes, ARGUMENTS(tensor), &bytes) &&
+    if (strcmp(type_name(runtime, type), "string") &&
+        attempt(runtime, runtime->tensor_bytes, ARGUMENTS(tensor), &bytes) &&
         attempt(runtime, runtime->tensor_data, ARGUMENTS(tensor, &type), &data) && data)
         memset(data, 0, (size_t)bytes);
     return FINITE;
@@ -69,7 +70,8 @@ static Values each_tensor(Runtime *runtime, void *request, Function *get_tensor,
         if (attempt(runtime, get_tensor, ARGUMENTS(&tensor, request, (void *)index), NULL)) {
             /* Early releases return the type, which is a small number. Later ones return its address. */
             if (attempt(runtime, runtime->tensor_type, ARGUMENTS(&tensor), &type))
-                values = visit(runtime, &tensor, (uint32_t)(uintptr_t)type < 256 ? (uintptr_t)type : *(uint32_t *)type);
+                values = visit(runtime, &tensor,
+                               (uint32_t)(uintptr_t)type < 256 ? (uintptr_t)type : *(uint32_t *)type);
             CALL(runtime->free_tensor, &tensor);
         }
         if (values > worst) worst = values;
@@ -84,7 +86,8 @@ static bool inputs_are_finite(Runtime *runtime, void *request, const Record *rec
 static bool has_state(Runtime *runtime, void *request) {
     Vector states;
     if (!TRY(runtime, query_state, &states, request)) return false;
-    for (char *state = states.begin; state < states.end; state += runtime->handle_bytes) CALL(runtime->free_state, state);
+    for (char *state = states.begin; state < states.end; state += runtime->handle_bytes)
+        CALL(runtime->free_state, state);
     CALL(runtime->free_memory, states.begin);
     return states.begin != states.end;
 }

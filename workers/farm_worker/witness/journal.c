@@ -80,7 +80,8 @@ void note_error(const char *stage, const char *type, const char *message) {
     if (written > ERROR_BYTES) return;
     char *name = quoted(type), *text = quoted(message);
     written += 100 + strlen(text);
-    note("{\"error\": {\"stage\": \"%s\", \"type\": %s, \"message\": %s}, \"error_at\": %ld}", stage, name, text, now());
+    note("{\"error\": {\"stage\": \"%s\", \"type\": %s, \"message\": %s}, \"error_at\": %ld}", stage, name,
+         text, now());
     free(name), free(text);
 }
 

@@ -18,8 +18,10 @@ typedef int GetBuildInfo(void *, void *, unsigned, size_t, void *, size_t *);
 
 static void **table;
 static int (*real_build)(void *, unsigned, void *, void *, void *, void *);
-static int (*real_enqueue)(void *, void *, unsigned, void *, const size_t *, void *, unsigned, void *, void *);
-static void *(*real_map)(void *, void *, unsigned, uint64_t, size_t, size_t, unsigned, void *, void *, void *);
+static int (*real_enqueue)(void *, void *, unsigned, void *, const size_t *, void *, unsigned, void *,
+                           void *);
+static void *(*real_map)(void *, void *, unsigned, uint64_t, size_t, size_t, unsigned, void *, void *,
+                         void *);
 static char *_Atomic complaint;
 static _Atomic bool noted;
 static _Atomic bool probing;
@@ -56,8 +58,8 @@ void forget_compiler_log(bool compiled) {
 
 /* oneDNN runs one tiny kernel and reads a flag back, to learn whether its JIT works. A virtual GPU runs
  * no kernels. Left at 0, the flag would make oneDNN choose other kernels than on hardware. */
-static int enqueue(void *queue, void *kernel, unsigned dimensions, void *offset, const size_t *global, void *local,
-                   unsigned count, void *events, void *event) {
+static int enqueue(void *queue, void *kernel, unsigned dimensions, void *offset, const size_t *global,
+                   void *local, unsigned count, void *events, void *event) {
     if (dimensions == 3 && global && global[0] == 4 && global[1] == 2 && global[2] == 1) probing = true;
     return real_enqueue(queue, kernel, dimensions, offset, global, local, count, events, event);
 }

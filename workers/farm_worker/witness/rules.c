@@ -42,8 +42,8 @@ bool matches(const char *pattern, const char *text) { return !*pattern || search
 /* With no subject, any rule with the verb applies. */
 const Rule *next_rule(const Rule *after, const char *verb, const char *subject) {
     for (const Rule *rule = after ? after + 1 : rules; rule < rules + rule_count; rule++)
-        if (!strcmp(rule->verb, verb) &&
-            (!subject || (matches(rule->pattern, subject) && !(*rule->unless && matches(rule->unless, subject)))))
+        if (!strcmp(rule->verb, verb) && (!subject || (matches(rule->pattern, subject) &&
+                                                       !(*rule->unless && matches(rule->unless, subject)))))
             return rule;
     return NULL;
 }
@@ -57,7 +57,8 @@ void end_on(const char *verb, const char *subject) {
 
 void farm_device_named(const char *name) {
     const Rule *rule = RULE("note-named", name);
-    if (rule && atomic_exchange(&note_at_next_compilation, rule->second) != rule->second) note("%s", rule->first);
+    if (rule && atomic_exchange(&note_at_next_compilation, rule->second) != rule->second)
+        note("%s", rule->first);
 }
 
 void before_compiling(const char *name) {
@@ -80,7 +81,8 @@ bool farm_redirect(const char *name, const char *device, char *result) {
     for (const Rule *rule; (rule = RULE("rename", result)) && search(rule->pattern, result, 2, groups);)
         replace(result, groups[1].rm_eo, groups[0].rm_eo, rule->first);
     bool found = strstr(result, CELL);
-    for (char *mark; (mark = strstr(result, CELL));) replace(result, mark - result, mark - result + 1, device);
+    for (char *mark; (mark = strstr(result, CELL));)
+        replace(result, mark - result, mark - result + 1, device);
     return found;
 }
 
@@ -88,8 +90,9 @@ typedef enum { NO, YES, UNKNOWN } Answer;
 
 static Answer is_the_card(Ask *ask, void *core, const char *name) {
     char value[NAME_BYTES];
-    EACH_RULE(rule, "identify", name)
-        if (ask(core, name, rule->first, value) && !RULE("no-identity", value)) return matches(rule->second, value);
+    EACH_RULE (rule, "identify", name)
+        if (ask(core, name, rule->first, value) && !RULE("no-identity", value))
+            return matches(rule->second, value);
     return UNKNOWN;
 }
 
@@ -104,7 +107,8 @@ bool farm_find_device(Ask *ask, void *core, char *device) {
     for (char *number = strtok_r(listed, " ", &rest); number; number = strtok_r(NULL, " ", &rest)) {
         snprintf(name, sizeof name, several ? "%s.%s" : "%s", plugin, number);
         Answer answer = is_the_card(ask, core, name);
-        if (answer == YES || (answer == UNKNOWN && (!several || RULE("any-card", "")))) return strcpy(device, name);
+        if (answer == YES || (answer == UNKNOWN && (!several || RULE("any-card", ""))))
+            return strcpy(device, name);
     }
     return false;
 }

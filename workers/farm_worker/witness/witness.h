@@ -23,6 +23,7 @@ typedef struct {
     _Atomic int64_t compiles, inferences, nan_inferences, succeeded_at;
     _Atomic int64_t called, loaded, touched;
     _Atomic int64_t reading, compiling, inferring, pending;
+    _Atomic int64_t unhandled;
 } Header;
 
 extern Header *header;
@@ -105,7 +106,7 @@ typedef struct Runtime {
 /* A call into OpenVINO that an exception may leave. */
 typedef struct Frame {
     Runtime *runtime;
-    const char *stage; /* Without one, errors are not recorded. */
+    const char *stage;
     _Atomic int64_t *active;
     void (*failed)(struct Frame *, const char *message);
     void (*unwound)(struct Frame *);

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.13)
+project(repro CXX)
+set(CMAKE_CXX_STANDARD 17)
+add_executable(repro main.cpp)
+
+find_package(OpenVINO QUIET)
+if(OpenVINO_FOUND)
+  target_link_libraries(repro openvino::runtime)
+else()
+  # The bug is older than the headers in wheels, so this links to the wheel's library without them.
+  get_filename_component(package $ENV{OpenVINO_DIR} DIRECTORY)
+  file(GLOB library ${package}/libs/libopenvino.so.*)
+  target_link_libraries(repro ${library})
+  target_compile_definitions(repro PRIVATE NO_HEADERS _GLIBCXX_USE_CXX11_ABI=0)
+endif()
