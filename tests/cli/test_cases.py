@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.command import farm, farm_json
 from tests.support.drivers import old_driver_debs
-from tests.support.truth import CASES, check_against_truth, truth_rows, versions_around_changes
+from tests.support.truth import BUGS, check_against_truth, truth_rows, versions_around_changes
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", BUGS, ids=lambda case: case.name)
 def test_a_real_bug_gives_its_measured_truth(settings, tmp_path, case):
     if any("driver" in row["axes"] for row in truth_rows(case)):
         farm("drivers", "add", "20.44", *old_driver_debs())

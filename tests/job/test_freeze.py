@@ -24,6 +24,7 @@ from tests.support.jobs import (
     gpu,
     host,
 )
+from tests.support.reports import RELEASES as EVERY_RELEASE
 
 
 def labels(matrix, only_listed=False):
@@ -253,8 +254,9 @@ def test_a_lenient_freeze_forgives_absent_hardware_but_not_a_typo(matrix):
 
 
 @pytest.mark.parametrize("path", sorted(JOBS.glob("*/job.yaml")), ids=lambda path: path.parent.name)
-def test_every_example_freezes_and_has_the_rows_of_its_truth(path):
+def test_every_example_freezes_and_has_the_rows_of_its_truth(path, monkeypatch):
     truth = path.with_name("truth.json")
+    monkeypatch.setattr("tests.support.jobs.RELEASES", EVERY_RELEASE)
     frozen = freeze(load_job(path, confined=True).job, ListedCatalogue(), LAB, lenient=not truth.exists())
     assert f"{path.parent.name}/" in (JOBS / "README.md").read_text()
     for known in json.loads(truth.read_text())["rows"] if truth.exists() else []:

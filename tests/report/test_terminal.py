@@ -5,7 +5,8 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from farm.report.terminal import print_report
-from tests.support.reports import JOBS, from_truth, sketch
+from tests.support.reports import from_truth, sketch
+from tests.support.truth import BUGS
 
 
 def printed(report, width=80):
@@ -14,7 +15,7 @@ def printed(report, width=80):
     return console.file.getvalue()
 
 
-@pytest.mark.parametrize("job", sorted(path.parent.name for path in JOBS.glob("*/truth.json")))
+@pytest.mark.parametrize("job", [case.name for case in BUGS])
 def test_29_versions_fit_80_columns_in_one_piece(job):
     text = printed(from_truth(job))
     assert max(map(cell_len, text.splitlines())) <= 80

@@ -14,6 +14,14 @@ def truth_rows(case):
     return json.loads((case / "truth.json").read_text())["rows"]
 
 
+def has_a_bug(case):
+    return any(span[2] not in ("pass", "compiles") for row in truth_rows(case) for span in row["spans"])
+
+
+BUGS = list(filter(has_a_bug, CASES))
+"""These were measured on every release. The other examples are slow, so only `make truth` runs them."""
+
+
 def versions_around_changes(case):
     """Both sides of every border between two spans, oldest first."""
     borders = [(one[1], other[0]) for row in truth_rows(case) for one, other in pairwise(row["spans"])]
