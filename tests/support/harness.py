@@ -90,14 +90,15 @@ class Bench:
         access = Access(plugin="GPU", env=VIRTUAL_GPUS[gpu].variables) if gpu else Access(plugin="CPU")
         request = write_request(setup, scratch, access)
         basics = {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(scratch / "home"), "CI": "true"}
-        log = scratch / "log"
+        log, cwd = scratch / "log", work / (setup.folder or "")
+        cwd.mkdir(exist_ok=True)
         with log.open("wb") as stream:
             status = subprocess.call(
                 [
                     python,
                     *(launcher(START, request) if launcher else (START, request)),
                 ],
-                cwd=work / (setup.folder or ""),
+                cwd=cwd,
                 env={**basics, "TMPDIR": str(scratch / "tmp"), **access.env, **setup.env},
                 stdout=stream,
                 stderr=stream,
