@@ -25,7 +25,7 @@ from farm.records.hosts import DeviceKind
 from farm.records.kinds import JOB_KINDS
 from farm.records.log_text import without_escapes
 from farm.records.matrix import Bug, Criteria
-from farm.records.observation import Ending, Observation, Place, Stage
+from farm.records.observation import Ending, Observation, Scope, Stage
 from farm.records.protocol import Work
 from farm.records.reasons import Code, Reason
 from farm.records.setup import CUT_MODEL, Cache, Check, Setup
@@ -35,10 +35,10 @@ RULES_VERSION = 2
 """Raise it when a rule changes: a run that goes on then has its stored observations judged again."""
 
 _ENDED_WELL_AFTER = {
-    Place.THREAD: Code.FAILED_IN_THREAD,
-    Place.CHILD: Code.FAILED_IN_CHILD,
-    Place.TEST: Code.FAILED_IN_TEST,
-    Place.CAUGHT: Code.ERROR_PRINTED,
+    Scope.THREAD: Code.FAILED_IN_THREAD,
+    Scope.CHILD: Code.FAILED_IN_CHILD,
+    Scope.TEST: Code.FAILED_IN_TEST,
+    Scope.CAUGHT: Code.ERROR_PRINTED,
 }
 
 

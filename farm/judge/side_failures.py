@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from farm.judge.causes import exception_cause
 from farm.judge.failures import one_line
 from farm.judge.signatures import signature_from
-from farm.records.observation import Ending, Observation, Origin, Place, SideFailure, Stage
+from farm.records.observation import Ending, Observation, Origin, Scope, SideFailure, Stage
 from farm.records.verdicts import Finding, Verdict
 
 _MOST_JUDGED = 50
@@ -20,14 +20,14 @@ def failures_that_count(observation: Observation, log: str) -> list[SideFailure]
     return [
         failure
         for failure in observation.side_failures
-        if failure.place is not Place.CAUGHT or (may_be_caught and _was_printed(failure, log))
+        if failure.place is not Scope.CAUGHT or (may_be_caught and _was_printed(failure, log))
     ]
 
 
 def swallowed_error(observation: Observation) -> str | None:
     """The cause of the last error of OpenVINO, if the repro caught it and nothing succeeded afterwards."""
     for failure in observation.side_failures:
-        if failure.place is Place.CAUGHT and failure.raised and not observation.witness.fallback:
+        if failure.place is Scope.CAUGHT and failure.raised and not observation.witness.fallback:
             return one_line(exception_cause(failure.raised.message) or failure.raised.type)
     return None
 
@@ -85,7 +85,7 @@ def _ended_by(failure: SideFailure, observation: Observation) -> Observation:
 def _ended_by_itself(observation: Observation, failures: Sequence[SideFailure]) -> bool:
     """False for what a side failure leads to: an exit code, a missing result, an endless wait for one."""
     if raised := observation.raised:
-        only_caught = all(failure.place is Place.CAUGHT for failure in failures)
+        only_caught = all(failure.place is Scope.CAUGHT for failure in failures)
         return raised.origin is Origin.OPENVINO or (raised.origin is Origin.ASSERTION and only_caught)
     if observation.ending is Ending.TIMEOUT:
         return observation.stage not in (Stage.RUN, Stage.EXIT)

@@ -74,7 +74,9 @@ class Raised(Record):
     """All that the repro's source had left to do was to show results, wait for a key and clean up."""
 
 
-class Place(StrEnum):
+class Scope(StrEnum):
+    """The part of a repro that a side failure came in."""
+
     THREAD = "thread"
     """Also a task, or a pool's job, whose result nobody asked for."""
     CHILD = "child"
@@ -86,7 +88,7 @@ class Place(StrEnum):
 class SideFailure(Record):
     """An exception or a crash that did not, by itself, end the repro."""
 
-    place: Place
+    place: Scope
     raised: Raised | None = None
     signal: str | None = None
     crash_library: str | None = None

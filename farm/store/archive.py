@@ -34,10 +34,8 @@ class BuildArchive:
         record = draft.with_name(ARCHIVE_RECORD)
         record.write_text(archived.model_dump_json(), encoding="utf-8")
         # The record goes first: a wheel without one would count as archived, and never be listed.
-        for path, name in (
-            (record, ARCHIVE_RECORD),
-            (draft, f"{wheel.address}.{describe_file(draft).sha256}"),
-        ):
+        wheel_name = f"{wheel.address}.{describe_file(draft).sha256}"
+        for path, name in ((record, ARCHIVE_RECORD), (draft, wheel_name)):
             with path.open("rb") as stream:
                 os.fsync(stream.fileno())
             path.replace(folder / name)

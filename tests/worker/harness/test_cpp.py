@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from farm.records.observation import Place, Stage
+from farm.records.observation import Scope, Stage
 from farm.records.setup import CommandRepro
 from farm_worker.witness.build import SOURCES
 from tests.support.harness import NEWEST, OLDEST, python_with
@@ -81,7 +81,7 @@ def test_an_exception_that_nothing_catches_is_an_error_and_no_crash(run):
 
 
 def test_a_caught_error_counts_until_something_succeeds(run):
-    assert [failure.place for failure in run("catch").seen.side_failures] == [Place.CAUGHT]
+    assert [failure.place for failure in run("catch").seen.side_failures] == [Scope.CAUGHT]
     assert run("catch default").seen.side_failures == ()
 
 

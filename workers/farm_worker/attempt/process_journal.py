@@ -10,7 +10,7 @@ from typing import Any
 from farm.records.graph import Graph
 from farm.records.hosts import DeviceKind
 from farm.records.inputs import InputSet
-from farm.records.observation import Origin, Output, Place, Raised, SideFailure, Stage, Witness
+from farm.records.observation import Origin, Output, Raised, Scope, SideFailure, Stage, Witness
 from farm.records.setup import Layer, Setup
 from farm.records.timing import Timing
 from farm_worker.harness.journal import CRASH_MARK, MAIN, VERSION, Header
@@ -158,14 +158,14 @@ def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal
     error = error.model_copy(update={"origin": Origin.OPENVINO})
     update: dict[str, object] = {}
 
-    def failure(place: Place) -> dict[str, RecordedFailure | None]:
+    def failure(place: Scope) -> dict[str, RecordedFailure | None]:
         return {**process.failures, "native": RecordedFailure(place=place, raised=error, at=process.error_at)}
 
     if process.signal == "SIGABRT" and process.unhandled:
         # Nothing caught it, so C++ aborted where it was thrown.
         update = {"raised": error, "signal": None, "frames": ()}
         if not process.main:
-            update["failures"] = failure(Place.CHILD)
+            update["failures"] = failure(Scope.CHILD)
     elif process.raised and error.message and error.message in process.raised.message:
         # It came through an extension module, such as GenAI.
         if process.raised.stage is Stage.RUN:
@@ -174,7 +174,7 @@ def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal
             )
     elif not process.records_errors and error.stage is not Stage.RUN:
         # Programs try properties that a device may lack, so those errors are left out.
-        update["failures"] = failure(Place.CAUGHT)
+        update["failures"] = failure(Scope.CAUGHT)
     return process.model_copy(update=update)
 
 

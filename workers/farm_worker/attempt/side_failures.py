@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from farm.records.observation import Place, Raised, SideFailure
+from farm.records.observation import Raised, Scope, SideFailure
 from farm.records.setup import CommandRepro, Setup
 from farm_worker.attempt.process_journal import ProcessJournal, RecordedFailure, faulting_library
 
@@ -23,7 +23,7 @@ def side_failures_in(
     def counts(failure: RecordedFailure, pid: int) -> bool:
         at = failure.at if failure.raised else math.inf
         stage = failure.raised.stage if failure.raised else failure.stage
-        may_recover = failure.place is Place.CAUGHT or (has_a_fallback and failure.place is Place.CHILD)
+        may_recover = failure.place is Scope.CAUGHT or (has_a_fallback and failure.place is Scope.CHILD)
         return not (
             (pid in killed and killed[pid] < at)
             or (stopped_at and stopped_at < at and not stage.loads_model)
@@ -37,13 +37,13 @@ def side_failures_in(
         if counts(failure, process.pid if failure.pid is None else failure.pid)
     ]
     found.sort(key=lambda failure: (failure.signal is None, failure.at))
-    uncaught = [raised, *(failure.raised for failure in found if failure.place is not Place.CAUGHT)]
+    uncaught = [raised, *(failure.raised for failure in found if failure.place is not Scope.CAUGHT)]
     told = "\n".join(text for one in uncaught if one for text in (one.message, *one.causes))
 
     def is_a_repeat(failure: SideFailure) -> bool:
-        if failure.place is Place.CAUGHT and failure.raised:
+        if failure.place is Scope.CAUGHT and failure.raised:
             return failure.raised.message in told
-        return failure.place is Place.CHILD and raised is not None and failure.raised == raised
+        return failure.place is Scope.CHILD and raised is not None and failure.raised == raised
 
     distinct = (SideFailure(**dict(failure)) for failure in found if not is_a_repeat(failure))
     return tuple(dict.fromkeys(distinct))[:_MOST_FAILURES]
@@ -53,6 +53,6 @@ def _failures_of(setup: Setup, process: ProcessJournal) -> Iterator[RecordedFail
     if process.signal and not process.main:
         library = faulting_library(setup, process)
         yield RecordedFailure(
-            place=Place.CHILD, signal=process.signal, crash_library=library, stage=process.stage
+            place=Scope.CHILD, signal=process.signal, crash_library=library, stage=process.stage
         )
     yield from filter(None, process.failures.values())
