@@ -42,6 +42,7 @@ _INCIDENTAL = [
         (r"(?<![\w/<>.)\]-])(?:/[\w.+@~<>-]+){2,}/?", "<path>"),
         (r"(\.(?:cc|cpp|hpp|py):)\d+", r"\1<line>"),
         (r"\b0x[0-9a-f]{6,}\b", "<address>"),
+        (r"\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:[a-z]{3} \d\d?|\d\d? [a-z]{3})\b", "<time>"),
         (r"\b\d{4}-\d\d-\d\d(?!\d)|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
         (rf"{_FIGURE} ?(?:{_TIME_UNIT}|[a-z]{{1,12}}(?:/| per )s(?:ec(?:ond)?)?)\b", "<time>"),
         (rf"({_BEFORE_A_TIME}){_FIGURE}", r"\1<time>"),

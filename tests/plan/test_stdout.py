@@ -51,6 +51,7 @@ def codes(finding):
         ("2026-01-02 14:03:59,123 start", "2026-01-03 09:00:01,456 start"),
         ("caught core.cpp:126", "caught core.cpp:131"),
         ("a", "2026-01-02 14:03:59.1 [W:onnxruntime:, session_state.cc:1327] Some nodes\na"),
+        ("Wed Dec 30 02:48:27 2026", "Thu Dec 31 09:00:00 2026"),
         ("peak 212 MB", "peak 250 MB"),
         ("[0.1234567 1.       ]", "[0.1234568 1.0000001]"),
         ("max diff 1.2e-07", "max diff 0.0"),
