@@ -29,4 +29,6 @@ def failed_build(observation: Observation, log: str) -> Finding | None:
         return None
     if _NO_HEADERS.search(log[-_TAIL:]):
         return untestable(Code.NO_HEADERS)
-    return untestable(Code.NOT_BUILT, message=" ".join(error[0].split())[:_LONGEST_LINE])
+    # The folder of the source file is another for each attempt.
+    line = " ".join(re.sub(r"^/\S*/", "", error[0]).split())
+    return untestable(Code.NOT_BUILT, message=line[:_LONGEST_LINE])

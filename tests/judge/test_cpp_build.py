@@ -32,6 +32,7 @@ MAKE = "\ngmake[2]: *** [CMakeFiles/repro.dir/build.make:76: main.cpp.o] Error 1
 def test_a_program_that_cannot_be_built_is_untestable(log, code):
     finding = judge_attempt(SETUP, Criteria(), seen(exit_code=2, witness=Witness()), log + MAKE)
     assert (finding.verdict, finding.why.code) == ("untestable", code)
+    assert "/work" not in str(finding.why)
 
 
 @pytest.mark.parametrize(
