@@ -67,8 +67,9 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     except SlowPatternError as pattern:
         finding = untestable(Code.SLOW_PATTERN, pattern=pattern, seconds=f"{SEARCH_SECONDS:g}")
     witness = observation.witness
-    # Reading and converting need no device.
-    witnessed = witness.touched or (witness.called and not witness.hidden_work and setup.traits.own_program)
+    # Building a graph, reading and converting need no device.
+    in_sight = setup.traits.own_program and not witness.hidden_work
+    witnessed = witness.touched or (in_sight and (witness.called or witness.version is not None))
     remarks = (*finding.remarks, *_remarks(setup, criteria, observation)) if finding.verdict.tested else ()
     finding = finding.replace(witnessed=witnessed, build=build_used(observation), remarks=remarks)
     return with_outputs(finding, observation, criteria) if finding.verdict.tested else finding

@@ -256,3 +256,13 @@ def test_a_tolerance_for_no_output_is_noted_except_on_a_reductions_part():
     assert not judge(ran, "", Criteria(tolerances={"logits": 1e-6}), repro=MODEL).notes
     files = {CUT_MODEL: File(sha256="0" * 64, size=1)}
     assert not judge(ran, "", slip, repro=ModelRepro(model=CUT_MODEL), files=files).notes
+
+
+@pytest.mark.parametrize(
+    ("fields", "witnessed"),
+    [({"version": "1.0"}, True), ({"version": "1.0", "hidden_work": True}, False), ({}, False)],
+    ids=["only builds a graph", "may work out of sight", "never imports openvino"],
+)
+def test_a_script_that_needs_no_device_is_witnessed_if_farm_saw_it_use_openvino(fields, witnessed):
+    finding = judge(seen(witness=Witness(**fields)))
+    assert (finding.verdict, finding.witnessed) == ("pass", witnessed)
