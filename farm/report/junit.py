@@ -55,17 +55,20 @@ def _suite(report: RunReport) -> Element:
         group = f"{report.job}.{row_label(row.axes)}"
         losses = {change.after_cell for change in row.changes if change.breaks}
         lost = False
-        for cell in row.cells:
+        for place, cell in enumerate(row.cells):
             # A skipped case looks green in CI, which would hide that the repro has stopped working.
             lost = (lost or cell.id in losses) and not cell.verdict.tested
-            verdict = Verdict.FAIL if lost and cell.lacks else cell.verdict
-            cause = cell.message or cell.reason or cell.verdict
+            helped = cell.verdict.good and any(map(cell.needs_help_unlike, row.cells[:place]))
+            broken = helped or (lost and cell.lacks)
+            verdict = Verdict.FAIL if broken else cell.verdict
+            cause = (cell.help_note if helped else cell.message or cell.reason) or cell.verdict
             case = add_case(suite, group, column_name(report.across, cell.version), verdict, cause)
-            if cell.verdict is Verdict.COMPILES:
+            if verdict is Verdict.COMPILES:
                 SubElement(case, "system-out").text = "It compiles. No inference was run."
             elif verdict.bad or verdict is Verdict.ERROR:
                 kind = cell.kind if verdict is Verdict.FAIL and cell.kind else verdict
-                case[0].set("type", ChangeType.LOST if cell.lacks else kind)
-                case[0].text = plain("\n".join([cause, *cell.notes, f"Log: farm log {report.run} {cell.id}"]))
+                case[0].set("type", ChangeType.LOST if broken else kind)
+                lines = dict.fromkeys([cause, *cell.notes])
+                case[0].text = plain("\n".join([*lines, f"Log: farm log {report.run} {cell.id}"]))
     SubElement(suite, "system-out").text = "\n".join(answer(report))
     return suite

@@ -63,3 +63,9 @@ def test_the_cell_after_a_loss_is_never_folded_away():
 def test_junit_shows_a_loss_after_a_pass_as_a_failure(row, tags):
     cases = ElementTree.fromstring(render_junit([sketch(row)])).iter("testcase")
     assert [inner.tag for case in cases for inner in case] == tags
+
+
+@pytest.mark.parametrize(("row", "failures"), [("phh", 2), ("xh", 1), ("hh", 0), ("uh", 0), ("hp", 0)])
+def test_junit_fails_the_cells_that_newly_need_an_old_import(row, failures):
+    lost = ElementTree.fromstring(render_junit([sketch(row)])).findall(".//failure[@type='lost']")
+    assert ["imports `openvino.runtime`" in one.get("message") for one in lost] == [True] * failures
