@@ -51,6 +51,12 @@ def _usable(
         finding = judge(files, run, setup, seen) or attempts.load_finding(connection, stored.cell, stored.id)
         if finding and finding.verdict is not Verdict.ERROR:
             verdicts.add(finding.verdict)
-            if kept:
+            if kept and not (finding.verdict.bad and _passed_at_first(connection, stored)):
                 newest[stored.ordinal] = (stored.id, finding)
     return newest if len(verdicts) == 1 else {}
+
+
+def _passed_at_first(connection: Connection, stored: StoredAttempt) -> bool:
+    """Its worker then did not check the environment for damage, as it does before a failure counts."""
+    first = attempts.load_finding(connection, stored.cell, stored.id)
+    return first is not None and first.verdict.good

@@ -55,6 +55,7 @@ def test_the_bug_is_found_in_the_middle_of_a_long_log_also_when_the_attempt_is_r
         report = farm_json("submit", write_job(tmp_path, f"openvino: none\nbug: {bug}", script))
         return report["rows"][0]["cells"][0]
 
+    assert cell("wrong")["verdict"] == "fail"
     assert cell("other text")["verdict"] == "pass"
     found = cell("wrong result")
     assert (found["verdict"], found["message"], found["reused"]) == ("fail", "wrong result", True)

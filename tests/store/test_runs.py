@@ -20,7 +20,7 @@ from farm.records.setup import Method, ReferenceRepro
 from farm.records.verdicts import Finding
 from farm.store.tables import now
 from tests.support.fleets import HOST, SETUP
-from tests.support.records import a_setup, raising, seen
+from tests.support.records import RAN, a_setup, raising, seen
 from tests.support.simulation import column_of
 
 
@@ -167,6 +167,18 @@ def test_results_are_reused_even_under_other_criteria_but_not_when_fresh_or_chan
     for options in ({"fresh": True}, {"setup": SETUP.model_copy(update={"env": {"A": "1"}})}):
         bench.submit(**options)
         assert len(bench.drain()) == 3
+
+
+def test_a_pass_that_new_criteria_would_fail_runs_once_more(bench):
+    def world(work):
+        return seen(witness=RAN.replace(nan_inferences=int(work.setup.repro.kind == "script")))
+
+    bench.submit(1, criteria=Criteria(allow_nan=True))
+    bench.drain(world)
+    for reused in (False, True):
+        run = bench.submit(1)
+        bench.drain(world)
+        assert [(cell.verdict, cell.reused) for cell in bench.cells(run)] == [("fail", reused)]
 
 
 @pytest.mark.parametrize(
