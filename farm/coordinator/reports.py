@@ -12,6 +12,7 @@ from farm.records.errors import NotFoundError
 from farm.records.matrix import Matrix
 from farm.records.modes import Mode
 from farm.records.protocol import poisons_heap
+from farm.records.reasons import Code
 from farm.records.report import AttemptDetail, Cell, CellDetail, Change, RowReport, RunReport
 from farm.records.runs import Run, RunState
 from farm.records.verdicts import ChangeType, Step, Verdict
@@ -74,6 +75,16 @@ def only_detail(details: Iterator[CellDetail], run: int, cell: int) -> CellDetai
 
 def read_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:
     """With the job's secrets. `redaction.shown_details` gives what a user may see."""
+    for detail in _own_details(connection, run, ids):
+        reruns = [int(str(one.data["cell"])) for one in detail.cell.remarks if one.code is Code.RAN_AGAIN]
+        if reruns and (rerun := next(_own_details(connection, run, reruns[-1:]), None)):
+            first = (one.replace(superseded=True) for one in detail.attempts)
+            yield detail.replace(setup=rerun.setup, attempts=(*first, *rerun.attempts))
+        else:
+            yield detail
+
+
+def _own_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterator[CellDetail]:
     state = runs.load_header(connection, run.id).state
     tries = attempts.load_tries(connection, run.id, ids)
     ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])

@@ -165,6 +165,8 @@ class AttemptDetail(Record):
     started: datetime | None = None
     finding: Finding | None = None
     observation: Observation | None = None
+    superseded: bool = False
+    """The cell's verdict comes from a rerun with other packages, another Python or another host."""
 
     @property
     def log(self) -> File | None:
@@ -192,7 +194,8 @@ class CellDetail(Record):
                 finding.verdict is Verdict.ERROR,
             )
 
-        ran = [(attempt, distance(attempt.finding)) for attempt in self.attempts if attempt.finding]
+        counted = (attempt for attempt in self.attempts if not attempt.superseded)
+        ran = [(attempt, distance(attempt.finding)) for attempt in counted if attempt.finding]
         return min(ran, key=lambda pair: pair[1])[0] if ran else None
 
     @property

@@ -248,3 +248,19 @@ def test_a_target_that_stays_away_ends_as_an_error(bench):
 def test_a_run_that_does_not_exist_is_not_found(bench, run):
     with pytest.raises(NotFoundError, match="no run"):
         results.report(bench.coordinator, run)
+
+
+def test_a_cell_shows_the_rerun_that_gave_its_verdict(bench):
+    def world(work):
+        pinned = "numpy" in work.setup.environment.packages
+        if work.setup.repro.kind == "script" and column_of(work.setup) and not pinned:
+            return raising("no Inf", packages={"numpy": "2"})
+        return seen(packages={"numpy": "1"})
+
+    run = bench.submit(2)
+    bench.drain(world)
+    detail = results.detail(bench.coordinator, run, bench.cells(run)[1].id)
+    assert (detail.cell.verdict, detail.telling.observation.packages) == ("pass", {"numpy": "1"})
+    assert detail.setup.environment.packages == {"numpy": "==1"}
+    verdicts = {(one.superseded, one.finding.verdict) for one in detail.attempts}
+    assert verdicts == {(True, "fail"), (False, "pass")}
