@@ -81,3 +81,11 @@ def test_uploads_of_one_file_name_share_a_job_only_if_they_are_the_same_repro(cl
     assert name("b = 2", name="mine") == "mine"
     assert "#3" not in (history := words(client.get("/history?job=repro")))
     assert "#2 matrix" in history and "#1 earlier revision" in history
+
+
+def test_the_form_names_the_files_that_the_run_did_not_get(client):
+    files = {"job.yaml": "command: 'true'\nopenvino: none\nfiles: [.]", "<b>/pyvenv.cfg": ""}
+    response = send(client, files)
+    assert 'has started without some of the files. Not sent: "<b>"' in words(response)
+    assert '<a href="/runs/1">' in response.text
+    assert "&lt;b&gt;" in response.text

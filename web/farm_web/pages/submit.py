@@ -51,16 +51,20 @@ def submit_job(request: Request, farm: ServedFarm, draft: Annotated[Draft, Form(
         job_file = None
         try:
             job_file = _lay_out(Path(temporary), draft)
-            return RedirectResponse(f"/runs/{_start(farm, job_file, draft)}", 303)
+            run, warnings = _start(farm, job_file, draft)
         except FarmError as mistake:
             line = mistake.place.line if mistake.place else None
             lines = _around(job_file, line) if job_file and line else []
             return render(
                 request, "submit.html", mistake.http_status, draft=draft, mistake=mistake, lines=lines
             )
+    if warnings:
+        return render(request, "submit.html", draft=draft, mistake=None, started=run, warnings=warnings)
+    return RedirectResponse(f"/runs/{run}", 303)
 
 
-def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
+def _start(farm: Coordinator, job_file: Path, draft: Draft) -> tuple[int, list[str]]:
+    """Gives the run, and the warnings about files that it did not get."""
     # An option may name a wheel anywhere on the disk of whoever reads the job, and here that is the server.
     if "/" in draft.openvino or ".whl" in draft.openvino:
         raise InputError(
@@ -77,7 +81,7 @@ def _start(farm: Coordinator, job_file: Path, draft: Draft) -> int:
         name = f"typed-{digest_of(repr((job.text, job.files)))[:8]}"
         job = job.replace(name=name, unnamed=Unnamed(stem=digest_of("typed")))
     goal = BisectGoal() if draft.goal == "bisect" else MatrixGoal()
-    return submit(farm, Submission(job=job, goal=goal, fresh=draft.fresh)).run
+    return submit(farm, Submission(job=job, goal=goal, fresh=draft.fresh)).run, loaded.warnings
 
 
 def _lay_out(folder: Path, draft: Draft) -> Path:
