@@ -3,7 +3,7 @@
 import re
 
 from farm.judge.causes import without_prefix
-from farm.judge.failures import LONGEST_MESSAGE
+from farm.judge.failures import one_line
 from farm.records.observation import Observation
 from farm.records.reasons import Code
 from farm.records.setup import Setup
@@ -40,7 +40,7 @@ def build_lacks(setup: Setup, observation: Observation, error: str, log: str) ->
         return None
     for code, pattern in _PATTERNS.items():
         if line := next(filter(pattern.search, error.splitlines()), None):
-            return untestable(code, message=without_prefix(line).lstrip("- ")[:LONGEST_MESSAGE])
+            return untestable(code, message=one_line(without_prefix(line).lstrip("- ")))
     return None
 
 

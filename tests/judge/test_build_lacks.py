@@ -4,6 +4,7 @@ from farm.judge.attempt_verdict import judge_attempt
 from farm.records.files import File
 from farm.records.matrix import Bug, Criteria
 from farm.records.observation import Witness
+from farm.records.secrets import Secrets
 from tests.support.records import a_setup, raising
 
 UNCONVERTED = (
@@ -61,3 +62,10 @@ def test_a_lack_that_the_job_calls_its_bug_is_a_failure():
 def test_a_build_that_cannot_read_what_it_wrote_fails(outer, opset, facts, verdict):
     message = f"{outer}{READER}Cannot create IsInf layer a id:1 from unsupported opset: {opset}"
     assert judge(message, **facts).verdict == verdict
+
+
+def test_a_secret_stays_hidden_where_a_long_message_is_cut():
+    secret = "Zq9x-" + "7" * 40
+    finding = judge(f"Unsupported property {'A' * 360} {secret}")
+    assert finding.lacks
+    assert "Zq9x" not in Secrets(frozenset({secret})).record(finding).model_dump_json()
