@@ -88,6 +88,8 @@ def _judge_all(setup: Setup, criteria: Criteria, observation: Observation, log: 
         return finding.remarking(_ENDED_WELL_AFTER[failures[0].place])
     if finding.verdict.good and (hidden := swallowed_error(observation)):
         return finding.remarking(Code.ERROR_SWALLOWED, message=hidden)
+    if finding.verdict.good and observation.witness.nan_inferences and observation.witness.expected_nans:
+        return finding.remarking(Code.NAN_EXPECTED)
     return finding
 
 

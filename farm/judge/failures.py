@@ -100,7 +100,8 @@ def _silent(observation: Observation, log: str, criteria: Criteria) -> Finding |
         return caused_by(Kind.LOG, line)
     if (wrong := wrong_output(observation, criteria)) and wrong.kind:
         return _weak(wrong.kind, wrong.message)
-    if witness.nan_inferences and not observation.outputs and not criteria.allow_nan:
+    # A comparison accounts for one inference only. If it compares two that gave NaN, both may be wrong.
+    if witness.nan_inferences > witness.expected_nans and not observation.outputs and not criteria.allow_nan:
         return _weak(Kind.NAN, "an inference turned finite inputs into NaN")
     if leak := leak_in(observation.memory_samples):
         return _weak(Kind.LEAK, leak)

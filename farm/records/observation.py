@@ -149,6 +149,8 @@ class Witness(Record):
     inferences: int = 0
     nan_inferences: int = 0
     """Those that turned finite inputs into NaN."""
+    expected_nans: int = 0
+    """The repro's own comparisons that passed with NaN in the same places on both sides."""
     stopped: bool = False
     """The harness ended the repro at an inference, or skipped one, as `Setup.compile_only` asks."""
     skip_notice: str = ""

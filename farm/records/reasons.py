@@ -102,6 +102,7 @@ class Code(StrEnum):
     FAILED_IN_TEST = auto()
     ERROR_PRINTED = auto()
     ERROR_SWALLOWED = auto()
+    NAN_EXPECTED = auto()
     LAST_STEP_FAILED = auto()
     UNUSED_TOLERANCE = auto()
     PASSED_ON_MADE_UP = auto()

@@ -152,6 +152,7 @@ SENTENCES = {
     Code.FAILED_IN_CHILD: "the failure came in a child process, and the repro still exited with 0",
     Code.FAILED_IN_TEST: "a test failed, and the repro still exited with 0",
     Code.ERROR_PRINTED: "the repro caught this error and printed it, and nothing succeeded afterwards",
+    Code.NAN_EXPECTED: "an inference gave NaN, and the repro's own comparison expected it",
     Code.ERROR_SWALLOWED: "the repro's last call to OpenVINO failed, and it hid the error: {message}",
     Code.LAST_STEP_FAILED: "the repro did its work, and then failed only for lack of {need}",
     Code.UNUSED_TOLERANCE: "`tolerance` for {name} did nothing: the model's outputs are {outputs}",

@@ -37,6 +37,7 @@ def witness(**fields):
         (seen(ending=Ending.TIMEOUT), "timeout"),
         (seen(ending=Ending.FLOOD), "log"),
         (seen(witness=witness(nan_inferences=1)), "nan"),
+        (seen(witness=witness(nan_inferences=2, expected_nans=1)), "nan"),
         (seen(witness=Witness(fallback=Fallback(total=True, error="bad key"))), "fallback"),
     ],
 )

@@ -12,6 +12,7 @@ from typing import Any
 from . import witness
 from .compilations import hook_core
 from .compile_only import InferenceGuard
+from .expected_nans import record_expected_nans
 from .inferences import hook_inferences
 from .journal import Journal
 from .observer import Observer
@@ -43,6 +44,7 @@ def install_hooks(observer: Observer, *, sample_memory: bool = False) -> None:
     if observer.request.own_program:
         patches.update(record_side_failures(journal))
         patches.update(record_tests(journal))
+        patches["numpy.testing._private.utils"] = partial(record_expected_nans, journal)
     if observer.request.repro["kind"] != "prepare":
         patches["openvino._ov_api"] = patches["openvino.runtime.ie_api"] = partial(_hook_api, observer)
         for name in ("backend_utils", "compile", "execute", "backend"):
