@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from farm.coordinator.reports import read_report
-from farm.judge.matching import matching
+from farm.judge.known_failures import matching
 from farm.records.matches import Match, Matches
 from farm.records.triage import Workaround
 from farm.report.text import plain

@@ -10,7 +10,7 @@ from farm.judge.log_patterns import SEARCH_SECONDS, SlowPatternError, line_with_
 from farm.judge.made_up import blamed_on_inputs, with_outputs
 from farm.judge.metric import with_metric
 from farm.judge.outputs import unused_tolerances
-from farm.judge.printed import with_printed
+from farm.judge.printed_text import with_printed
 from farm.judge.side_failures import combined, ended_well, endings, failures_that_count, swallowed_error
 from farm.judge.untestable import (
     can_be_witnessed,

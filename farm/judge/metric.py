@@ -5,7 +5,7 @@ import re
 
 from farm.judge.failures import one_line
 from farm.judge.log_patterns import LONGEST_LINE, SEARCH_SECONDS, SlowPatternError
-from farm.judge.printed import NUMBER
+from farm.judge.printed_text import NUMBER
 from farm.judge.signatures import signature_from
 from farm.records.printed import Metric
 from farm.records.reasons import Code

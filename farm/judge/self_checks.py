@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from farm.judge.outputs import LIMITS
-from farm.judge.printed import NUMBER
+from farm.judge.printed_text import NUMBER
 from farm.records.printed import Printed
 
 # farm does not know the size of the values, so only a gross difference counts.

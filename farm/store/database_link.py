@@ -14,7 +14,7 @@ from farm.records.base import Record
 from farm.records.errors import InputError
 from farm.store.database import Database
 from farm.store.files import Files
-from farm.store.needs import named_files
+from farm.store.needed_files import named_files
 from farm.store.tables import stores
 
 _WAY_OUT = (

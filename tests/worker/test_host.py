@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from farm_worker.devices.access import Access
+from farm_worker.devices.driver_checks import PROBE
 from farm_worker.devices.providers import access_to
-from farm_worker.devices.trials import PROBE
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.host import describe_host
 from farm_worker.lab.options import WorkerOptions, offered_host

@@ -12,8 +12,8 @@ from farm.records.hosts import Device, DeviceKind, Driver
 from farm.records.observation import Witness
 from farm.records.setup import CommandRepro
 from farm_worker.attempt import runner
+from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.faults import wrong_subject
-from farm_worker.attempt.turns import take_turn
 from farm_worker.devices.access import Access
 from tests.support.records import a_setup
 from tests.support.workers import CPU, Bench, eventually

@@ -1,6 +1,6 @@
+from .devices.driver_installation import add_driver as add_driver
+from .devices.driver_installation import remove_driver as remove_driver
 from .devices.drivers import installed_drivers as installed_drivers
-from .devices.installing import add_driver as add_driver
-from .devices.installing import remove_driver as remove_driver
 from .environments import Environments as Environments
 from .host import describe_host as describe_host
 from .lab.agent import Agent as Agent

@@ -11,9 +11,9 @@ from farm.records.hosts import Host
 from farm.records.protocol import Work
 from farm.records.settings import Settings
 from farm.records.setup import Setup
+from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.faults import refusal
 from farm_worker.attempt.runner import find_device
-from farm_worker.attempt.turns import take_turn
 from farm_worker.attempt.workspace import WorkerContext, prepare_workspace
 from farm_worker.devices.providers import access_to
 from farm_worker.environments import Environments

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from farm.coordinator.operations.declaration import store_operation
 from farm.records.files import Pruned
-from farm.store.needs import earliest_start, named_files, needed_files
+from farm.store.needed_files import earliest_start, named_files, needed_files
 from farm.store.store import Store
 from farm.store.tables import now
 

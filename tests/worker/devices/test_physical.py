@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from farm.records.errors import LabError
-from farm_worker.devices import trials
+from farm_worker.devices import driver_checks
 from farm_worker.devices.cards import is_present
-from farm_worker.devices.installing import add_driver
+from farm_worker.devices.driver_checks import ListedGpu, ProbeAnswer
+from farm_worker.devices.driver_installation import add_driver
 from farm_worker.devices.providers import access_to
-from farm_worker.devices.trials import ListedGpu, ProbeAnswer
 from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.doctor import examine
 from farm_worker.host import describe_host
@@ -33,13 +33,13 @@ def driver_lists(monkeypatch, *gpus):
         number = int(variables["ZE_AFFINITY_MASK"])
         return ProbeAnswer(gpus=gpus[number : number + 1])
 
-    monkeypatch.setattr(trials, "_run_probe", run)
+    monkeypatch.setattr(driver_checks, "_run_probe", run)
 
 
 def test_a_card_is_offered_when_the_real_driver_lists_it_and_not_once_it_vanishes(settings, bus, monkeypatch):
-    run, arc = trials._run_probe, VIRTUAL_GPUS["virtual-arc-a770"].variables
+    run, arc = driver_checks._run_probe, VIRTUAL_GPUS["virtual-arc-a770"].variables
     monkeypatch.setattr(
-        trials, "_run_probe", lambda driver, pin, compiling: run(driver, pin | arc, compiling)
+        driver_checks, "_run_probe", lambda driver, pin, compiling: run(driver, pin | arc, compiling)
     )
     bus.plug(FIRST, 0x56A0, "renderD128")
     bus.plug(SECOND, 0x2684, "renderD129", vendor=0x10DE)

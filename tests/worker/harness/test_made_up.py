@@ -10,9 +10,9 @@ from farm.records.setup import REFERENCE, ModelRepro, ReferenceRepro
 from farm.report.made_up import values_code
 from farm_worker.harness.comparison import ComparedOutput, sensitivities, without_noise
 from farm_worker.harness.dataflow import Dataflow, Operation, Tensor
+from farm_worker.harness.input_uses import Use, use_of
 from farm_worker.harness.made_up import OpenInput, further_sets, input_set
 from farm_worker.harness.ports import Port
-from farm_worker.harness.uses import Use, use_of
 from tests.support.harness import NEWEST
 from tests.support.records import a_setup
 

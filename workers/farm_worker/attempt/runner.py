@@ -15,10 +15,10 @@ from farm.records.observation import Ending, Observation
 from farm.records.protocol import Link, Passes, Work
 from farm.records.setup import PrepareRepro
 from farm.stopping import check
-from farm_worker.attempt.doubts import Doubt, TriedAttempt, disturbance, last_word
+from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.faults import full_disk, refusal, wrong_subject
 from farm_worker.attempt.harness_request import has_begun, read_results
-from farm_worker.attempt.turns import take_turn
+from farm_worker.attempt.reruns import Doubt, TriedAttempt, disturbance, last_word
 from farm_worker.attempt.workspace import WorkerContext, prepare_workspace
 from farm_worker.devices.access import Access
 from farm_worker.devices.cards import is_present

@@ -7,8 +7,8 @@ from farm.records.observation import Observation
 from farm.records.protocol import Link, Passes, Work
 from farm.records.setup import Baseline
 from farm.records.timing import Pair, compare_pairs
+from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.runner import Attempt, find_device
-from farm_worker.attempt.turns import take_turn
 from farm_worker.attempt.workspace import WorkerContext
 
 

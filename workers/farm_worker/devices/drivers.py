@@ -12,7 +12,7 @@ from farm.records.base import Record, digest_of
 from farm.records.files import describe_file
 from farm.records.hosts import SYSTEM_DRIVER, Driver
 from farm.records.settings import Settings
-from farm_worker.devices.notes import note_path, stamp
+from farm_worker.devices.probe_cache import note_path, stamp
 
 Plugin = Literal["GPU", "NPU"]
 

@@ -9,9 +9,9 @@ from farm.records.hosts import Device, DeviceKind, Target
 from farm.records.settings import Settings
 from farm_worker.devices.access import Access, access_through, target_driver
 from farm_worker.devices.cards import Card, find_cards, pci_title
+from farm_worker.devices.driver_checks import ListedGpu, ask
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 from farm_worker.devices.names import name_gpu, name_npu
-from farm_worker.devices.trials import ListedGpu, ask
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 

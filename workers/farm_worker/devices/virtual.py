@@ -9,9 +9,9 @@ from farm.records.hosts import Device, DeviceKind, Target
 from farm.records.modes import Mode
 from farm.records.settings import Settings
 from farm_worker.devices.access import Access, access_through, target_driver
+from farm_worker.devices.driver_checks import ProbeAnswer, ask
 from farm_worker.devices.drivers import InstalledDriver, installed_drivers
 from farm_worker.devices.processor import usable_cores
-from farm_worker.devices.trials import ProbeAnswer, ask
 
 # Drivers renumbered the architectures after 22.43, so a family goes by several numbers.
 _ARCHITECTURES = {

@@ -6,10 +6,10 @@ from typing import Any, Callable, Sequence
 
 from .arrays import given_inputs
 from .dataflow import Dataflow
+from .input_uses import use_of
 from .made_up import TYPICAL, InputSet, OpenInput, input_set
 from .ports import Port
 from .request import Obstacle, Request
-from .uses import use_of
 
 Sizes = Sequence[Sequence[int]]
 

@@ -10,9 +10,9 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from .input_uses import Use
 from .ports import Port, is_static
 from .request import Obstacle
-from .uses import Use
 
 TYPICAL, POSITIVE, EDGES, BATCH, NEGATIVE, LARGE = (
     "typical",

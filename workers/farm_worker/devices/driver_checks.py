@@ -12,7 +12,7 @@ from farm.packages.cache_layout import recall, remember
 from farm.records.base import Record
 from farm.records.settings import Settings
 from farm_worker.devices.drivers import InstalledDriver
-from farm_worker.devices.notes import note_path
+from farm_worker.devices.probe_cache import note_path
 
 PROBE = Path(__file__).with_name("probe.py")
 TIMEOUT_SECONDS = 60

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from farm.judge.failures import caused_by
-from farm.judge.matching import matching
+from farm.judge.known_failures import matching
 from farm.records.verdicts import Kind
 from tests.support.records import failing
 

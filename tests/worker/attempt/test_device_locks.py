@@ -5,7 +5,7 @@ import pytest
 
 from farm.records.hosts import Device, DeviceKind
 from farm.stopping import Stopped
-from farm_worker.attempt.turns import take_turn
+from farm_worker.attempt.device_locks import take_turn
 from tests.support.workers import CPU
 
 CARD = Device(id="0000:03:00.0", name="arc-a770", kind=DeviceKind.DGPU)

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from farm_worker.devices import trials
+from farm_worker.devices import driver_checks
+from farm_worker.devices.driver_checks import ListedGpu, ProbeAnswer
 from farm_worker.devices.drivers import installed_drivers
-from farm_worker.devices.trials import ListedGpu, ProbeAnswer
 from farm_worker.devices.virtual import VIRTUAL_GPUS, DriverTrial, try_virtual_gpus
 
 IRIS = VIRTUAL_GPUS["virtual-iris-xe"]
@@ -30,7 +30,7 @@ def test_both_spellings_of_an_architecture_are_read(number, architecture):
 def test_a_timeout_is_forgotten_and_a_pass_is_remembered(settings, tmp_path, monkeypatch):
     settings = settings.model_copy(update={"cache": tmp_path / "cache"})
     for seconds, expected in [(0, "the driver gave no answer in 0 s"), (300, None), (0, None)]:
-        monkeypatch.setattr(trials, "TIMEOUT_SECONDS", seconds)
+        monkeypatch.setattr(driver_checks, "TIMEOUT_SECONDS", seconds)
         assert problem(settings) == expected
 
 

@@ -8,10 +8,10 @@ import pytest
 from farm.records.errors import InputError, LabError, NotFoundError
 from farm.records.hosts import Target
 from farm_worker.devices import drivers, unpacking
+from farm_worker.devices.driver_checks import PROBE
+from farm_worker.devices.driver_installation import add_driver, remove_driver
 from farm_worker.devices.drivers import added_drivers
-from farm_worker.devices.installing import add_driver, remove_driver
 from farm_worker.devices.providers import access_to
-from farm_worker.devices.trials import PROBE
 from farm_worker.host import describe_host
 from tests.support.drivers import OLD_DRIVER_VERSION, build_deb, npu_driver_folder, old_driver_debs
 
