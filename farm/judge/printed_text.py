@@ -32,7 +32,11 @@ _TIME_UNIT = r"[mnuµμ]?s|m?secs?|(?:milli|micro|nano)?seconds?|min(?:ute)?s?|f
 _TIME_LABEL = r"time|took|elapsed|latency|duration|throughput|fps|ttft|tpot|speed-?up|seconds|ms"
 _FIGURE = rf"(?<![\w.]){NUMBER}(?: ?(?:±|\+/-) ?{NUMBER})?"
 _RELEASE = r"20[2-9]\d\.\d{1,2}\.\d{1,2}(?:\.\d+)?(?:\.?(?:dev|rc)\d+)?(?:[-+][\w./-]+)?"
-_BEFORE_A_TIME = rf"(?<![a-z])(?:{_TIME_LABEL})(?![a-z])[^:=\d,;]{{0,24}}[:=] *|\b(?:took|elapsed) "
+# In `mean 0.5 min 0.1` and `h=3 s=2`, what looks like a unit is the name of the next number.
+_NEXT_NAME = rf"\w+=|(?:min|fps) ?[:=]|min {NUMBER}(?! ?(?:{_TIME_UNIT})\b)"
+_UNIT = rf"(?!{_NEXT_NAME})(?:{_TIME_UNIT}|[a-z]{{1,12}}(?:/| per )s(?:ec(?:ond)?)?)\b"
+# The placeholder `<time>` is no label.
+_BEFORE_A_TIME = rf"(?<![a-z<])(?:{_TIME_LABEL})(?![a-z])[^:=\d,;]{{0,24}}[:=] *|\b(?:took|elapsed) "
 _INCIDENTAL = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -44,7 +48,7 @@ _INCIDENTAL = [
         (r"\b0x[0-9a-f]{6,}\b", "<address>"),
         (r"\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:[a-z]{3} \d\d?|\d\d? [a-z]{3})\b", "<time>"),
         (r"\b\d{4}-\d\d-\d\d(?!\d)|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
-        (rf"{_FIGURE} ?(?:{_TIME_UNIT}|[a-z]{{1,12}}(?:/| per )s(?:ec(?:ond)?)?)\b", "<time>"),
+        (rf"{_FIGURE} ?{_UNIT}", "<time>"),
         (rf"({_BEFORE_A_TIME}){_FIGURE}", r"\1<time>"),
         (rf"{_FIGURE} ?[kmg]i?b\b", "<size>"),
         # numpy 2 names the type of a scalar, and old builds of OpenVINO get numpy 1.
