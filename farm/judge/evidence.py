@@ -16,7 +16,11 @@ _NEEDS = {
     r"|Rebuild the library with Windows|no \$DISPLAY|(?:annot|n't|nable to) open (?:X )?display"
     r"|'headless' is currently|No available video device|^KeyError\n'DISPLAY'",
     KEYBOARD: r"EOF when reading a line|reading from stdin while output is captured|/dev/tty\b"
-    r"|Inappropriate ioctl for device|^EOFError\n\n|setupterm: could not find terminal",
+    r"|Inappropriate ioctl for device|^EOFError\n\n|setupterm: could not find terminal|^BdbQuit\n",
+    "a login session": r"^(?:OS|FileNotFound)Error\n.*\n.*\bgetlogin\(",
+    "a notebook": r"^NameError\nname '(?:display|get_ipython)' is not defined",
+    "more CPUs": r"^OSError\n\[Errno 22\].*\n.*\bsched_setaffinity\(",
+    "more privileges": r"^PermissionError\n\[Errno 1\] ",
     "a locale": r"unsupported locale setting|_S_create_c_locale name not valid",
     "a time zone": r"No time zone found with key",
     "a font": r"^OSError\ncannot open resource",

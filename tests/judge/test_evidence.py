@@ -1,5 +1,7 @@
 """The rules for strangers' scripts that need no real run."""
 
+import os
+
 import pytest
 
 from farm.judge.attempt_verdict import judge_attempt
@@ -23,6 +25,10 @@ def error(message, type="RuntimeError", origin="repro", stage=Stage.RUN):
     return Raised(type=type, message=message, origin=origin, stage=stage)
 
 
+def os_error(number, source):
+    return error(f"[Errno {number}] {os.strerror(number)}", "OSError").replace(source=source)
+
+
 def aside(place, message, test="", **fields):
     return SideFailure(place=place, raised=error(message, **fields), test=test)
 
@@ -31,6 +37,11 @@ def aside(place, message, test="", **fields):
     ("observation", "log", "need"),
     [
         (seen(**ABORT), NO_DISPLAY, "a screen"),
+        (seen(raised=error("", "BdbQuit")), "", "a keyboard"),
+        (seen(raised=error("name 'display' is not defined", "NameError")), "", "a notebook"),
+        (seen(raised=error("[Errno 1] Operation not permitted", "PermissionError")), "", "more privileges"),
+        (seen(raised=os_error(6, "user = os.getlogin()")), "", "a login session"),
+        (seen(raised=os_error(22, "os.sched_setaffinity(0, {31})")), "", "more CPUs"),
         (seen(**ABORT), "what():  locale::facet::_S_create_c_locale name not valid\n", "a locale"),
         (
             seen(raised=error("no display name and no $DISPLAY environment variable", "TclError")),
@@ -58,6 +69,7 @@ def test_what_the_machine_lacks_is_not_openvinos_failure(observation, log, need)
     ("observation", "log"),
     [
         (seen(**ABORT | {"signal": "SIGSEGV"}), NO_DISPLAY),
+        (seen(raised=os_error(22, "stream.seek(size)")), ""),
         (seen(raised=error("bad stride", origin="openvino")), f"can't open/read file\n{NO_DISPLAY}"),
     ],
 )
