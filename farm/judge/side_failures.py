@@ -1,5 +1,6 @@
 """A failure in a thread, a child or a test counts as if it had ended the repro. So does a printed error."""
 
+import re
 from collections.abc import Sequence
 
 from farm.judge.causes import exception_cause
@@ -12,6 +13,8 @@ _MOST_JUDGED = 50
 _PRINTED_START = 40
 """A repro may print only the start of a line, so only this much of it is looked for."""
 _SHORTEST_LINE = 12
+_FILE_AND_CLASS = re.compile(r"^[^[(]*::")
+"""A test's parameters come in brackets, and may hold `::` too."""
 
 
 def failures_that_count(observation: Observation, log: str) -> list[SideFailure]:
@@ -52,7 +55,7 @@ def combined(findings: Sequence[Finding], failures: Sequence[SideFailure]) -> Fi
     causes = {finding.signature or "": finding for finding in (first, *findings) if finding.verdict.bad}
     whole = first.replace(failed_tests=signature_from(*tests))
     if len(tests) > 1:
-        names = ", ".join(test.rpartition("::")[2] for test in tests)
+        names = ", ".join(_FILE_AND_CLASS.sub("", test) for test in tests)
         messages = "; ".join(finding.message or "" for finding in causes.values())
         whole = whole.replace(
             message=one_line(f"{len(tests)} tests failed ({one_line(names, 150)}): {messages}")

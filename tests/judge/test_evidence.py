@@ -136,3 +136,9 @@ def test_a_second_failing_test_that_changes_its_cause_changes_the_signature():
 def test_after_a_skipped_inference_only_a_failure_to_compile_counts(ending, verdict):
     witness = RAN.model_copy(update={"stopped": True, "skip_notice": "skipped"})
     assert judge(seen(witness=witness, **ending), checks=(Check.COMPILE,)).verdict == verdict
+
+
+def test_failed_tests_are_named_with_their_whole_parameters():
+    tests = [aside("test", "off", f"t.py::Ops::test_op[ov::{op}]", origin="assertion") for op in "AB"]
+    finding = judge(seen(side_failures=tuple(tests)))
+    assert finding.message == "2 tests failed (test_op[ov::A], test_op[ov::B]): off"
