@@ -35,14 +35,14 @@ _RELEASE = r"20[2-9]\d\.\d{1,2}\.\d{1,2}(?:\.\d+)?(?:\.?(?:dev|rc)\d+)?(?:[-+][\
 # In `mean 0.5 min 0.1` and `h=3 s=2`, what looks like a unit is the name of the next number.
 _NEXT_NAME = rf"\w+=|(?:min|fps) ?[:=]|min {NUMBER}(?! ?(?:{_TIME_UNIT})\b)"
 _UNIT = rf"(?!{_NEXT_NAME})(?:{_TIME_UNIT}|[a-z]{{1,12}}(?:/| per )s(?:ec(?:ond)?)?)\b"
-# The placeholder `<time>` is no label.
+# A label never follows `<`, here or below: `<time>` and `<version>` are our own placeholders.
 _BEFORE_A_TIME = rf"(?<![a-z<])(?:{_TIME_LABEL})(?![a-z])[^:=\d,;]{{0,24}}[:=] *|\b(?:took|elapsed) "
 _INCIDENTAL = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
         (rf"(?<![\d.]){_RELEASE}", "<version>"),
         (r"\b((?:openvino|ov|major)\W{1,4})20[2-9]\d(?:\.\d+)?\b", r"\1<version>"),
-        (r"((?<![a-z])(?:version|build(?:[ _]number)?|minor)\W{1,4})\d[\w.+-]*", r"\1<version>"),
+        (r"((?<![a-z<])(?:version|build(?:[ _]number)?|minor)\W{1,4})\d[\w.+-]*", r"\1<version>"),
         (r"(?<![\w/<>.)\]-])(?:/[\w.+@~<>-]+){2,}/?", "<path>"),
         (r"(\.(?:cc|cpp|hpp|py):)\d+", r"\1<line>"),
         (r"\b0x[0-9a-f]{6,}\b", "<address>"),

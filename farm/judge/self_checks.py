@@ -20,7 +20,7 @@ _AGREEMENT = re.compile(
     r"(?<![a-z])(?:allclose|match(?:es)?|correct)\b[^:=]{0,30}[:=?] ?(True|False)\b", re.I
 )
 _OF_SOMETHING_ELSE = re.compile(
-    r"(?<![a-z])(?:time|latency|mem(?:ory)?|rss|size|count|std|standard)(?![a-z])", re.I
+    r"(?<![a-z<])(?:time|latency|mem(?:ory)?|rss|size|count|std|standard)(?![a-z])", re.I
 )
 
 

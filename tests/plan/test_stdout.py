@@ -85,6 +85,7 @@ def test_what_is_expected_to_differ_makes_no_change(before, after, setup):
         ("[100000 2]", "[100001 2]"),
         ("0.5", "0.6"),
         ("0.5", "nan"),
+        ("2025.2.0: 4", "2026.1.0: 5"),
         ("2026-01-02 14:03:59 INFO sum: 4", "2026-01-03 09:00:01 INFO sum: 5"),
         ("done in 3 ms | sum = 4", "done in 9 ms | sum = 5"),
         ("mean=0.5 min=0.1", "mean=0.7 min=0.1"),
@@ -202,3 +203,9 @@ def test_a_printed_difference_that_proves_nothing_fails_no_cell(before, after):
 def test_a_lower_precision_may_explain_a_larger_difference(diff, verdict):
     decision, _ = printing("diff: 0", f"diff: {diff}", setup=UNASKED, witness=RAN.replace(precision="bf16"))
     assert verdicts(decision) == ["pass", verdict]
+
+
+@pytest.mark.parametrize("start", ["14:03:59 INFO", "2025.2.0:", "in 3 ms and 5 MB,"])
+def test_a_printed_difference_counts_whatever_was_left_out_before_it(start):
+    decision, _ = printing(f"{start} max diff: 0.0", f"{start} max diff: 0.7", setup=UNASKED)
+    assert steps_of(decision) == [("regressed", 0, 1)]
