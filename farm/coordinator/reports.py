@@ -137,12 +137,16 @@ def _cell(stored: StoredCell, matrix: Matrix, state: RunState) -> Cell:
 
 def _change(type: ChangeType, row: dict[int, Cell], first: int, last: int, matrix: Matrix) -> Change:
     before, after = row[first], row[last]
+    gap = _gap(matrix, first, last)
+    release = first_release(matrix, row, Step(type=type, before=first, after=last))
+    if gap and release == after.version:
+        release = None  # A release that the job left out may have the change already.
     change = Change.between(
         before,
         after,
         type=type,
-        gap=_gap(matrix, first, last),
-        first_release=first_release(matrix, row, Step(type=type, before=first, after=last)),
+        gap=gap,
+        first_release=release,
         confirmed=min(before.attempts, after.attempts) >= CONFIRMATIONS,
     )
     return with_difference(change, before, after)

@@ -11,16 +11,17 @@ from farm.coordinator.lab.worker_api import take_results
 from farm.coordinator.operations import results, runs
 from farm.coordinator.worker_state import WorkerState
 from farm.records.errors import NotFoundError
+from farm.records.job import Job, Variant
 from farm.records.matrix import Bug, Criteria
 from farm.records.messages import AttemptResult
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Claim
-from farm.records.runs import AttemptState
-from farm.records.setup import Method, ReferenceRepro
+from farm.records.runs import AttemptState, MatrixGoal
+from farm.records.setup import CommandRepro, Method, ReferenceRepro
 from farm.records.verdicts import Finding
 from farm.store.tables import now
 from tests.support.fleets import HOST, SETUP
-from tests.support.records import RAN, a_setup, raising, seen
+from tests.support.records import RAN, a_matrix, a_setup, raising, seen
 from tests.support.simulation import column_of
 
 
@@ -264,3 +265,16 @@ def test_a_cell_shows_the_rerun_that_gave_its_verdict(bench):
     assert detail.setup.environment.packages == {"numpy": "==1"}
     verdicts = {(one.superseded, one.finding.verdict) for one in detail.attempts}
     assert verdicts == {(True, "fail"), (False, "pass")}
+
+
+@pytest.mark.parametrize(("step", "first"), [(1, "2.0"), (2, None)])
+def test_the_first_release_is_unknown_if_the_job_left_out_the_one_before(bench, step, first):
+    job = Job(name="job", variants=(Variant(repro=CommandRepro(command="true")),))
+    matrix = a_matrix(3, SETUP)
+    run = bench.coordinator.start_run(
+        job, matrix.replace(columns=matrix.columns[::step]), MatrixGoal(), fresh=False
+    )
+    bench.coordinator.drive(run)
+    bench.drain(fixed_in_the_last)
+    (change,) = results.report(bench.coordinator, run).rows[0].changes
+    assert change.first_release == first
