@@ -127,14 +127,14 @@ def sleepers(mark):
 
 
 @pytest.fixture
-def half_done(settings, tmp_path):
+def half_done(settings, tmp_path, request):
     """A run whose first cell has passed and whose second sleeps. Gives its process and the sleep's mark."""
     mark = f"600.{os.getpid()}"
     job = f"openvino: none\ncommand: 'true'\nvariants: {{quick: {{}}, slow: {{command: sleep {mark}}}}}"
     process = subprocess.Popen([*FARM, "submit", write_job(tmp_path, job)], stderr=subprocess.PIPE, text=True)
+    request.addfinalizer(process.kill)  # Also if the wait fails: the sleep would hold a slot of later tests.
     wait_until(lambda: sleepers(mark) and verdicts(farm_json("report", 1))[0] == ["pass"], "the first cell")
-    yield process, mark
-    process.kill()
+    return process, mark
 
 
 @pytest.mark.parametrize(
