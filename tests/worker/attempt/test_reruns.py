@@ -14,7 +14,7 @@ import pytest
 from farm.judge.attempt_verdict import passes
 from farm.records.builds import Build, Channel, Environment, Wheel
 from farm.records.observation import Ending
-from farm.records.setup import PrepareRepro
+from farm.records.setup import Check, PrepareRepro
 from farm_worker.linux import limits
 from farm_worker.worker import Worker
 from tests.support.environments import built
@@ -114,6 +114,11 @@ def test_what_prepare_makes_comes_from_a_whole_environment(bench):
     script = "import probe; open('made', 'w').write(probe.NUMBER)"
     seen = bench.run(script, repro=PrepareRepro(script="repro.py"))
     assert (bench.folder / seen.artifacts["made"].sha256).read_text() == "42"
+
+
+def test_text_that_will_be_compared_comes_from_a_whole_environment(bench):
+    change_quietly(packages(bench))
+    assert bench.output("import probe; print(probe.NUMBER)", checks=(Check.STDOUT,)) == "42"
 
 
 def test_a_wheel_that_lists_a_wrong_hash_can_still_fail(bench, index):

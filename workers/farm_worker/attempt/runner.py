@@ -13,7 +13,7 @@ from farm.records.errors import LabError
 from farm.records.hosts import Device, Host
 from farm.records.observation import Ending, Observation
 from farm.records.protocol import Link, Passes, Work
-from farm.records.setup import PrepareRepro
+from farm.records.setup import Check, PrepareRepro
 from farm.stopping import check
 from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.faults import full_disk, refusal, wrong_subject
@@ -83,8 +83,8 @@ class Attempt:
                 context.launcher.release_memory()
 
     def _mend(self, installed: Installed, tried: TriedAttempt) -> bool:
-        """True if it ran on damaged files. What other cells will build on is checked even if it passed."""
-        if tried.passed and not tried.seen.artifacts:
+        """True if it ran on damaged files. A pass is checked too if other cells will use its results."""
+        if tried.passed and not tried.seen.artifacts and Check.STDOUT not in self._setup.checks:
             return False
         return self.context.environments.mend(self._setup.environment, installed, self._fetch, self.stop)
 
