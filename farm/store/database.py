@@ -106,6 +106,8 @@ class Database:
             advice = "Nothing stored is lost"
             if "malformed" in cause or "not a database" in cause:
                 advice = "Restore it from a backup, or move it aside to start anew"
+            elif "unable to open" in cause or "readonly" in cause:
+                advice += ". Check whether it or its folder is read-only"
             elif "disk" in cause:
                 advice += ". Check whether its disk is full; `farm clean` frees space"
             raise LabError(f"the database {self.name} cannot be used: {cause}. {advice}.") from error

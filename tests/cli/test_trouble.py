@@ -40,7 +40,7 @@ def test_a_read_only_home_gets_a_clear_error_and_loses_nothing(settings, tmp_pat
     job = write_job(tmp_path, "openvino: none", "pass")
     farm("submit", job)
     done = in_namespace(f"{shlex.join(FARM)} submit {job}", "--ro-bind", settings.home, settings.home)
-    assert (done.returncode, "Read-only file system" in done.stderr) == (3, True)
+    assert (done.returncode, "its folder is read-only" in done.stderr) == (3, True)
     assert verdicts(farm_json("report", 1)) == [["pass"]]
 
 
