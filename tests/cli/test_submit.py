@@ -140,7 +140,7 @@ def half_done(settings, tmp_path, request):
 @pytest.mark.parametrize(
     ("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["Ctrl-C", "kill -9"]
 )
-def test_an_interrupted_run_leaves_nothing_behind_and_resumes(half_done, how, code):
+def test_an_interrupted_run_leaves_nothing_behind_and_resumes(half_done, request, how, code):
     process, mark = half_done
     process.send_signal(how)
     assert process.wait() == code
@@ -148,8 +148,10 @@ def test_an_interrupted_run_leaves_nothing_behind_and_resumes(half_done, how, co
     first = farm_json("report", 1)["rows"][0]["cells"][0]
 
     resumed = subprocess.Popen([*FARM, "resume", "1", "--json"], stdout=subprocess.PIPE)
-    wait_until(lambda: sleepers(mark), "the second cell to start again")[0].terminate()
-    report = json.loads(resumed.communicate()[0])
+    request.addfinalizer(resumed.kill)
+    # Not SIGTERM, which a shutdown may have sent, so that the cell would run again.
+    wait_until(lambda: sleepers(mark), "the second cell to start again")[0].send_signal(signal.SIGUSR1)
+    report = json.loads(resumed.communicate(timeout=60)[0])
     assert (report["state"], report["rows"][0]["cells"][0], verdicts(report)[1]) == ("done", first, ["fail"])
 
 

@@ -14,7 +14,7 @@ MAKE = "\ngmake[2]: *** [CMakeFiles/repro.dir/build.make:76: main.cpp.o] Error 1
 @pytest.mark.parametrize(
     ("log", "code"),
     [
-        ("/work/main.cpp:9:14: error: 'class ov::Core' has no member named 'new_call'", Code.NOT_BUILT),
+        ("/work/repro.cpp:9:14: error: 'class ov::Core' has no member named 'new_call'", Code.NOT_BUILT),
         ("main.cpp:(.text+0x2f): undefined reference to `ov::Core::Core()'", Code.NOT_BUILT),
         ("c++: fatal error: Killed signal terminated program cc1plus", Code.NOT_BUILT),
         (

@@ -33,9 +33,9 @@ LEASE = 6
 VARIANTS_IN_A_JOB = 125
 ENDINGS = {"exit 0": ("pass", None), "exit 3": ("fail", "exit"), "kill -SEGV $$": ("fail", "crash")}
 # The card's folder is locked by the repro itself, so two at once show whatever farm's own locks did.
-COMMAND = """echo "cell $NAME"
+COMMAND = """echo "cell {name}"
 if [ -n "$ALONE" ]; then exec 9<"$CARD"; flock -n 9 || echo "the card is shared"; fi
-sleep 0.05; eval "$END"
+sleep 0.05; {end}
 """
 JUNK = (
     b"",
@@ -130,9 +130,11 @@ def submit_cells(lab: Lab, cells: int, seed: int) -> dict[int, dict[str, str]]:
             job = {
                 "openvino": "none",
                 "device": device,
-                "command": COMMAND,
+                "command": "true",
                 "env": {"ALONE": "yes"} if device == CARD.name else {},
-                "variants": {name: {"env": {"NAME": name, "END": end}} for name, end in ends.items()},
+                "variants": {
+                    name: {"command": COMMAND.format(name=name, end=end)} for name, end in ends.items()
+                },
             }
             expected[lab.submit(json.dumps(job), f"{device}-{first}")] = ends
     return expected

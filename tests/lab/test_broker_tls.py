@@ -12,7 +12,7 @@ from tests.support.services import Service, free_port
 
 WORKER = """
 import logging, sys
-from farm_worker.lab.broker import consume
+from farm.client.broker import consume
 logging.basicConfig()
 consume(sys.argv[1], "nuc", lambda attempt: print("got", attempt, flush=True))
 """

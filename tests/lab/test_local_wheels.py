@@ -5,7 +5,9 @@ from functools import partial
 
 import pytest
 
-from farm.packages.wheels import _ask_coordinator
+from farm.packages.sources import read_sources
+from farm.packages.waiting import Waiter
+from farm.packages.wheels import obtain
 from farm.records.access import ForbiddenError
 from farm.records.files import describe_file
 from farm.store.runs import load_run
@@ -15,7 +17,8 @@ from tests.support.indexes import make_wheel
 from tests.support.lab import Lab
 
 
-def test_a_nightly_in_the_coordinators_folder_reaches_a_worker_by_its_hash(settings, tmp_path):
+def test_a_nightly_in_the_coordinators_folder_reaches_a_worker_by_its_hash(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("farm.packages.wheels.local_path", lambda url: tmp_path / "not on this machine")
     folder, copy = tmp_path / "nightlies", tmp_path / "copy.whl"
     unlisted, rebuilt, deleted, newest = (
         make_wheel(folder, "openvino", f"2099.1.0.dev2099010{day}") for day in range(1, 5)
@@ -26,11 +29,12 @@ def test_a_nightly_in_the_coordinators_folder_reaches_a_worker_by_its_hash(setti
         worker = Puppet(lab, "far", "one")
         run = submit(lab, "one", openvino="last 3 nightlies")
         fetch = partial(worker.download, worker.take().attempt)
+        take = partial(obtain, to=copy, sources=read_sources(), fetch=fetch, waiter=Waiter())
         with lab.database.read() as connection:
             wheels = {one.filename: one for one in load_run(connection, run).matrix.wheels()}
 
         for _ in ("from the folder", "after it has left the folder"):
-            _ask_coordinator(wheels[newest.name], copy, fetch)
+            take(wheels[newest.name])
             assert copy.read_bytes() == content
             newest.unlink(missing_ok=True)
 
@@ -38,6 +42,6 @@ def test_a_nightly_in_the_coordinators_folder_reaches_a_worker_by_its_hash(setti
         deleted.unlink()
         for path in (rebuilt, deleted):
             with pytest.raises(Unavailable, match="no longer where it was listed"):
-                _ask_coordinator(wheels[path.name], copy, fetch)
+                take(wheels[path.name])
         with pytest.raises(ForbiddenError):
             fetch(describe_file(unlisted).sha256, copy)

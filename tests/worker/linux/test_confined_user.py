@@ -32,7 +32,7 @@ def test_the_sandboxs_tests_pass_as_the_other_kind_of_user(pytestconfig, kind):
     needed = [path.resolve() for path in (Path(sys.base_prefix), root, Path(sys.prefix))]
     with tempfile.TemporaryDirectory() as home:
         os.chown(home, os.getuid() or NOBODY, -1)
-        tests = [sys.executable, "-m", "pytest", "tests/worker/test_sandbox.py", "-q", "--tb=short"]
+        tests = [sys.executable, "-m", "pytest", "tests/worker/linux/test_sandbox.py", "-q", "--tb=short"]
         tests += ["-k", f"[{kind} or -{kind}]", "-p", "no:cacheprovider", f"--basetemp={home}/t"]
         variables = {"HOME": home, "PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin", "CI": "true"}
         done = subprocess.run(
