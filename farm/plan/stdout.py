@@ -85,15 +85,21 @@ class StdoutRow:
         """For each cell, the first that prints the same, or a finding if that is not known yet."""
         firsts: list[int] = []
         groups: dict[int, int | Finding] = {}
+        awaited = None
         for column, printed in self._steady.items():
             like = next((one for one in firsts if not differences(self._steady[one], printed)), column)
             if like != column:
                 groups[column] = groups[like]
-                continue
-            unsure = self._unconfirmed([*firsts, column]) if firsts else None
-            groups[column] = unsure or column
-            if unsure is None or unsure.verdict is Verdict.PENDING:
-                firsts.append(column)
+            elif awaited:
+                # One difference at a time. If it is only noise, the other cells need no repeats.
+                groups[column] = awaited
+            else:
+                unsure = self._unconfirmed([*firsts, column]) if firsts else None
+                groups[column] = unsure or column
+                if unsure is None:
+                    firsts.append(column)
+                elif unsure.verdict is Verdict.PENDING:
+                    awaited = unsure
         return groups
 
     def _wrong_by_their_own_words(self) -> dict[int, Finding]:

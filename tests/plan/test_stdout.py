@@ -209,3 +209,11 @@ def test_a_lower_precision_may_explain_a_larger_difference(diff, verdict):
 def test_a_printed_difference_counts_whatever_was_left_out_before_it(start):
     decision, _ = printing(f"{start} max diff: 0.0", f"{start} max diff: 0.7", setup=UNASKED)
     assert steps_of(decision) == [("regressed", 0, 1)]
+
+
+@pytest.mark.parametrize("setup", [ASKED, UNASKED], ids=["asked", "unasked"])
+def test_a_row_that_prints_random_numbers_repeats_only_two_cells(setup):
+    columns = [[f"drew {10 * column + ordinal}" for ordinal in range(3)] for column in range(12)]
+    decision, _ = printing(*columns, setup=setup)
+    assert verdicts(decision) == ["pass"] * 12
+    assert sorted(request.attempts for request in decision.requests.values()) == [1] * 10 + [3] * 2
