@@ -15,7 +15,9 @@ from pathlib import Path
 from benchmarks.figures import Figure, print_figures
 from tests.support.harness import NEWEST, PRELUDE, Bench, python_with
 
-INFERENCES, BURST, ROUNDS = 10_000, 100, 9
+INFERENCES, BURST = 10_000, 100
+ROUNDS = 41
+"""Single rounds differ by about 1.4 points of per cent, which is half of the target."""
 LOOP = """
 import os, time
 os.sched_setaffinity(0, {{{core}}})

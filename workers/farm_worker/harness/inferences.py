@@ -34,7 +34,8 @@ def _with_errors_recorded(journal: Journal, original: Method) -> Method:
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            return original(*args, **kwargs)
+            # `**` copies even an empty dictionary.
+            return original(*args, **kwargs) if kwargs else original(*args)
         except BaseException as error:
             journal.raised_during("infer", error)
             raise

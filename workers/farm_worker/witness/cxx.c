@@ -14,7 +14,8 @@ typedef struct Guard {
     jmp_buf handler;
 } Guard;
 
-static _Thread_local Guard *innermost;
+/* Each inference reads this many times. With `initial-exec`, that needs no call to the dynamic linker. */
+static _Thread_local Guard *innermost __attribute__((tls_model("initial-exec")));
 
 bool inside_a_call(void) { return innermost; }
 
