@@ -64,6 +64,19 @@ def test_the_keyboard_walks_the_grid_and_comes_back_from_a_cell(visit):
     expect(page.get_by_role("link", name="2024.1.0: pass, fixed")).to_be_focused()
 
 
+def test_keys_that_come_before_the_page_has_followed_its_address_count(visit):
+    page = visit(sketch("xpp"))
+    page.locator("a.tile").last.click()
+    expect(page.locator("a.tile").last).to_have_attribute("aria-current", "true")
+    # In one task, so that no `hashchange` comes between them.
+    page.evaluate("""() => {
+        for (const key of ["ArrowLeft", "ArrowLeft", "Escape"])
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    }""")
+    expect(page.locator(".drawer:visible")).to_have_count(0)
+    expect(page.locator("a.tile").first).to_be_focused()
+
+
 def test_a_phone_folds_unchanged_columns_but_never_a_change(visit):
     page = visit(from_truth("cpu-rms-norm-crash"), width=390)
     shown = page.locator("a.tile:visible").evaluate_all("tiles => tiles.map(t => t.ariaLabel.split(':')[0])")
