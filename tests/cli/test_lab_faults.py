@@ -14,7 +14,7 @@ from tests.support.command import FARM, farm, farm_json, verdicts, write_job
 from tests.support.drivers import old_driver_debs
 from tests.support.indexes import make_wheel, serve_index, use_only
 from tests.support.lab import serving
-from tests.support.workers import eventually
+from tests.support.services import wait_until
 
 RELU = """
 import numpy as np, openvino as ov
@@ -70,7 +70,7 @@ def test_time_for_which_everything_stood_still_does_not_count(cache, tmp_path, s
     script = f"import time\nopen('begun', 'w').close()\nfor _ in range({seconds} * 10): time.sleep(0.1)"
     job = write_job(tmp_path, "openvino: none\ntimeout: 4", script)
     with subprocess.Popen([*FARM, "submit", job, "--json"], stdout=subprocess.PIPE) as command:
-        eventually(lambda: list(cache.glob("scratch/*/*/cell/work/begun")))
+        wait_until(lambda: list(cache.glob("scratch/*/*/cell/work/begun")))
         tree = [psutil.Process(command.pid), *psutil.Process(command.pid).children(recursive=True)]
         for how, wait in ((signal.SIGSTOP, 5), (signal.SIGCONT, 0)):
             for process in tree:

@@ -22,7 +22,7 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def wait_until(condition, what: str, seconds: float = 120):
+def wait_until(condition, what: str = "a condition", seconds: float = 120):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

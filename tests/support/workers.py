@@ -3,7 +3,6 @@
 import itertools
 import shutil
 import textwrap
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -127,11 +126,3 @@ def sleeper(mark: str) -> str:
 
 def marked(mark: str) -> list[psutil.Process]:
     return [one for one in psutil.process_iter(["cmdline"]) if (one.info["cmdline"] or [""])[-1] == mark]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result

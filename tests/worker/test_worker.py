@@ -16,14 +16,10 @@ from farm_worker.attempt.device_locks import take_turn
 from farm_worker.attempt.faults import wrong_subject
 from farm_worker.devices.access import Access
 from tests.support.records import a_setup
-from tests.support.workers import CPU, Bench, eventually
+from tests.support.services import wait_until
+from tests.support.workers import CPU, Bench
 
 VARIABLES = "import json, os; print(json.dumps(dict(os.environ)))"
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture
@@ -133,7 +129,7 @@ def test_testing_another_build_or_driver_is_the_labs_fault(witness, complaint):
 def test_an_attempt_that_waits_for_a_slot_can_be_cancelled(make_bench, cache):
     with make_bench(slots=1) as bench, take_turn(cache / "locks", CPU, 1, alone=False, stop=Event()):
         number, future = bench.start()
-        eventually(lambda: list(cache.glob("scratch/*/*/cell/request.json")))
+        wait_until(lambda: list(cache.glob("scratch/*/*/cell/request.json")))
         bench.worker.run_attempt(number)  # The same message again changes nothing.
         assert not future.done()
         bench.worker.cancel(number)

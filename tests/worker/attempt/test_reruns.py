@@ -19,7 +19,8 @@ from farm_worker.linux import limits
 from farm_worker.worker import Worker
 from tests.support.environments import built
 from tests.support.indexes import make_wheel, serve_index, use_only
-from tests.support.workers import FORKED, Bench, eventually
+from tests.support.services import wait_until
+from tests.support.workers import FORKED, Bench
 
 MB = 2**20
 SOURCE = "import os; NUMBER = open(os.path.join(os.path.dirname(__file__), 'number')).read()"
@@ -145,7 +146,7 @@ def test_a_repro_that_needs_more_than_its_share_gets_the_whole_host(bench):
 
 def waiting_repro(bench):
     """The repro's process, once it has made the file `waiting`."""
-    flag = eventually(lambda: next(bench.settings.cache.glob("scratch/*/*/cell/work/waiting"), None))
+    flag = wait_until(lambda: next(bench.settings.cache.glob("scratch/*/*/cell/work/waiting"), None))
     flag.unlink()
     request = str(flag.parent.with_name("request.json"))
     return next(one for one in psutil.process_iter(["cmdline"]) if request in (one.info["cmdline"] or ()))
@@ -181,7 +182,7 @@ def test_a_failure_while_the_kernel_kills_for_memory_is_no_bug(bench, tmp_path, 
     counters.write_text("oom_kill 0\n")
     started = bench.start(WAIT + "raise RuntimeError('a child process died')")
     for kills in (1, 2):
-        eventually(lambda: list(bench.settings.cache.glob("scratch/*/*/cell/work/waiting")))
+        wait_until(lambda: list(bench.settings.cache.glob("scratch/*/*/cell/work/waiting")))
         counters.write_text(f"oom_kill {kills}\n")
         let_go(bench)
     assert "ran out of memory" in bench.result(started).fault

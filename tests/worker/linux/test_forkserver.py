@@ -9,18 +9,14 @@ from farm.records.observation import Ending, Stage
 from farm.records.setup import ModelRepro
 from farm_worker.linux import forkserver
 from tests.support.indexes import release
-from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
+from tests.support.services import wait_until
+from tests.support.workers import FORKED, Bench, marked, sleeper, stand_in_openvino
 
 JOBS = Path(__file__).parents[3] / "jobs"
 # The stand-in draws a number when it is imported, so equal numbers mean one server.
 NUMBERED = "import os; number = os.urandom(8).hex(); greeting = os.environ.get('GREETING')"
 WHO = "import openvino; print(openvino.number)"
 HOW = f"import openvino\nprint({FORKED})\n"
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture(params=[True, False], ids=["sandboxed", "bare"])
@@ -91,7 +87,7 @@ def test_a_repro_whose_imports_were_made_ahead_has_its_own_ending_and_a_normal_t
 def test_cancelling_one_child_leaves_the_server_and_no_daemon(bench):
     mark, first = secrets.token_hex(8), bench.output(WHO, siblings=5)
     number, future = bench.start(HOW + sleeper(mark) + "import time; time.sleep(600)", siblings=5)
-    eventually(lambda: marked(mark))
+    wait_until(lambda: marked(mark))
     assert bench.output(WHO, siblings=5) == first
     bench.worker.cancel(number)
     future.result()
@@ -121,7 +117,7 @@ def test_an_attempt_whose_server_dies_starts_again_from_clean_files(bench):
     mark = secrets.token_hex(8)
     waits = f"open('once', 'x')\nif {FORKED}: os.execv('/bin/sh', ['sh', '-c', 'sleep 600; :', '{mark}'])"
     started = bench.start("import os\n" + HOW + waits, siblings=5)
-    eventually(lambda: marked(mark))[0].parent().parent().kill()
+    wait_until(lambda: marked(mark))[0].parent().parent().kill()
     seen = bench.result(started)
     assert (seen.fault, seen.exit_code, bench.log(seen)) == (None, 0, "False\n")
 

@@ -15,14 +15,10 @@ from farm_worker.attempt.workspace import LARGE_FILE
 from farm_worker.linux.sandbox.choice import SandboxKind, choose_sandbox
 from farm_worker.linux.sandbox.view import Bind, View, read_only
 from tests.support.sandboxes import cap_landlock, hide_bubblewrap
-from tests.support.workers import FORKED, Bench, eventually, marked, sleeper, stand_in_openvino
+from tests.support.services import wait_until
+from tests.support.workers import FORKED, Bench, marked, sleeper, stand_in_openvino
 
 TOKEN = "token-that-must-stay-secret"
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture(params=["bubblewrap", "Landlock-2", "Landlock-4", "Landlock-6"])
@@ -304,7 +300,7 @@ def test_a_repro_cannot_see_another_attempts_files(bench, siblings):
     mark = f"neighbour-{os.getpid()}"
     script = f"import openvino, os; os.system(\"touch {mark} /tmp/{mark}; sh -c 'sleep 600; :' {mark}\")"
     bench.start(script, siblings=siblings)
-    eventually(lambda: marked(mark))
+    wait_until(lambda: marked(mark))
     search = f"find {bench.settings.cache} /tmp/ /var/tmp /proc/*/cwd/ -name {mark} -o -name own 2>/dev/null"
     found = bench.output(f"import openvino, os; os.system('touch own; {search}')", siblings=siblings)
     assert {Path(line).name for line in found.splitlines()} == {"own"}

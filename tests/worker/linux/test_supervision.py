@@ -7,14 +7,10 @@ import pytest
 
 from farm.records.observation import Ending
 from farm_worker.process.log import LOG_LIMIT
-from tests.support.workers import Bench, eventually, marked, sleeper
+from tests.support.services import wait_until
+from tests.support.workers import Bench, marked, sleeper
 
 HANG = "import time; time.sleep(600)\n"
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture(params=[True, False], ids=["sandboxed", "bare"])
@@ -89,20 +85,20 @@ def test_a_long_log_keeps_its_head_and_tail(bench):
 
 def test_a_sigkill_from_outside_is_the_labs_fault(bench, mark):
     started = bench.start(f"import os; os.execv('/bin/sh', ['sh', '-c', 'sleep 600; :', '{mark}'])")
-    eventually(lambda: marked(mark))[0].kill()
+    wait_until(lambda: marked(mark))[0].kill()
     assert "SIGKILL" in bench.result(started).fault
 
 
 def test_a_killed_supervisor_is_the_labs_fault_and_leaves_nothing(bench, mark):
     started = bench.start(f"import subprocess; subprocess.run(['sh', '-c', 'sleep 600; :', '{mark}'])")
-    eventually(lambda: marked(mark))[0].parent().parent().kill()
+    wait_until(lambda: marked(mark))[0].parent().parent().kill()
     assert "lost the process" in bench.result(started).fault
-    eventually(lambda: not marked(mark))
+    wait_until(lambda: not marked(mark))
 
 
 def test_a_cancelled_attempt_hands_in_nothing(bench, mark):
     number, future = bench.start(sleeper(mark) + HANG)
-    eventually(lambda: marked(mark))
+    wait_until(lambda: marked(mark))
     assert not future.done()
     bench.worker.cancel(number)
     future.result()
@@ -111,7 +107,7 @@ def test_a_cancelled_attempt_hands_in_nothing(bench, mark):
 
 def test_closing_ends_everything_and_admits_nothing_more(bench, mark):
     _, future = bench.start(sleeper(mark) + HANG)
-    eventually(lambda: marked(mark))
+    wait_until(lambda: marked(mark))
     bench.worker.close()
     future.result()
     bench.start()[1].result()
@@ -131,7 +127,7 @@ def test_nothing_runs_on_after_kill_9_of_the_worker_and_a_sweep_spares_the_livin
     """
     with subprocess.Popen([sys.executable, "-c", program], cwd=pytestconfig.rootpath) as other:
         try:
-            eventually(lambda: marked(mark))
+            wait_until(lambda: marked(mark))
             family = psutil.Process(other.pid).children(recursive=True)
             (root,) = cache.glob("scratch/*")
             bench.worker.sweep()
@@ -139,7 +135,7 @@ def test_nothing_runs_on_after_kill_9_of_the_worker_and_a_sweep_spares_the_livin
             assert marked(mark)
         finally:
             other.kill()
-    eventually(lambda: not marked(mark) and not any(map(is_running, family)))
+    wait_until(lambda: not marked(mark) and not any(map(is_running, family)))
     with subprocess.Popen(["sleep", "600"], env={"HOME": f"{root}/1/cell/home", "PATH": "/bin"}) as orphan:
         bench.worker.sweep()
     assert (orphan.returncode, root.exists()) == (-9, False)
@@ -161,4 +157,4 @@ def test_folders_that_are_locked_or_very_deep_are_removed(bench, cache):
             os.mkdir("d"); os.chdir("d")
     """
     bench.output(script)
-    eventually(lambda: not list(cache.glob("scratch/*/*")))
+    wait_until(lambda: not list(cache.glob("scratch/*/*")))
