@@ -50,8 +50,8 @@ def judge_attempt(setup: Setup, criteria: Criteria, observation: Observation, lo
     if other := other_openvino(setup, criteria, observation):
         return other
     # An error in reading or converting a model is the same on any device.
-    stage = observation.raised.stage if observation.raised else observation.stage
-    if (device := observation.witness.needs_device) and stage not in (Stage.READ, Stage.CONVERT):
+    device = observation.witness.needs_device
+    if device and observation.last_stage not in (Stage.READ, Stage.CONVERT):
         return untestable(Code.NEEDS_DEVICE, device=device)
     as_printed, log = log, without_source(without_escapes(log))
     try:

@@ -14,9 +14,11 @@ _INSTALLED_IN = re.compile(r"/(?:site|dist)-packages/([A-Za-z0-9_]+)")
 def other_openvino(setup: Setup, criteria: Criteria, observation: Observation) -> Finding | None:
     """Its result counts only if the cell names no OpenVINO, or the columns are versions of that package."""
     build = setup.environment.openvino
-    for library in _not_the_wheels(observation) if build else ():
+    if build is None:
+        return None
+    for library in _not_the_wheels(observation):
         version, package = library.build.partition("-")[0], _package_of(library, observation)
-        if build and build.position.is_release and version == build.version:
+        if build.position.is_release and version == build.version:
             continue
         if package is None:
             return untestable(Code.OTHER_OPENVINO, version=version, path=library.path)

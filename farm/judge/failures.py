@@ -25,8 +25,7 @@ _WHILE = {
 
 def failure_in(observation: Observation, log: str, criteria: Criteria) -> Finding | None:
     """The loudest failure, or else a silent one."""
-    stage = observation.raised.stage if observation.raised else observation.stage
-    counts = stage.loads_model or not observation.witness.stopped
+    counts = observation.last_stage.loads_model or not observation.witness.stopped
     loud = _loud(observation, log, criteria.lines) if counts else None
     return loud or _silent(observation, log, criteria)
 

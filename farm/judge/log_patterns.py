@@ -2,13 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from farm.records.errors import InputError, Place
 from farm.records.log_text import with_plain_spaces, without_escapes
 from farm.records.matrix import Bug, KnownLines
+
+if TYPE_CHECKING:
+    import regex
 
 KNOWN_LINES = "known_lines.toml"
 SEARCH_SECONDS = 2.0
@@ -81,14 +85,18 @@ def _users_line(patterns: Iterable[str], log: str) -> str | None:
     return next((line for line in lines if line is not None), None)
 
 
-def _search(pattern: str, log: str) -> int | None:
+def users_matches(pattern: str, log: str) -> Iterator["regex.Match[str]"]:
+    """For a pattern that a user wrote. Raises SlowPatternError."""
     import regex  # Unlike `re`, it can be given a time limit.
 
     try:
-        match = regex.search(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS)
+        yield from regex.finditer(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS)
     except TimeoutError as error:
         raise SlowPatternError(pattern) from error
-    return match.start() if match else None
+
+
+def _search(pattern: str, log: str) -> int | None:
+    return next((match.start() for match in users_matches(pattern, log)), None)
 
 
 def _line_at(log: str, position: int | None) -> str | None:

@@ -72,7 +72,7 @@ def _failed_set(finding: Finding, observation: Observation, criteria: Criteria) 
     if finding.kind in WRONG_NUMBERS:
         wrong = wrong_output(observation, criteria)
         return wrong.inputs if wrong else None
-    inferring = (observation.raised or observation).stage is Stage.INFER
+    inferring = observation.last_stage is Stage.INFER
     return observation.input_sets[-1] if finding.kind and inferring and observation.input_sets else None
 
 

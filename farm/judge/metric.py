@@ -4,7 +4,7 @@ import math
 import re
 
 from farm.judge.failures import one_line
-from farm.judge.log_patterns import LONGEST_LINE, SEARCH_SECONDS, SlowPatternError
+from farm.judge.log_patterns import LONGEST_LINE, users_matches
 from farm.judge.printed_text import NUMBER
 from farm.judge.signatures import signature_from
 from farm.records.printed import Metric
@@ -47,18 +47,13 @@ def with_metric(success: Finding, metric: Metric, log: str) -> Finding:
 
 def _readings(pattern: str, log: str) -> list[tuple[float, int]]:
     """Each value, and where in the log it is."""
-    import regex  # Unlike `re`, it can be given a time limit.
-
     readings = []
-    try:
-        for match in regex.finditer(pattern, log, regex.MULTILINE, timeout=SEARCH_SECONDS):
-            start, end = next((span for span in match.regs[1:] if span[0] >= 0), match.span())
-            # The number is read to its own end, since `([\d.]+)` would take 1.5e-07 for 1.5.
-            found = _VALUE.search(log[start : end + _LONGEST_VALUE])
-            if found and start + found.start() < end:
-                readings.append((float(found[0].replace(",", "")), start))
-    except TimeoutError as error:
-        raise SlowPatternError(pattern) from error
+    for match in users_matches(pattern, log):
+        start, end = next((span for span in match.regs[1:] if span[0] >= 0), match.span())
+        # The number is read to its own end, since `([\d.]+)` would take 1.5e-07 for 1.5.
+        found = _VALUE.search(log[start : end + _LONGEST_VALUE])
+        if found and start + found.start() < end:
+            readings.append((float(found[0].replace(",", "")), start))
     return readings
 
 

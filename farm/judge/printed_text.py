@@ -70,16 +70,12 @@ def with_printed(
             return untestable(Code.PRINTS_TOO_MUCH)
         text = "".join(log[start:end] for start, end in spans)
         lines = _shortened(_comparable(text, setup, observation))
-    elif witness.asserts or witness.test_runner or criteria.bug or criteria.metric or _is_measured(setup):
+    elif witness.asserts or witness.test_runner or criteria.bug or criteria.metric or setup.is_measured:
         return finding
     else:
         lines = _sample(_comparable(without_source(_both_ends(log)), setup, observation))
     printed = Printed(lines=tuple(lines), tolerance=usual_limit(witness, criteria))
     return finding.replace(printed=printed)
-
-
-def _is_measured(setup: Setup) -> bool:
-    return Check.SPEED in setup.checks or Check.LEAK in setup.checks
 
 
 def _comparable(text: str, setup: Setup, observation: Observation) -> list[str]:

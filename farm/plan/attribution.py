@@ -64,7 +64,9 @@ class _Pair:
         self._swaps = [Swap(f"{name} {side}", suspects, side) for side in (BEFORE, AFTER)]
         sides = [queries.evidence(row, column).findings for column in columns]
         self._findings = [combine(side) for side in sides]
-        flaky = [side for side in sides if combine(side).verdict is Verdict.FLAKY]
+        flaky = [
+            side for side, one in zip(sides, self._findings, strict=True) if one.verdict is Verdict.FLAKY
+        ]
         self._rate = failure_rate([attempt for side in flaky for attempt in side])
 
     def clear(self) -> bool | None:

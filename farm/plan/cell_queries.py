@@ -197,17 +197,16 @@ class CellQueries:
 
     def _compare(self, row: int) -> None:
         setup, findings = self.matrix.rows[row].setup, self.rows[row]
-        labels = [column.label for column in self.matrix.columns]
         if any(finding.printed for finding in findings.values()):
             printed = StdoutRow(
-                labels,
+                self._labels,
                 findings,
                 attempts=lambda column: self.evidence(row, column).findings,
                 repeat=lambda column: self.cell(row, column, CONFIRMATIONS),
             )
             self._replace(row, printed.required_alike() if compares_stdout(setup) else printed.unasked())
         if is_timed(setup):
-            self._replace(row, time_row(self.requests, labels, findings, partial(self._setup, row)))
+            self._replace(row, time_row(self.requests, self._labels, findings, partial(self._setup, row)))
 
     def _replace(self, row: int, findings: Mapping[int, Finding]) -> None:
         for column, finding in findings.items():
@@ -254,6 +253,10 @@ class CellQueries:
         return _Ready(expecting(setup, reference.file) if reference.file else setup, reference.disputed)
 
     @cached_property
+    def _labels(self) -> list[str]:
+        return [column.label for column in self.matrix.columns]
+
+    @cached_property
     def _prepared(self) -> CellAnswer | None:
         return self.requests.ask(Role.PREPARE, self.matrix.prepare) if self.matrix.prepare else None
 
@@ -281,6 +284,11 @@ class CellQueries:
         return tuple(
             one for target, trials in by_target.items() for one in failing_stretches(target, labels, trials)
         )
+
+
+def needs_a_neighbour(setup: Setup) -> bool:
+    """Speed and stdout are judged only against another cell of the row."""
+    return is_timed(setup) or compares_stdout(setup)
 
 
 def _key(point: Point) -> str:

@@ -257,5 +257,10 @@ class Observation(Record):
         return next((one for one in self.input_sets if one.name is name), None)
 
     @property
+    def last_stage(self) -> Stage:
+        """Where its exception was raised or, without one, where it ended."""
+        return self.raised.stage if self.raised else self.stage
+
+    @property
     def files(self) -> list[File]:
         return [*filter(None, (self.log, self.log_middle)), *self.artifacts.values()]

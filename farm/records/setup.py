@@ -178,6 +178,11 @@ class Setup(Record):
         """True when the attempt must stop before its first inference."""
         return not self.target.mode.runs_kernels or self.checks == (Check.COMPILE,)
 
+    @property
+    def is_measured(self) -> bool:
+        """Its time or its memory is what is checked."""
+        return Check.SPEED in self.checks or Check.LEAK in self.checks
+
     def digest(self) -> str:
         """Of the build's wheels, only the one that the cell installs is part of the key."""
         environment = self.environment.narrowed(self.target.python, self.target.machine)

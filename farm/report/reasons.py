@@ -209,10 +209,10 @@ def worded(finding: Finding) -> Finding:
     if not (finding.why or finding.remarks):
         return finding
     notes = tuple(map(tell, finding.remarks))
-    return finding.model_copy(update={"reason": tell(finding.why) or None, "notes": notes})
+    return finding.replace(reason=tell(finding.why) or None, notes=notes)
 
 
 def worded_summary(summary: Summary) -> Summary:
-    tried = [one.model_copy(update={"message": tell(one.why)}) if one.why else one for one in summary.tried]
+    tried = [one.replace(message=tell(one.why)) if one.why else one for one in summary.tried]
     notes = (*summary.notes, *(note[0].upper() + note[1:] for note in map(tell, summary.remarks)))
-    return summary.model_copy(update={"tried": tuple(tried), "notes": notes})
+    return summary.replace(tried=tuple(tried), notes=notes)

@@ -4,8 +4,7 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.job_names import settle_name
 from farm.coordinator.operations.declaration import operation
 from farm.coordinator.reports import read_detail
-from farm.plan.speed import is_timed
-from farm.plan.stdout import compares_stdout
+from farm.plan.cell_queries import needs_a_neighbour
 from farm.records.errors import InputError
 from farm.records.report import Progress, RunHeader
 from farm.records.runs import AttemptState, MatrixGoal, RunState
@@ -45,10 +44,9 @@ def rerun(coordinator: Coordinator, run: int, cell: int) -> Accepted:
             f"cell {cell} is not in the matrix of run {run}. Rerun one of the cells that needed it."
         )
     row, first = old.matrix.rows[point[0]], point[1]
-    # Speed and stdout are judged against a neighbour.
     columns = (
         old.matrix.columns[max(first - 1, 0) :][:2]
-        if is_timed(row.setup) or compares_stdout(row.setup)
+        if needs_a_neighbour(row.setup)
         else old.matrix.columns[first : first + 1]
     )
     matrix = old.matrix.replace(rows=(row,), columns=columns)

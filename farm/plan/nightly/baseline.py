@@ -6,8 +6,7 @@ from itertools import pairwise
 from farm.judge.attempt_verdict import RULES_VERSION
 from farm.judge.changes import CONFIRMATIONS, change_between
 from farm.judge.stdout import differences
-from farm.plan.speed import is_timed
-from farm.plan.stdout import compares_stdout
+from farm.plan.cell_queries import needs_a_neighbour
 from farm.records.builds import Build, Position, merged
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.nightly import LastResult, NightBaseline, NightReport, NightStatus, RowResult
@@ -168,8 +167,7 @@ def _start(row: Row, nightlies: Sequence[Build], baseline: NightBaseline) -> Bui
     for last in baseline.last_results:
         if last.axes == row.axes:
             return last.build
-    # Speed and stdout are judged only against another build.
-    return nightlies[-2:][0] if is_timed(row.setup) or compares_stdout(row.setup) else nightlies[-1]
+    return nightlies[-2:][0] if needs_a_neighbour(row.setup) else nightlies[-1]
 
 
 def _key(axes: dict[str, str]) -> frozenset[tuple[str, str]]:

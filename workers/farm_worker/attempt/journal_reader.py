@@ -107,7 +107,7 @@ def _witness(processes: Sequence[ProcessJournal]) -> Witness:
     ran = witness.stopped or (_merged(processes, "torch_ran") and (witness.inferences or not witness.touched))
     fallback = Fallback(total=not ran, error=next(filter(None, errors), "")) if errors else None
     build = witness.build or next((library.build for library in witness.libraries), None)
-    return witness.model_copy(update={"fallback": fallback, "build": build})
+    return witness.replace(fallback=fallback, build=build)
 
 
 def _merged(processes: Sequence[ProcessJournal], name: str) -> Any:

@@ -155,7 +155,7 @@ def _of_compiled_models(properties: list[tuple[str, str]]) -> Iterator[tuple[str
 
 def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal:
     """Makes of a C++ exception what Python would have recorded."""
-    error = error.model_copy(update={"origin": Origin.OPENVINO})
+    error = error.replace(origin=Origin.OPENVINO)
     update: dict[str, object] = {}
 
     def failure(place: Scope) -> dict[str, RecordedFailure | None]:
@@ -169,13 +169,11 @@ def _with_native_error(process: ProcessJournal, error: Raised) -> ProcessJournal
     elif process.raised and error.message and error.message in process.raised.message:
         # It came through an extension module, such as GenAI.
         if process.raised.stage is Stage.RUN:
-            update["raised"] = process.raised.model_copy(
-                update={"stage": error.stage, "origin": error.origin}
-            )
+            update["raised"] = process.raised.replace(stage=error.stage, origin=error.origin)
     elif not process.records_errors and error.stage is not Stage.RUN:
         # Programs try properties that a device may lack, so those errors are left out.
         update["failures"] = failure(Scope.CAUGHT)
-    return process.model_copy(update=update)
+    return process.replace(**update)
 
 
 def _frames(backtrace: bytes) -> tuple[str, ...]:

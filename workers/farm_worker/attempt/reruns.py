@@ -34,8 +34,7 @@ class TriedAttempt:
 def disturbance(setup: Setup, tried: TriedAttempt) -> Doubt | None:
     seen, outcome = tried.seen, tried.outcome
     # Ctrl-Z stops farm and not the repro, which may so have run past its limit unseen.
-    measured = Check.SPEED in setup.checks or Check.LEAK in setup.checks
-    if outcome.paused and (measured or outcome.overdue or not tried.passed):
+    if outcome.paused and (setup.is_measured or outcome.overdue or not tried.passed):
         return Doubt.PAUSE
     if tried.passed:
         return None

@@ -67,7 +67,6 @@ static const char *cell_device(Core *core) {
 }
 
 static bool has_text_port(Runtime *runtime, Function *get_ports, void *model) {
-    enum { PORT_BYTES = 24 };
     Vector ports;
     bool found = false;
     if (!model || !attempt(runtime, get_ports, ARGUMENTS(&ports, model), NULL)) return false;

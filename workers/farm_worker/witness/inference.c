@@ -159,7 +159,6 @@ static void *run(Runtime *runtime, Function *real, Arguments *arguments, Record 
 }
 
 static size_t count_ports(Runtime *runtime, Function *get_ports, void *compiled) {
-    enum { PORT_BYTES = 24 };
     void *result;
     if (!attempt(runtime, get_ports, ARGUMENTS(compiled), &result)) return 0;
     const Vector *ports = result;

@@ -14,6 +14,8 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { NAME_BYTES = 512, TEXT_BYTES = 20000 };
+/* The size of an ov::Output, which is one input or output of a model. */
+enum { PORT_BYTES = 24 };
 
 /* journal.c */
 
