@@ -19,6 +19,8 @@ _NO_SUCH_NAME = re.compile(
     r"No module named 'openvino[\w.]*'|cannot import name '\w+' from 'openvino[\w.]*'"
     r"|module 'openvino[\w.]*' has no attribute '\w+'"
 )
+# An ImportError ends in the module's path, which differs for each environment.
+_MODULES_PATH = re.compile(r" \((?:/|[A-Za-z]:\\).*")
 # The exception that failed a test: in pytest's traceback, in its summary, and before unittest's ruler.
 _TEST_FAILURE = re.compile(
     r"^E  .*|^(?:ERROR|FAILED) \S+\.py\S* - .*|^\w+Error: .*(?=\n+(?:-{70}|={70})$)", re.MULTILINE
@@ -77,7 +79,7 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT):
         return None
     if observation.raised and (code := _lacking_name(observation.raised)):
-        return untestable(code, message=failure.message)
+        return untestable(code, message=_MODULES_PATH.sub("", failure.message or ""))
     if setup.traits.own_program and (unbuilt := failed_build(observation, log)):
         return unbuilt
     last_words = last_words_of(observation, log)

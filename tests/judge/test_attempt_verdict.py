@@ -96,6 +96,14 @@ def test_what_did_not_run_as_asked_is_untestable(observation, setup, reason):
     assert reason in finding.reason
 
 
+@pytest.mark.parametrize("module", ["openvino", "transformers"])
+@pytest.mark.parametrize("path", ["/cache/a1/m/__init__.py", r"Z:\a (2)\m\__init__.py", "/long" * 100])
+def test_environments_that_lack_the_same_name_give_the_same_reason(module, path):
+    lack = f"cannot import name 'Op' from '{module}'"
+    finding = judge(raising(f"{lack} ({path})", "ImportError", owner=module))
+    assert finding.why == judge(raising(lack, "ImportError", owner=module)).why
+
+
 def test_a_command_that_is_handed_the_precision_passes_unseen():
     repro = CommandRepro(command="./app -p {precision}")
     assert judge(seen(witness=UNSEEN), repro=repro, precision=Precision.BF16).verdict == "pass"
