@@ -42,6 +42,13 @@ def test_a_requirements_file_is_read_as_pip_reads_it(read, folder):
     )
 
 
+def test_requirements_above_the_job_go_with_prepare(load, folder):
+    (folder.parent / "requirements.txt").write_text("onnx")
+    (folder / "make.py").write_text("")
+    job = load("script: repro.py\nprepare: make.py\nrequirements: ../requirements.txt")
+    assert (job.prepare.script, job.variants[0].repro.script) == ("job/make.py", "job/repro.py")
+
+
 def test_the_columns_choose_openvino_and_its_companions(read):
     assert read("OpenVINO==2024.6\nopenvino_genai==2024.6.0.0") == ("openvino-genai",)
 

@@ -208,12 +208,12 @@ class _Reader:
         self._check_versions(found)
         check_something_prints(fields, (variant.repro.key for variant in found))
         shared = {path for node in self._paths("files") for path in bundle.listed(node)} | fetched
-        prepare = self._prepare(shared)
         tests = any(JOB_KINDS[variant.repro.key].has_tests for variant in found)
         indexes = [node.text() for node in self._paths("indexes")]
         settings["requirements"] = read_requirements(
             self._paths("requirements"), bundle, indexes, tests=tests
         )
+        prepare = self._prepare(shared)  # Last, because it names its files.
         overridden = {axis.field: () for name, axis in AXES.items() if name in self._typed}
         files, paths = bundle.describe(self._top)
         variants = [name_variant(each, bundle, shared).replace(**overridden) for each in found]
