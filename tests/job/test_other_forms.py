@@ -145,6 +145,25 @@ def test_a_fetch_that_gives_no_model_is_refused(folder, tmp_path, entry, told):
             load_job(folder / "job.yaml", fetch=Fetcher(tmp_path / "cache"))
 
 
+@pytest.mark.parametrize(
+    ("cut", "fetched", "told"),
+    [
+        ("a.xml", ["a.xml", "a.bin"], "truncated or damaged IR"),
+        ("a.bin", ["a.xml", "a.bin"], '"a.bin", which is truncated'),
+        (None, ["a.xml"], '"a.bin", which is missing'),
+    ],
+)
+def test_a_fetched_model_must_be_whole(folder, tmp_path, cut, fetched, told):
+    pages = {f"/{name}": (folder / name.replace("a", "net")).read_bytes() for name in fetched}
+    if cut:
+        pages[f"/{cut}"] = pages[f"/{cut}"][: len(pages[f"/{cut}"]) // 2]
+    with serving(pages) as (url, _):
+        entries = ", ".join(f"{name}: {url}/{name}" for name in fetched)
+        (folder / "job.yaml").write_text(f"model: a.xml\nshape: 1,3\nfetch: {{{entries}}}")
+        with pytest.raises(InputError, match=told):
+            load_job(folder / "job.yaml", fetch=Fetcher(tmp_path / "cache"))
+
+
 def test_fetch_is_refused_where_it_is_not_allowed(load):
     with pytest.raises(InputError, match="does not allow `fetch`"):
         load("model: a.onnx\nfetch: {a.onnx: http://127.0.0.1:1/a}", confined=True)

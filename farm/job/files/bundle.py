@@ -80,7 +80,7 @@ class Bundle:
         if real_file := self._stand_ins.get(path):
             with self.paths.reading(path, node):
                 (formats.check_model if node.key == "model" else formats.check_arrays)(real_file)
-            return {path}
+            return {path} | self._weights(path, node, required=not prepared)
         if prepared:
             self._writes_models = True
             with self._unless_damaged(path):
@@ -260,14 +260,16 @@ class Bundle:
         return {path}
 
     def _weights(self, model: Path, node: YamlNode, *, required: bool = True) -> set[Path]:
+        file = self.on_disk(model)
         with self.paths.reading(model, node, _DamagedError):
-            weights = formats.weights_of(model)
+            weights = formats.weights_of(file)
         found: set[Path] = set()
-        for path, least in weights.items():
+        for beside, least in weights.items():
+            path = model.parent / beside.relative_to(file.parent)
             whose = f"{self.paths.shown(model)} keeps its weights in {self.paths.shown(path)}"
-            if os.path.lexists(path):
-                found |= self._file(path, node)
-                if (size := path.stat().st_size) < least:
+            if os.path.lexists(self.on_disk(path)):
+                found |= {path} if path in self._stand_ins else self._file(path, node)
+                if (size := self.on_disk(path).stat().st_size) < least:
                     cause = f"{whose}, which is truncated: it has {size:,} of {least:,} bytes."
                     raise _DamagedError(cause, node.place)
             elif least and required:
