@@ -66,6 +66,11 @@ def test_a_report_gives_a_whole_job(folder, tmp_path, saved):
     assert (tmp_path / "out" / "repro.py").read_text() == SCRIPT.replace("C:/Users/ann/", "")
 
 
+@pytest.mark.parametrize("line", ["print(bool())", f"open('{'模' * 100}.onnx')"])
+def test_an_odd_line_or_a_path_that_cannot_be_looked_at_still_gives_a_job(tmp_path, line):
+    assert "repro.py" in drafted(tmp_path, f"```python\n{SCRIPT}{line}\n```").files
+
+
 def test_a_draft_replaces_no_file(folder, tmp_path):
     (tmp_path / "report.md").write_text(REPORT)
     with pytest.raises(InputError, match=r"repro\.py: it exists"):

@@ -105,7 +105,8 @@ def _agreements(shown: list[_Shown], tree: ast.Module) -> Iterator[tuple[ast.stm
     """`print(np.allclose(got, expected))`."""
     for one in shown:
         value = _definition(one.value, one.scope)
-        value = value.args[0] if isinstance(value, ast.Call) and called(value) == "bool" else value
+        if isinstance(value, ast.Call) and called(value) == "bool" and value.args:
+            value = value.args[0]
         if called(value) in _AGREEMENTS:
             yield one.statement, f"assert {ast.unparse(one.value)}, {ast.unparse(value) + ' is False'!r}"
 

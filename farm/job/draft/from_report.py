@@ -1,6 +1,7 @@
 """Makes a job, with its files, from a bug report and its attachments."""
 
 import ast
+import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -176,4 +177,6 @@ def _with_own_paths(source: str, folder: Path, files: list[Path]) -> str:
 
 def _absent_files(tree: ast.Module, folder: Path) -> list[str]:
     named = [text for text in texts_in(tree) if re.fullmatch(r"[\w./\\: -]{1,200}\w", text)]
-    return [text for text in named if Path(text).suffix.lower() in _DATA and not (folder / text).exists()]
+    return [
+        text for text in named if Path(text).suffix.lower() in _DATA and not os.path.exists(folder / text)
+    ]
