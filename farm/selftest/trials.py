@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from farm.judge.attempt_verdict import passes
 from farm.packages.catalogue import IndexCatalogue
 from farm.records.builds import Build, Environment
+from farm.records.errors import LabError
 from farm.records.files import describe_file
 from farm.records.hosts import Device, Host, Platform, Target
 from farm.records.messages import Checked
@@ -24,7 +25,8 @@ def try_devices(settings: Settings, host: Host, devices: Sequence[Device]) -> It
     catalogue = IndexCatalogue(settings)
     if any(Platform.LINUX not in device.platforms for device in devices):
         catalogue = catalogue.with_windows()
-    releases = catalogue.releases()
+    if not (releases := catalogue.releases()):
+        raise LabError("The package index lists no release of OpenVINO. Check your pip or uv settings.")
     old = next((build for build in releases if build.version == OLD_RELEASE), None)
     pairs = [(one.id, target) for one in devices for target in host.targets(one, one.platforms[0])]
     trier, pool = _Trier(Checker(settings, host, passes), releases[-1], old), ThreadPoolExecutor(host.slots)

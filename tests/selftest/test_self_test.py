@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from farm.records.errors import LabError
 from farm.records.hosts import Host
 from farm.records.messages import Checked
 from farm.records.observation import Witness
@@ -11,6 +12,7 @@ from farm.records.setup import ControlRepro, Layer
 from farm.selftest.archive import public, read_archive
 from farm.selftest.checks import all_checks, trial_checks
 from farm.selftest.record import DeviceTrial, SelfTest
+from farm.selftest.trials import try_devices
 from farm_worker.devices import driver_checks, kernel_log, physical
 from farm_worker.devices.driver_checks import ListedGpu, ProbeAnswer
 from farm_worker.devices.survey import survey
@@ -18,6 +20,8 @@ from farm_worker.host import describe_host
 from tests.support.cards import ACCELERATOR_CLASS, Bus
 from tests.support.command import farm, farm_json
 from tests.support.drivers import gpu_driver_folder
+from tests.support.indexes import serve_index, use_only
+from tests.support.jobs import LAB
 from tests.support.machines import rebuild
 from tests.support.records import VIRTUAL, a_setup, raising, seen
 
@@ -44,6 +48,13 @@ def test_the_cpu_and_stand_in_gpus_pass_and_the_file_replays(settings, tmp_path,
     test = read_archive(path)
     assert verdicts(map(dict, all_checks(test))) == verdicts(checks)
     assert describe_host(rebuild(test.survey, settings, tmp_path, monkeypatch)).devices == test.host.devices
+
+
+def test_an_index_without_openvino_is_named_as_the_fault(settings, tmp_path, monkeypatch):
+    with serve_index(tmp_path / "index") as index:
+        use_only(monkeypatch, index.url)
+        with pytest.raises(LabError, match="lists no release of OpenVINO"):
+            list(try_devices(settings.replace(cache=tmp_path / "cache"), LAB[0], []))
 
 
 def test_a_damaged_driver_fails_by_name(settings, tmp_path):
