@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from farm.job.draft.exit_codes import tells_of_the_bug
-from farm.job.draft.source import called, is_print, parsed, texts_in
+from farm.job.draft.source import called, conditions, in_handlers, is_print, parsed, texts_in
 
 MARK = "  # added by farm"
 
@@ -70,12 +70,7 @@ def with_assertions(source: str, limit: float) -> str | None:
     if (tree := parsed(source)) is None:
         return None
     shown = list(_shown(tree))
-    for checks in (
-        _verdicts(tree),
-        _agreements(shown, tree),
-        _differences(shown, tree, limit),
-        _pairs(shown, limit),
-    ):
+    for checks in (_verdicts(tree), _agreements(shown), _differences(shown, limit), _pairs(shown, limit)):
         if found := list(checks):
             return _inserted(source, tree, found)
     return None
@@ -87,12 +82,11 @@ def _verdicts(tree: ast.Module) -> Iterator[tuple[ast.stmt, str]]:
     def is_bad(node: ast.AST) -> str | None:
         return next((" ".join(text.split()) for text in texts_in(node) if tells_of_the_bug(text)), None)
 
-    for node in ast.walk(tree):
-        if isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test):
-            for branch in (node.body, node.orelse):
-                plain = [one for one in _prints(branch) if not _choices(one)]
-                if text := next(filter(None, map(is_bad, plain)), None):
-                    yield plain[-1], f"raise AssertionError({text!r})"
+    for node in conditions(tree):
+        for branch in (node.body, node.orelse):
+            plain = [one for one in _prints(branch) if not _choices(one)]
+            if text := next(filter(None, map(is_bad, plain)), None):
+                yield plain[-1], f"raise AssertionError({text!r})"
     for statement in _statements(tree):
         for choice in _choices(statement) if isinstance(statement, ast.Expr | ast.Assign) else ():
             yes, no = is_bad(choice.body), is_bad(choice.orelse)
@@ -101,7 +95,7 @@ def _verdicts(tree: ast.Module) -> Iterator[tuple[ast.stmt, str]]:
                 yield _next_print(statement, tree), f"assert {ast.unparse(test)}, {yes or no!r}"
 
 
-def _agreements(shown: list[_Shown], tree: ast.Module) -> Iterator[tuple[ast.stmt, str]]:
+def _agreements(shown: list[_Shown]) -> Iterator[tuple[ast.stmt, str]]:
     """`print(np.allclose(got, expected))`."""
     for one in shown:
         value = _definition(one.value, one.scope)
@@ -111,7 +105,7 @@ def _agreements(shown: list[_Shown], tree: ast.Module) -> Iterator[tuple[ast.stm
             yield one.statement, f"assert {ast.unparse(one.value)}, {ast.unparse(value) + ' is False'!r}"
 
 
-def _differences(shown: list[_Shown], tree: ast.Module, limit: float) -> Iterator[tuple[ast.stmt, str]]:
+def _differences(shown: list[_Shown], limit: float) -> Iterator[tuple[ast.stmt, str]]:
     """`print("max diff", abs(got - expected).max())`."""
     done = set()
     for one in shown:
@@ -139,9 +133,10 @@ def _pairs(shown: list[_Shown], limit: float) -> Iterator[tuple[ast.stmt, str]]:
     """`print("torch:", expected)` and `print("OpenVINO:", got)`, in either order."""
     results = [one for one in shown if not _NO_RESULT.search(f"{one.label} {_outermost_name(one.value)}")]
     sides = [(_side(one.label) or _side(_outermost_name(one.value)), one) for one in results]
-    if not any(side == "reference" for side, _ in sides) or not any(side == "tested" for side, _ in sides):
+    seen = {side for side, _ in sides}
+    if not seen >= {"reference", "tested"}:
         # The CPU is the reference for another device, and is under test beside any other reference.
-        role = "tested" if any(side == "reference" for side, _ in sides) else "reference"
+        role = "tested" if "reference" in seen else "reference"
         sides = [(side or (role if _CPU.search(one.label) else None), one) for side, one in sides]
     for got in (one for side, one in sides if side == "tested"):
         alike = [one for side, one in sides if side == "reference" and _are_alike(one, got)]
@@ -186,33 +181,27 @@ def _side(text: str) -> str | None:
 def _outermost_name(value: ast.expr) -> str:
     """`ov_out` of `ov_out[0].numpy()`, with an attribute such as `__version__`."""
     names = re.findall(r"[A-Za-z_]\w*", re.split(r"[(\[]", ast.unparse(value))[0])
-    names = (
-        [name for name in names if name not in ("numpy", "np", "torch", "tf")] if len(names) > 1 else names
-    )
+    if len(names) > 1:
+        names = [name for name in names if name not in ("numpy", "np", "torch", "tf")]
     return " ".join(names).replace("_", " ")
 
 
 def _shown(tree: ast.Module) -> Iterator[_Shown]:
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
     scopes: dict[ast.AST, ast.AST] = {node: scope for scope in functions for node in ast.walk(scope)}
-    handled = {
-        one for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler) for one in ast.walk(node)
-    }
+    handled = in_handlers(tree)
     label = ""
     for statement in sorted(_prints(list(_statements(tree))), key=lambda one: one.lineno):
         assert isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
         # A line of text alone is the heading of the value that the next line shows.
-        label = label if not any(map(_is_text, statement.value.args[:1])) else ""
+        if any(isinstance(first, ast.Constant | ast.JoinedStr) for first in statement.value.args[:1]):
+            label = ""
         for part in (one for arg in statement.value.args for one in _parts(arg)):
             if isinstance(part, ast.Constant):
                 label += str(part.value)
             elif statement not in handled:
                 yield _Shown(label, part, statement, scopes.get(statement, tree))
                 label = ""
-
-
-def _is_text(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant | ast.JoinedStr)
 
 
 def _parts(node: ast.expr) -> list[ast.expr]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from farm.job.draft.source import called, is_print, parsed, texts_in
+from farm.job.draft.source import called, conditions, in_handlers, is_print, parsed, texts_in
 
 _MARK = "  # changed by farm: 0 now means that it works"
 _EXITS = ("exit", "SystemExit")
@@ -25,13 +25,8 @@ def tells_of_the_bug(text: str) -> bool:
 
 def checks_itself(tree: ast.Module) -> bool:
     """An exit or a `raise` counts only under a condition, and not as the answer to another exception."""
-    nodes = list(ast.walk(tree))
-    handled = {one for node in nodes if isinstance(node, ast.ExceptHandler) for one in ast.walk(node)}
-    conditions = [
-        node for node in nodes if isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)
-    ]
-    guarded = {one for node in conditions for one in ast.walk(node)}
-    for node in (one for one in nodes if one not in handled):
+    guarded = {one for node in conditions(tree) for one in ast.walk(node)}
+    for node in set(ast.walk(tree)) - in_handlers(tree):
         code = _code(node, returns=False)
         if isinstance(node, ast.Assert) or called(node).startswith("assert"):
             return True

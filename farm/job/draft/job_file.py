@@ -109,12 +109,9 @@ def _device(clues: Clues, missing: str, repro: Repro) -> list[str]:
             "device: cpu",
         ]
     lines = ["# From the report. `farm devices` lists those that the farm has."]
-    if clues.device not in ("cpu", "npu") and clues.error and clues.openvino != NONE:
-        lines.append("# If the model fails to compile, `virtual` may show that without the hardware.")
-    if clues.device == "npu" and clues.error and clues.openvino != NONE:
-        lines.append(
-            f"# If the model fails to compile, `{USUAL_VIRTUAL_NPU}` may show that without the hardware."
-        )
+    if clues.device != "cpu" and clues.error and clues.openvino != NONE:
+        virtual = USUAL_VIRTUAL_NPU if clues.device == "npu" else "virtual"
+        lines.append(f"# If the model fails to compile, `{virtual}` may show that without the hardware.")
     return [*lines, f"device: {clues.device}"]
 
 

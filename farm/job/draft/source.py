@@ -52,6 +52,17 @@ def is_print(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and called(statement.value) == "print"
 
 
+def conditions(tree: ast.AST) -> list[ast.If]:
+    """Without `if __name__ == "__main__"`."""
+    branches = (node for node in ast.walk(tree) if isinstance(node, ast.If))
+    return [node for node in branches if "__name__" not in ast.unparse(node.test)]
+
+
+def in_handlers(tree: ast.AST) -> set[ast.AST]:
+    """All that stands under an `except`."""
+    return {one for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler) for one in ast.walk(node)}
+
+
 def _bound_by(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.ExceptHandler(name=str(name)):
