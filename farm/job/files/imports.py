@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 from farm.job.files.mentions import imported_by
 from farm.job.files.notebooks import SUFFIX, notebook_script
 from farm.job.freeze.packages import ANY, package_name, package_version
+from farm.records.companions import COMPANIONS
 from farm.records.job import MOST_TEXT
 
 if TYPE_CHECKING:
@@ -54,13 +55,14 @@ _PIP_LINE = re.compile(r"\bpip3?(?:\.exe)? +(?:-q +)?install +((?:\\\n|[^\n`;&|#
 _TAKES_A_VALUE = re.compile(
     r"-[rceift]|--(?:requirement|constraint|editable|(?:extra-)?index-url|find-links)"
 )
-_FOLLOWS_THE_COLUMN = ("openvino-genai", "openvino-tokenizers", "openvino-dev")
+_FOLLOWS_THE_COLUMN = (*COMPANIONS, "openvino-dev")
 _NO_PACKAGE = ("openvino", "openvino-nightly", "pip", "uv", "wheel", "jupyter", "jupyterlab", "notebook")
 
 
 def script_packages(path: Path) -> dict[str, str]:
     """For a script or a notebook, and the modules beside it that it imports. Empty if it cannot be read."""
     own = {one.stem: one for one in path.parent.glob("*.py")}
+    own_modules = {*own, *(one.parent.name for one in path.parent.glob("*/__init__.py"))}
     try:
         source = notebook_script(path) if path.suffix.lower() == SUFFIX else _start_of(path)
         named = pip_installs(source) if path.suffix.lower() == SUFFIX else {}
@@ -69,8 +71,7 @@ def script_packages(path: Path) -> dict[str, str]:
             sources += [_start_of(own.pop(name)) for name in imported_by(text) if name in own]
     except (OSError, ValueError):
         return {}
-    folders = {one.parent.name for one in path.parent.glob("*/__init__.py")}
-    return packages_for("\n".join(sources), {one.stem for one in path.parent.glob("*.py")} | folders, named)
+    return packages_for("\n".join(sources), own_modules, named)
 
 
 def _start_of(path: Path) -> str:
@@ -106,10 +107,7 @@ def pip_installs(text: str) -> dict[str, str]:
 
 
 def _requirements(line: str) -> Iterator["Requirement"]:
-    from packaging.requirements import (
-        InvalidRequirement,
-        Requirement,
-    )  # Slow to import, and few jobs need it.
+    from packaging.requirements import InvalidRequirement, Requirement  # Slow to import.
 
     try:
         words = shlex.split(line.replace("\\\n", " "))

@@ -9,16 +9,14 @@ from farm.job.document import YamlNode
 from farm.job.wording import quoted
 from farm.records.job import check_label
 
-FILE_KEYS = ("model", "inputs", "expect")
-
 
 def combinations(
     given: Mapping[str, YamlNode], folder: Path
 ) -> Iterator[tuple[dict[str, YamlNode], dict[str, str]]]:
-    """Takes those of FILE_KEYS that a variant has. Gives one file for each, and the labels of that row."""
+    """Takes a variant's `model`, `inputs` and `expect`. Gives one file for each, and that row's labels."""
     files = {key: _files(node, folder) for key, node in given.items()}
     axes = [key for key in ("model", "inputs") if key in given and files[key] != [given[key]]]
-    counts = {key: len(files.get(key, ())) for key in FILE_KEYS}
+    counts = {key: len(files.get(key, ())) for key in ("model", "inputs", "expect")}
     if counts["expect"] not in (0, max(counts["inputs"], 1)):
         raise given["expect"].mistake(
             "`expect` needs one file for each file of `inputs`, in the same order, "

@@ -245,10 +245,11 @@ class _Reader:
         self._places |= {f"packages {name}": node.place for name, node in package_nodes(fields).items()}
         builds = [(name, self._selector(node), node.place) for name, node in self._builds()]
         self._places |= {f"openvino {selector}": place for _, selector, place in builds}
+        named = {name: selector for name, selector, _ in builds if name}
         return settings | {
             "openvino": tuple(dict.fromkeys(selector for _, selector, _ in builds)),
-            "build_names": {name: selector for name, selector, _ in builds if name},
-            "baseline": self._baseline({name: selector for name, selector, _ in builds if name}),
+            "build_names": named,
+            "baseline": self._baseline(named),
             "shows_costs": "baseline" in fields and "check" not in fields,
             **read_axes(fields),
             "packages": read_packages(fields),

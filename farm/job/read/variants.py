@@ -16,7 +16,7 @@ from farm.job.files.suites import suite_files
 from farm.job.freeze.packages import ANY, SEPARATOR, package_name, package_version
 from farm.job.read import values
 from farm.job.read.criteria import read_tolerance
-from farm.job.read.file_lists import FILE_KEYS, combinations
+from farm.job.read.file_lists import combinations
 from farm.job.read.schema import KEYS, VARIANT_KEYS
 from farm.job.wording import blaming, listing, quoted
 from farm.records.axes import AXES, MOST_VALUES, Axis
@@ -46,6 +46,12 @@ class FoundVariant:
         """Its own value or else the job's, if the key means anything to its kind of repro."""
         return (self.own.get(key) or self.job.get(key)) if self.repro.key in kinds_taking(key) else None
 
+    @property
+    def data(self) -> dict[str, YamlNode]:
+        """Those of `model`, `inputs` and `expect` that it has."""
+        model = {"model": self.repro} if self.repro.key == "model" else {}
+        return model | {key: node for key in ("inputs", "expect") if (node := self.get(key))}
+
 
 def find_variants(top: YamlNode, job: Fields, bundle: Bundle) -> list[FoundVariant]:
     named = job["variants"].entries("variants: {static: {shape: '1,512'}}") if "variants" in job else {}
@@ -68,9 +74,7 @@ def find_variants(top: YamlNode, job: Fields, bundle: Bundle) -> list[FoundVaria
 
 
 def _by_file(variant: FoundVariant, bundle: Bundle) -> Iterator[FoundVariant]:
-    given = {key: node for key in FILE_KEYS if key != "model" and (node := variant.get(key))}
-    given |= {"model": variant.repro} if variant.repro.key == "model" else {}
-    for chosen, labels in combinations(given, bundle.folder):
+    for chosen, labels in combinations(variant.data, bundle.folder):
         own = {**variant.own, **chosen}
         yield FoundVariant(variant.name, own, variant.job, chosen.get("model", variant.repro), labels=labels)
 
@@ -121,28 +125,25 @@ def _find_files(variant: FoundVariant, bundle: Bundle, *, prepared: bool) -> Non
             variant.files |= bundle.script(path, file)
     if args := variant.get("args"):
         variant.files |= bundle.named_in(shlex.join(_args(args)), args)
-    data = {"model": repro if repro.key == "model" else None} | {
-        k: variant.get(k) for k in ("inputs", "expect")
-    }
-    for key, node in data.items():
-        if node:
-            variant.paths[key] = path = bundle.locate(node, optional=prepared)
-            variant.files |= bundle.data(path, node, prepared=prepared)
-    if not prepared and data["model"] and data["inputs"] and data["expect"]:
-        model_file, arrays = (bundle.on_disk(variant.paths[key]) for key in ("model", "inputs"))
-        _check_inputs_complete(model_file, arrays, data["inputs"])
-    if not prepared and data["model"] and (shape := variant.get("shape")):
-        shapes = _shapes(shape)
+    for key, node in variant.data.items():
+        variant.paths[key] = path = bundle.locate(node, optional=prepared)
+        variant.files |= bundle.data(path, node, prepared=prepared)
+    if repro.key == "model" and not prepared:
+        _check_against_model(variant, bundle)
+
+
+def _check_against_model(variant: FoundVariant, bundle: Bundle) -> None:
+    model = bundle.on_disk(variant.paths["model"])
+    if (inputs := variant.get("inputs")) and variant.get("expect"):
+        arrays = bundle.on_disk(variant.paths["inputs"])
+        if missing := missing_inputs(model, arrays):
+            raise inputs.mistake(
+                f"{quoted(arrays.name)} has no values for the model's input {listing(map(quoted, missing))}. "
+                "With `expect`, give every input: made-up values would not lead to those outputs."
+            )
+    if shape := variant.get("shape"):
         with blaming(shape.place):
-            check_shapes(bundle.on_disk(variant.paths["model"]), shapes)
-
-
-def _check_inputs_complete(model: Path, arrays: Path, node: YamlNode) -> None:
-    if missing := missing_inputs(model, arrays):
-        raise node.mistake(
-            f"{quoted(arrays.name)} has no values for the model's input {listing(map(quoted, missing))}. "
-            "With `expect`, give every input: made-up values would not lead to those outputs."
-        )
+            check_shapes(model, _shapes(shape))
 
 
 def _model_of_command(command: str) -> str | None:
