@@ -47,7 +47,8 @@ def attempts_to_trust(failure_rate: float | None, *, final: bool) -> int:
     A false pass on the way only costs a detour, since it ends up beside the change and is tried again there.
     """
     if failure_rate is None:
-        return CONFIRMATIONS if final else 2  # The second attempt poisons the heap.
+        # At least two, since only the second attempt fills new memory with junk, which some bugs need.
+        return CONFIRMATIONS if final else 2
     risk = 0.001 if final else 0.05
     # A rate that comes from a few attempts may be far too high.
     return min(ceil(log(risk) / log(1 - min(failure_rate, 0.5))), MOST_ATTEMPTS)

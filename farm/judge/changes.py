@@ -62,7 +62,7 @@ def same_failure(one: Finding, other: Finding) -> bool:
     if one.signature == other.signature:
         return True
     if one.diagnosed and other.diagnosed:
-        # Where in the compiler a model founders shifts with each release. Only another layer is news.
+        # The NPU compiler's message changes with each release, so only the layer's type is compared.
         return not (one.context and other.context) or one.context == other.context
     messages = one.message or "", other.message or ""
     if one.weak or other.weak:

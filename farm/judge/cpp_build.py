@@ -2,12 +2,12 @@
 
 import re
 
+from farm.judge.failures import one_line
 from farm.records.observation import Observation
 from farm.records.reasons import Code
 from farm.records.verdicts import Finding, untestable
 
 _TAIL = 200_000
-_LONGEST_LINE = 300
 _NO_HEADERS = re.compile(r'configuration file provided by "OpenVINO"|openvino/openvino\.hp?p?: No such file')
 # The errors of the GPU's kernel compiler name no such file.
 _BUILD_ERROR = re.compile(
@@ -30,5 +30,4 @@ def failed_build(observation: Observation, log: str) -> Finding | None:
     if _NO_HEADERS.search(log[-_TAIL:]):
         return untestable(Code.NO_HEADERS)
     # The folder of the source file is another for each attempt.
-    line = " ".join(re.sub(r"^/\S*/", "", error[0]).split())
-    return untestable(Code.NOT_BUILT, message=line[:_LONGEST_LINE])
+    return untestable(Code.NOT_BUILT, message=one_line(re.sub(r"^/\S*/", "", error[0])))

@@ -60,7 +60,7 @@ def read_listed(
 ) -> list[ListedBuild]:
     """Raises LabError when the location is down. Wheels that lie in a folder have no hash yet."""
     found = read_files(location, package, sources)
-    offers = (listed_build(wheel, package, platform, yanked=yanked) for wheel, yanked in found)
+    offers = (_listed_build(wheel, package, platform, yanked=yanked) for wheel, yanked in found)
     return [offer for offer in offers if offer]
 
 
@@ -84,9 +84,7 @@ def read_files(location: Location, package: str, sources: Sources) -> list[tuple
         raise LabError(f"Cannot read {location}: {redact(str(error))[:200]}.") from None
 
 
-def listed_build(
-    wheel: Wheel, package: str, platform: Platform = Platform.LINUX, *, yanked: bool = False
-) -> ListedBuild | None:
+def _listed_build(wheel: Wheel, package: str, platform: Platform, *, yanked: bool) -> ListedBuild | None:
     """None for anything but a wheel of this package for this platform."""
     try:
         name, version, build, tags = parse_wheel_filename(wheel.filename)
