@@ -20,7 +20,7 @@ _NO_SUCH_NAME = re.compile(
     r"|module 'openvino[\w.]*' has no attribute '\w+'"
 )
 # An ImportError ends in the module's path, which differs for each environment.
-_MODULES_PATH = re.compile(r" \((?:/|[A-Za-z]:\\).*")
+_MODULES_PATH = re.compile(r"(cannot import name .*?) \((?:/|[A-Za-z]:\\).*")
 # The exception that failed a test: in pytest's traceback, in its summary, and before unittest's ruler.
 _TEST_FAILURE = re.compile(
     r"^E  .*|^(?:ERROR|FAILED) \S+\.py\S* - .*|^\w+Error: .*(?=\n+(?:-{70}|={70})$)", re.MULTILINE
@@ -79,7 +79,7 @@ def lacking(setup: Setup, observation: Observation, failure: Finding, log: str) 
     if failure.kind not in (Kind.EXCEPTION, Kind.EXIT):
         return None
     if observation.raised and (code := _lacking_name(observation.raised)):
-        return untestable(code, message=_MODULES_PATH.sub("", failure.message or ""))
+        return untestable(code, message=_MODULES_PATH.sub(r"\1", failure.message or ""))
     if setup.traits.own_program and (unbuilt := failed_build(observation, log)):
         return unbuilt
     last_words = last_words_of(observation, log)
