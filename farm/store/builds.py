@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection, select, union
 
+from farm.records.base import Record
 from farm.records.builds import Build, Channel, Wheel
 from farm.records.nightly import NightBaseline
-from farm.records.observation import Observation
 from farm.records.runs import Role
 from farm.store.cells import load_setups
 from farm.store.database import batches
@@ -54,20 +54,27 @@ def _cells_of_changes(connection: Connection, run: int | None) -> list[int]:
 
 
 def _used(connection: Connection, ids: Iterable[int]) -> Used:
-    used: Used = {}
+    keys: set[str] = set()
     for batch in batches(sorted(set(ids))):
-        query = select(cells.c.id, cells.c.setup_key).where(cells.c.id.in_(batch))
-        keys = {id: key for id, key in connection.execute(query).all() if key}
-        setups = load_setups(connection, set(keys.values()))
-        nightly = {
-            key: build
-            for key in keys.values()
-            if (build := setups[key].environment.openvino) and build.channel is Channel.NIGHTLY
-        }
-        # By setup, because the cell of a test has no attempts of its own.
-        observed = select(attempts.c.setup_key, attempts.c.observation)
-        for key, text in connection.execute(observed.where(attempts.c.setup_key.in_(list(nightly)))).all():
-            if text and (python := Observation.model_validate_json(text).python):
-                wheels = setups[key].environment.wheels_for(".".join(python.split(".")[:2]))
-                used.setdefault(nightly[key], set()).update(wheels)
+        of_cells = select(cells.c.setup_key).where(cells.c.id.in_(batch), cells.c.setup_key.is_not(None))
+        keys.update(connection.scalars(of_cells.distinct()).all())
+    used: Used = {}
+    for some in batches(sorted(keys)):
+        for key, setup in load_setups(connection, some).items():
+            if (build := setup.environment.openvino) and build.channel is Channel.NIGHTLY:
+                for python in _pythons(connection, key):
+                    used.setdefault(build, set()).update(setup.environment.wheels_for(python))
     return used
+
+
+class _Ran(Record):
+    """The one field of an observation that says which wheel ran."""
+
+    python: str | None = None
+
+
+def _pythons(connection: Connection, setup: str) -> set[str]:
+    """By setup, because the cell of a test has no attempts of its own."""
+    observed = connection.scalars(select(attempts.c.observation).where(attempts.c.setup_key == setup)).all()
+    versions = (_Ran.model_validate_json(text).python for text in observed if text)
+    return {".".join(version.split(".")[:2]) for version in versions if version}

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from sys import intern
 from typing import Any
 
 from cachetools import LRUCache
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, Select, bindparam, delete, insert, select
 
 from farm.records.runs import Role
 from farm.records.setup import Setup
@@ -125,18 +125,23 @@ def load_changes(connection: Connection, run: int) -> set[StoredChange]:
 
 def settled_changes(connection: Connection, run: int, attempts: int) -> list[StoredChange]:
     """Those that await nothing, and whose sides ran this often. Of rows that have the same, the first."""
-    c, old, new = changes.c, cells.alias("earlier").c, cells.alias("later").c
-    story = (c.type, old.column_index, new.column_index, old.signature, new.signature)
-    query = (
-        select(c.before_cell, c.after_cell, *story)
-        .where(c.run_id == run, ~c.awaited, old.id == c.before_cell, new.id == c.after_cell)
-        .where(old.attempts >= attempts, new.attempts >= attempts)
-        .order_by(new.column_index, new.row_index)
-    )
     firsts: dict[object, StoredChange] = {}
-    for before, after, type, *rest in connection.execute(query):
+    for before, after, type, *rest in connection.execute(_settled(), {"run": run, "attempts": attempts}):
         firsts.setdefault((type, *rest), StoredChange(before, after, ChangeType(type)))
     return list(firsts.values())
+
+
+@cache
+def _settled() -> Select[*tuple[Any, ...]]:
+    """Building it takes ten times as long as running it."""
+    c, old, new = changes.c, cells.alias("earlier").c, cells.alias("later").c
+    story = (c.type, old.column_index, new.column_index, old.signature, new.signature)
+    return (
+        select(c.before_cell, c.after_cell, *story)
+        .where(c.run_id == bindparam("run"), ~c.awaited, old.id == c.before_cell, new.id == c.after_cell)
+        .where(old.attempts >= bindparam("attempts"), new.attempts >= bindparam("attempts"))
+        .order_by(new.column_index, new.row_index)
+    )
 
 
 def replace_changes(connection: Connection, run: int, new: Collection[StoredChange]) -> None:
