@@ -8,13 +8,17 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from farm.job.freeze.matrix import freeze
+from farm.job.read.job_file import load_job
 from farm.records.hosts import Platform
 from farm.records.runs import BisectGoal, RunState, Summary
 from farm.records.triage import OriginCell, ReduceGoal, Reduction, TriageGoal, Workaround, WorkaroundsGoal
 from farm.store import cells, runs, tables
+from farm_web.pages import bisects
+from tests.support import history
 from tests.support.browsing import on_a_socket
 from tests.support.forms import send
-from tests.support.jobs import ListedCatalogue
+from tests.support.jobs import LAB, ListedCatalogue
 from tests.support.pages import serious_findings, words
 
 SLOWLY = {"timeout": 60_000}
@@ -84,6 +88,33 @@ def test_a_bisect_is_offered_only_where_it_could_narrow(client, store, row, opti
     store("relu", row, **options)
     for address in ("/runs/1", "/runs/1/cells/1"):
         assert list(bisect_buttons(client.get(address))) == offered
+
+
+@pytest.mark.parametrize(
+    ("axis", "down", "offered"),
+    [
+        ("packages: {nncf: [2.9.0, 2.11.0]}", (), False),
+        ("packages: {nncf: [2.9.0, 2.12.0]}", (), True),
+        ("packages: {nncf: [2.9.0, 2.11.0]}", ("nncf",), True),
+        ("driver: ['20.44', middle]", (), False),
+        ("driver: ['20.44', system]", (), True),
+    ],
+)
+def test_a_bisect_of_packages_or_drivers_is_offered_unless_the_two_are_known_neighbours(
+    farm, client, store, monkeypatch, tmp_path, axis, down, offered
+):
+    path = tmp_path / "job.yaml"
+    path.write_text(f"command: 'true'\nopenvino: 2024.3\ndevice: virtual-iris-xe\n{axis}")
+    job = load_job(path).job
+    matrix = freeze(job, ListedCatalogue(), LAB)
+    monkeypatch.setattr(history, "job_named", lambda *_: job)
+    monkeypatch.setattr(history, "matrix_of", lambda *_: matrix)
+    monkeypatch.setattr(farm.fleet, "hosts", lambda _: LAB)
+    monkeypatch.setattr(bisects, "PATIENCE_SECONDS", 60)
+    farm.catalogue.down = down
+    store("relu", "px", versions=[column.label for column in matrix.columns])
+    for address in ("/runs/1", "/runs/1/cells/1"):
+        assert list(bisect_buttons(client.get(address))) == ["Bisect this change"] * offered
 
 
 def test_a_bisect_between_neighbours_is_refused(client, store):

@@ -52,7 +52,7 @@ def cell_page(
         "cell.html",
         report=report,
         row=own,
-        bisects=Bisects(farm.store.run(run), own),
+        bisects=Bisects(farm, farm.store.run(run), own),
         searchable=to_triage(own, cell) is not None,
         searches=searches_for(farm.store, report, found.cell) if rows else [],
         detail=found,

@@ -47,8 +47,8 @@ class Filters:
 def run_page(
     request: Request, farm: ServedFarm, run: int, filters: Annotated[Filters, Depends()], page: PageNumber = 1
 ) -> Response:
-    reading = read_run(farm.store, run)
-    report, matrix, goal = reading.report, farm.store.run(run).matrix, farm.store.run(run).goal
+    reading, frozen = read_run(farm.store, run), farm.store.run(run)
+    report, matrix, goal = reading.report, frozen.matrix, frozen.goal
     size = max(1, CELLS_PER_PAGE // max(1, len(report.columns)))
     suite = any(row.setup.traits.has_tests or TEST_AXIS in row.axes for row in matrix.rows)
     admitted = [row for row in report.rows if filters.admit(row)]
@@ -77,7 +77,7 @@ def run_page(
         searches=searches(shown, matrix) if report.bisects else (),
         job=job.replace(text=job_text(job)),
         overrides=overrides_of(job),
-        bisects=Bisects(farm.store.run(run), report),
+        bisects=Bisects(farm, frozen, report),
         elsewhere=job_elsewhere(farm, job, report),
         origin=goal.origin
         if isinstance(goal, WorkaroundsGoal | ReduceGoal) and not report.imported
