@@ -42,7 +42,7 @@ PAGES = [
     "/lab",
     f"/lab/worker?{urlencode({'name': NASTY})}",
 ]
-FORMS = ["/submit", f"/login?{urlencode({'next': NASTY})}"]
+FORMS = ["/submit", "/submit/report", f"/login?{urlencode({'next': NASTY})}"]
 
 
 def fill(farm):

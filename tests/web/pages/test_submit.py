@@ -120,9 +120,10 @@ def test_typed_jobs_with_no_name_share_one_only_if_they_are_the_same(client):
     assert first == again != other
 
 
-def test_uploads_of_one_file_name_share_a_job_only_if_they_are_the_same_repro(client):
+def test_uploads_of_one_file_name_share_a_job_only_if_they_are_the_same_repro(farm, client):
     def name(script, **fields):
-        return words(send(client, {"repro.py": script}, openvino="none", **fields)).split()[0]
+        send(client, {"repro.py": script}, openvino="none", **fields)
+        return farm.store.query(runs.list_runs, 1, runs.RunFilter())[0].job
 
     assert name("a = 1") == name("a = 1  # why") == "repro" != name("b = 2")
     assert name("b = 2", name="mine") == "mine"
@@ -136,3 +137,9 @@ def test_the_form_names_the_files_that_the_run_did_not_get(client):
     assert 'has started without some of the files. Not sent: "<b>"' in words(response)
     assert '<a href="/runs/1">' in response.text
     assert "&lt;b&gt;" in response.text
+
+
+def test_the_form_shows_the_coordinators_warnings(client):
+    send(client, {"repro.py": "a = 1"}, openvino="none")
+    page = words(send(client, {"repro.py": "b = 2"}, openvino="none"))
+    assert 'Run 2 has started. Another repro is called "repro", so this job is "repro-' in page

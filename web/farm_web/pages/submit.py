@@ -16,7 +16,7 @@ from farm.records.errors import FarmError
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.naming import Unnamed
 from farm.records.runs import BisectGoal, Goal, MatrixGoal
-from farm.records.submission import Submission
+from farm.records.submission import Accepted, Submission
 from farm.records.triage import TriageGoal
 from farm_web.pages.job_form import LABELS, JobForm, SentForm
 from farm_web.pages.page import ServedFarm, render
@@ -39,26 +39,26 @@ def submit_job(request: Request, farm: ServedFarm, form: SentForm) -> Response:
         upload = None
         try:
             upload = lay_out(Path(temporary), form, farm.store.files)
-            run, warnings = _start(farm, upload, form)
+            accepted, left_out = _start(farm, upload, form)
         except FarmError as mistake:
             return _to_mend(request, form, upload, mistake)
-    if warnings:
-        return form_page(request, form, started=run, warnings=warnings)
-    return RedirectResponse(f"/runs/{run}", 303)
+    if left_out or accepted.warnings:
+        return form_page(request, form, accepted=accepted, left_out=left_out)
+    return RedirectResponse(f"/runs/{accepted.run}", 303)
 
 
 def form_page(request: Request, form: JobForm, status: int = 200, **told: Any) -> Response:
     return render(request, "submit.html", status, form=form, labels=LABELS, **told)
 
 
-def _start(farm: Coordinator, upload: Upload, form: JobForm) -> tuple[int, list[str]]:
+def _start(farm: Coordinator, upload: Upload, form: JobForm) -> tuple[Accepted, list[str]]:
     """Gives the run, and the warnings about files that it did not get."""
     # This server downloads, so its own rule decides, and not a worker's.
     fetch = Fetcher(farm.settings.cache, logged_in=False) if farm.settings.allows_network else None
     loaded = load_job(upload.job_file, form.overrides, confined=True, fetch=fetch)
     farm.store.files.add_missing(loaded.paths)
     submission = Submission(job=_named(loaded.job, upload, form), goal=_GOALS[form.goal], fresh=form.fresh)
-    return submit(farm, submission).run, loaded.warnings
+    return submit(farm, submission), loaded.warnings
 
 
 def _named(job: Job, upload: Upload, form: JobForm) -> Job:
