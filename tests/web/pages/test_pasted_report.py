@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from farm.records.hosts import Device, Host
@@ -99,3 +101,11 @@ def test_what_cannot_be_drafted_is_refused_and_the_text_is_kept(client, report, 
 def test_a_kept_file_cannot_be_named_outside_the_job(client):
     kept = f'{{"../a.py": {{"sha256": "{"0" * 64}", "size": 1}}}}'
     assert send(client, {}, text="command: 'true'\nopenvino: none", kept=kept).status_code == 422
+
+
+def test_an_attachment_that_was_stored_long_ago_outlasts_a_pruning(farm, client):
+    files, report = farm.store.files, REPORT.replace("net.onnx", "image.png")
+    [old] = files.add_contents([b"pixels"])
+    os.utime(files.path(old), (0, 0))
+    draft(client, report, {"image.png": "pixels"})
+    assert files.prune([old], before=1).files == 0
