@@ -39,20 +39,33 @@ def find_matches(connection: Connection, text: str) -> Matches:
     return Matches(matches=tuple(_match(connection, own) for own in list(by_job.values())[:_MOST_MATCHES]))
 
 
+def match_in_job(connection: Connection, job: str, signature: str) -> Match | None:
+    """Without workarounds. None if the job has no result with this signature on a published version."""
+    searches = [
+        one.run
+        for one in triage.latest_searches(connection, job)
+        if one.kind == "workarounds" and one.origin.signature == signature
+    ]
+    return _from_history(connection, job, signature, searches)
+
+
 def _match(connection: Connection, sightings: Sequence[RunWithSignature]) -> Match:
     """Takes those of one job, best first."""
     job, signature = sightings[0].job, sightings[0].signature
-    known = history.rows_with_signature(connection, job, signature)
     searches = [one.run for one in sightings if one.kind == "workarounds" and one.signature == signature]
-    for run in searches[:_MOST_REPORTS]:
-        known = _filled_in(known, _read(connection, run)[1])
-    if rows := _rows_with(signature, known):
-        match = _over_all_runs(connection, rows, signature)
-    else:
+    if not (match := _from_history(connection, job, signature, searches)):
         own = [one.run for one in sightings if one.signature == signature][:_MOST_REPORTS]
         reports = [read_report(connection, runs.load_run(connection, run)) for run in own]
         match = _in_one_run(_fullest(reports, signature), signature)
     return match.replace(workarounds=triage.workarounds_for(connection, job, signature))
+
+
+def _from_history(connection: Connection, job: str, signature: str, searches: Sequence[int]) -> Match | None:
+    known = history.rows_with_signature(connection, job, signature)
+    for run in searches[:_MOST_REPORTS]:
+        known = _filled_in(known, _read(connection, run)[1])
+    rows = _rows_with(signature, known)
+    return _over_all_runs(connection, rows, signature) if rows else None
 
 
 def _read(connection: Connection, id: int) -> tuple[RunReport, list[VersionResult]]:

@@ -1,9 +1,10 @@
 """Results, news and sightings. Each query is bounded by a job, a version or a limit."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, text, tuple_, update
 
@@ -18,6 +19,15 @@ from farm.store.tables import UNRECORDED, cells, news, results, runs, sightings
 _parse_axes = lru_cache(maxsize=4096)(json.loads)
 _BAD = [one for one in Verdict if one.bad]
 _FINDING = select(cells.c.finding).where(cells.c.id == results.c.cell_id).scalar_subquery()
+
+
+class FailingResult(NamedTuple):
+    version: str
+    axes: dict[str, str]
+    mode: Mode
+    earlier: bool
+    run: int
+    cell: int
 
 
 def next_unrecorded(connection: Connection) -> int | None:
@@ -60,6 +70,20 @@ def rows_with_signature(connection: Connection, job: str, signature: str) -> lis
     return _results(connection, _FINDING, r.job == job, r.row.in_(rows))
 
 
+def failing_results(
+    connection: Connection, failures: Collection[tuple[str, str]]
+) -> dict[tuple[str, str], list[FailingResult]]:
+    """Takes pairs of a job and a signature, and gives the results that have each. It reads no finding."""
+    r = results.c
+    query = select(r.job, r.signature, r.version, r.axes, r.mode, r.earlier, r.run_id, r.cell_id).where(
+        r.job.in_({job for job, _ in failures}), r.signature.in_({signature for _, signature in failures})
+    )
+    found = defaultdict(list)
+    for job, signature, version, axes, mode, *rest in connection.execute(query):
+        found[job, signature].append(FailingResult(version, _parse_axes(axes), Mode(mode), *rest))
+    return found
+
+
 def results_on(connection: Connection, version: str, against: str | None = None) -> list[VersionResult]:
     """Of a good cell, which most are, the finding holds only the verdict.
 
@@ -97,6 +121,11 @@ def count_results(connection: Connection, jobs: Sequence[str], versions: Sequenc
         Count(job, version, Verdict(verdict), Mode(mode), rows, cell, earlier, bool(on_windows))
         for version, job, earlier, verdict, mode, on_windows, rows, cell in found
     ]
+
+
+def size_of_job(connection: Connection, job: str) -> int:
+    """How many results it has."""
+    return connection.execute(select(func.count()).where(results.c.job == job)).scalar_one()
 
 
 def versions_with(connection: Connection, signature: str) -> list[str]:

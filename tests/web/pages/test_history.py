@@ -7,6 +7,7 @@ import pytest
 from farm.coordinator.operations.runs import resume
 from farm.records.runs import RunState
 from farm.store import runs
+from farm_web.pages import signatures
 from tests.support.pages import tiles, words
 from tests.support.records import CPU, EMULATED, VIRTUAL
 
@@ -212,3 +213,31 @@ def test_search_finds_plain_text_and_the_same_failure_in_a_traceback(client, sto
     pasted = found("Traceback:\nRuntimeError: Node with name 'x' has 7% unsupported scalar inputs")
     assert "Jobs that fail the same way ✗ relu" in pasted
     assert "Regressed in 2024.1.0" in pasted
+
+
+@pytest.mark.parametrize("address", ["/signatures/9f2c41d0", "/search?q=9f2c41d0"])
+def test_a_failure_is_placed_by_all_the_runs_of_its_job(client, store, address):
+    store("relu", "xxxxx ", ({"device": "gpu"}, "px    "))
+    store("relu", "p    p")
+    store("relu", "  x   ")
+    store("edited", "x ")
+    store("edited", " p", shape="1,3")
+    store("replaced", "x")
+    store("replaced", "p")
+    page = client.get(address)
+    assert "relu fails in 4 versions from 2024.1.0 to 2024.4.0 on cpu and gpu" in words(page)
+    assert '<a href="/runs/1/cells/5">fails</a>' in page.text
+    assert "edited fails in 2024.0.0 on cpu earlier revision" in words(page)
+    assert "replaced fails in 2024.0.0 on cpu" in words(page)
+
+
+def test_a_signature_tells_the_changes_that_earlier_runs_found_unless_the_job_is_large(
+    client, store, monkeypatch
+):
+    store("relu", "pxxp")
+    store("relu", " x  ")
+    page = words(client.get("/signatures/9f2c41d0"))
+    assert "Regressed in 2024.1.0 on cpu" in page and "Fixed in 2024.3.0 on cpu" in page
+    monkeypatch.setattr(signatures, "_MOST_RESULTS", 3)
+    page = words(client.get("/signatures/9f2c41d0"))
+    assert "Fixed" not in page and "its history has them" in page
