@@ -12,8 +12,7 @@ function followAddress() {
   tile?.scrollIntoView({ block: "nearest", inline: "nearest" });
   drawer.focus();
   const log = drawer.querySelector(".log");
-  const cause = log?.querySelector("mark");
-  if (log) log.scrollTop = cause ? cause.offsetTop - log.clientHeight / 3 : log.scrollHeight;
+  if (log) showCause(log);
 }
 
 // `hashchange` comes later, and the next key may come before it.

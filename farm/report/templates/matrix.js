@@ -1,4 +1,5 @@
-// Folding and arrow keys for a matrix. Listeners sit on the document, so a matrix can be swapped for a newer one.
+// For every page: a matrix's folding and arrow keys, and a log's scrolling.
+// Listeners sit on the document, so a matrix can be swapped for a newer one.
 "use strict";
 
 function prepareMatrix(matrix) {
@@ -27,6 +28,11 @@ function makeTabStop(tile) {
   tile.tabIndex = 0;
 }
 
+function showCause(log) {
+  const cause = log.querySelector("mark");
+  log.scrollTop = cause ? cause.offsetTop - log.clientHeight / 3 : log.scrollHeight;
+}
+
 document.querySelectorAll(".matrix").forEach(prepareMatrix);
 
 document.addEventListener("focusin", ({ target }) => target.matches("a.tile") && makeTabStop(target));
@@ -39,7 +45,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.closest(".fold")) target.closest(".matrix").querySelector(".folding").checked = false;
+  if (target.closest(".fold")) target.closest(".matrix").querySelector(".folding").click();
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -11,8 +11,6 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  const folding = target.closest(".fold")?.closest(".matrix").querySelector(".folding");
-  if (folding) folding.dataset.chosen = "";
   all(".menu[open]").forEach((menu) => (menu.open = menu.contains(target)));
 });
 

@@ -26,11 +26,6 @@ const keepWhatTheReaderDid = {
   },
 };
 
-function showCause(log) {
-  const cause = log.querySelector("mark");
-  log.scrollTop = cause ? cause.offsetTop - log.clientHeight / 3 : log.scrollHeight;
-}
-
 function update(part, fresh) {
   const focused = document.activeElement;
   const logs = new Map(all(".log", part).map((log) => [log, log.textContent]));
