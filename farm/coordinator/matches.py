@@ -15,6 +15,7 @@ from farm.records.matches import Match, Matches, Unfixed
 from farm.records.report import Change, KnownChange, RowChange, RunReport
 from farm.records.triage import WorkaroundsGoal
 from farm.records.verdicts import ChangeType
+from farm.report.answer.triage import SEARCHES
 from farm.report.history import repro_of, results_of
 from farm.report.known_changes import KnownStep, by_row, steps_of, unconfirmed
 from farm.report.text import plain
@@ -24,14 +25,13 @@ from farm.store.triage import RunWithSignature
 _MOST_MATCHES = 20
 _MOST_REPORTS = 8
 """To read for one match. A change in any further run is told without its confirmation."""
-_SEARCHES = ("workarounds", "reduce")
 
 
 def find_matches(connection: Connection, text: str) -> Matches:
     likeness = matching(plain("\n".join(text.splitlines())), triage.known_failures(connection))
 
     def merit(one: RunWithSignature) -> tuple[int, bool, int]:
-        return likeness[one.signature], one.kind not in _SEARCHES, one.run
+        return likeness[one.signature], one.kind not in SEARCHES, one.run
 
     by_job = defaultdict(list)
     for sighting in sorted(triage.sightings(connection, likeness), key=merit, reverse=True):
@@ -162,9 +162,7 @@ def _changes(
             if before and after:
                 named = change.replace(before=before.version, after=after.version)
                 found.setdefault(KnownStep(change.type, before, after).place, _known(named, id))
-            elif (
-                report.across == "openvino" and report.kind not in _SEARCHES and _concerns(change, signature)
-            ):
+            elif report.across == "openvino" and report.kind not in SEARCHES and _concerns(change, signature):
                 unpublished.setdefault((*change.axes.items(), change.after), _known(change, id))
     if any(step.place not in found for step in steps):
         latest = max(one.run for step in steps for one in (step.before, step.after))

@@ -47,7 +47,7 @@ def figures_of(cell: Finding) -> dict[str, Figure]:
     return {title: figure for title, figure in zip(_TITLES, found, strict=True) if figure}
 
 
-def titles_of(rows: Iterable[dict[str, Figure]]) -> list[str]:
+def titles_of(rows: Iterable[Iterable[str]]) -> list[str]:
     used = {title for figures in rows for title in figures}
     return [title for title in _TITLES if title in used]
 

@@ -5,14 +5,13 @@ from itertools import pairwise
 
 from farm.records.builds import Position
 from farm.records.report import Cell, Change, RowReport, RunReport
-
-_SEARCHES = ("workarounds", "reduce")
+from farm.report.answer.triage import SEARCHES
 
 
 def joined(reports: Sequence[RunReport], releases: Sequence[str] | None) -> RunReport:
     """Takes them oldest first. Without `releases`, their columns have no common order, and stay apart."""
-    main = max(reversed(reports), key=lambda one: (one.kind not in _SEARCHES, len(one.columns)))
-    searches = [one for one in reports if one.kind in _SEARCHES and one is not main]
+    main = max(reversed(reports), key=lambda one: (one.kind not in SEARCHES, len(one.columns)))
+    searches = [one for one in reports if one.kind in SEARCHES and one is not main]
     by_cell = {
         (one.workarounds[0].version, one.workarounds[0].device): one for one in reports if one.workarounds
     }
@@ -36,7 +35,7 @@ def _with_rows(report: RunReport, reports: Sequence[RunReport], releases: Sequen
     listed = {
         label
         for one in reports
-        if one.kind not in _SEARCHES
+        if one.kind not in SEARCHES
         for label in one.columns
         if label not in one.unlisted
     }

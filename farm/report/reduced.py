@@ -11,7 +11,6 @@ from farm.records.builds import Source
 from farm.records.hosts import SYSTEM_DRIVER
 from farm.records.job import LONGEST_LABEL, Job
 from farm.records.matrix import Criteria, Matrix
-from farm.records.observation import Observation
 from farm.records.report import CellDetail
 from farm.records.secrets import is_public_variable, is_secret_name
 from farm.records.setup import CUT_INPUTS, CUT_MODEL, CUT_WEIGHTS, REFERENCE, Cache, Check, Setup
@@ -19,6 +18,7 @@ from farm.records.triage import Folder
 from farm.records.verdicts import Kind, Verdict
 from farm.report.recipe import config_of
 from farm.report.redaction import Redactor
+from farm.report.reproduction import observed
 from farm.report.text import one_line
 
 NAMES = {
@@ -156,12 +156,8 @@ def _tolerance(detail: CellDetail, criteria: Criteria) -> str | dict[str, str] |
 
 
 def _own_tolerances(detail: CellDetail, criteria: Criteria) -> dict[str, float | None]:
-    names = {name for output in _seen(detail).outputs for name in output.names}
+    names = {name for output in observed(detail).outputs for name in output.names}
     return {name: limit for name, limit in criteria.tolerances.items() if name in names}
-
-
-def _seen(detail: CellDetail) -> Observation:
-    return (detail.telling and detail.telling.observation) or Observation()
 
 
 def _script(detail: CellDetail, setup: Setup, criteria: Criteria) -> str:
@@ -178,7 +174,7 @@ def _script(detail: CellDetail, setup: Setup, criteria: Criteria) -> str:
     inputs = 'list(np.load("inputs.npz").values())' if setup.inputs else ""
     script += f"outputs = compiled({inputs})\n"
     if setup.expect or detail.cell.kind is Kind.NAN:
-        seen = _seen(detail)
+        seen = observed(detail)
         usual = usual_limit(seen.witness, criteria, *(output.dtype for output in seen.outputs))
         # The judge may have widened the limit, or found that an output has more than one right answer.
         own = {

@@ -5,9 +5,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from farm.records.files import File
+from farm.records.observation import Observation
 from farm.records.report import Cell, CellDetail, RunReport
 from farm.records.setup import REFERENCE, CommandRepro, ScriptRepro, Setup
 from farm.records.triage import Folder
@@ -42,7 +43,7 @@ class Reproduction:
     script: str = ""
     by_farm: bool = True
     """False if the script is the job's own."""
-    files: Sequence[str] = field(default_factory=tuple)
+    files: Sequence[str] = ()
     """Those that the reader needs beside it."""
     works: Cell | None = None
     """The nearest cell in which the same script passes."""
@@ -86,14 +87,16 @@ def reproduction_of(
     script = (sources.read(file) if file and file.size <= LONGEST_SCRIPT else None) or ""
     if script and any(one and one.help for one in (cell, works)):
         futures = re.match(r"(?s).*^from __future__ import [^\n]*\n", script, re.MULTILINE)
-        script = (
-            script[: futures.end() if futures else 0]
-            + _OLD_IMPORT
-            + script[futures.end() if futures else 0 :]
-        )
+        start = futures.end() if futures else 0
+        script = script[:start] + _OLD_IMPORT + script[start:]
     files = [posixpath.relpath(one, setup.folder or ".") for one in setup.files if one != name or not script]
     heading = f"# {one_line(posixpath.basename(name))}\n" if name and script else ""
     return Reproduction(detail, shell, heading + script.removeprefix("\ufeff").rstrip(), False, files, works)
+
+
+def observed(detail: CellDetail) -> Observation:
+    """Empty if no attempt has ended."""
+    return (detail.telling and detail.telling.observation) or Observation()
 
 
 def _recipe(detail: CellDetail, setup: Setup) -> Recipe:
@@ -104,12 +107,8 @@ def _recipe(detail: CellDetail, setup: Setup) -> Recipe:
 
 def _asserting(program: list[str], detail: CellDetail) -> list[str]:
     """A model's program ends by printing its outputs. This makes it fail on the worst value that farm saw."""
-    seen, worst = detail.telling.observation if detail.telling else None, detail.cell.wrong_values
-    outputs = (
-        []
-        if seen is None
-        else [one for own in (seen.outputs, *seen.further_outputs) for one in enumerate(own)]
-    )
+    seen, worst = observed(detail), detail.cell.wrong_values
+    outputs = [one for own in (seen.outputs, *seen.further_outputs) for one in enumerate(own)]
     place = next((place for place, output in outputs if output.worst == worst), None)
     if not (worst and program[-1].startswith("print(list(compiled(inputs)")) or place is None:
         return program

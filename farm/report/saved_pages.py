@@ -13,7 +13,6 @@ def delete_pages(folder: Path, run: int) -> None:
     """Those that may hold the run's logs: its own, and any comparison that it was part of."""
     (folder / f"{run}.html").unlink(missing_ok=True)
     for page in folder.glob("compare-*.html"):
-        if (ends := re.fullmatch(r"compare-([0-9]+)-([0-9]+)", page.stem)) and int(ends[1]) <= run <= int(
-            ends[2]
-        ):
+        ends = re.fullmatch(r"compare-([0-9]+)-([0-9]+)", page.stem)
+        if ends and int(ends[1]) <= run <= int(ends[2]):
             page.unlink(missing_ok=True)

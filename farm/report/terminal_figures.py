@@ -18,7 +18,7 @@ class FigureColumns:
         self._widths = {
             title: _GAP
             + max(cell_len(text) for _, own in rows if title in own for text in (title, *own[title][:2]))
-            for title in titles_of(dict(figures) for _, figures in rows)
+            for title in titles_of(figures for _, figures in rows)
         }
         margin = max([corner.cell_len, *(label.cell_len for label, figures in rows if figures)])
         self._margin = margin if margin + sum(self._widths.values()) <= width else 0

@@ -70,7 +70,7 @@ def caveats(report: RunReport, namer: Namer) -> Iterator[Statement]:
     yield from (_control(control, report, namer) for control in report.controls)
     yield from (Statement(Topic.SUMMARY, "", note) for note in report.notes)
     yield from each(_other_cause, Topic.SUMMARY, "A failure with another cause", _tell_other_cause)
-    yield from each(_other_printing, Topic.SUMMARY, "Passes, but prints something else", _both_texts)
+    yield from each(other_printing, Topic.SUMMARY, "Passes, but prints something else", _both_texts)
     yield from each(
         lambda cell: cell.matches_bug is False and (cell.signature,),
         Topic.NOTE,
@@ -134,12 +134,12 @@ def _sets_tried(cell: Cell) -> str:
     return next((tell(one.data["sets"]) for one in cell.remarks if one.code is Code.PASSED_ON_MADE_UP), "")
 
 
-def _other_printing(cell: Cell) -> Reason | None:
+def other_printing(cell: Cell) -> Reason | None:
     return next((remark for remark in cell.remarks if remark.code is Code.PRINTS_OTHERWISE), None)
 
 
 def _both_texts(block: Block) -> tuple[str, str | None]:
-    remark = _other_printing(block.cells[0])
+    remark = other_printing(block.cells[0])
     assert remark is not None
     advice = ". The repro asserts nothing, so add `check: stdout` or a `metric` to judge this"
     return advice, "{after} (before: {before})".format_map(remark.data)

@@ -11,7 +11,7 @@ from farm.report.answer import phrases
 from farm.report.answer.caveats import caveats, incompleteness
 from farm.report.answer.phrases import Axes, Namer
 from farm.report.answer.statements import Statement, Topic
-from farm.report.answer.triage import findings
+from farm.report.answer.triage import SEARCHES, findings
 from farm.report.text import counted
 
 
@@ -22,16 +22,11 @@ def answer(report: RunReport) -> list[str]:
 def statements(report: RunReport, *, workarounds: bool = True) -> list[Statement]:
     """Most important first. A format that lists the `workarounds` itself leaves them out."""
     namer = Namer(report)
-    searches, bisected = (
-        findings(report, workarounds=workarounds),
-        report.kind not in ("workarounds", "reduce"),
-    )
+    found = findings(report, workarounds=workarounds)
+    story = [*_changes(report, namer), *_endings(report, namer)]
     return [
         *incompleteness(report),
-        *(() if bisected else searches),
-        *_changes(report, namer),
-        *_endings(report, namer),
-        *(searches if bisected else ()),
+        *([*found, *story] if report.kind in SEARCHES else [*story, *found]),
         *caveats(report, namer),
     ]
 

@@ -10,6 +10,8 @@ from farm.report.answer.phrases import column_name, listing
 from farm.report.answer.statements import Statement, Topic
 from farm.report.text import counted
 
+SEARCHES = ("workarounds", "reduce")
+"""The kinds of run that start from one failing cell, and alter its repro."""
 _STOPS = {
     None: "; the search has not finished",
     Stop.MINIMAL: "",

@@ -11,7 +11,9 @@ from farm.records.comparison import ComparedRow, Comparison
 from farm.records.reasons import Code
 from farm.records.report import Cell, RowReport, RunReport
 from farm.records.verdicts import Verdict
+from farm.report.answer.caveats import other_printing
 from farm.report.gates import FINISHED, GATE_MET, NO_ANSWER, FailOn
+from farm.report.reasons import tell
 
 STILL_FAILS = "still fails"
 _ONLY_UNMEASURED = (Code.NOT_TIMED, Code.NOT_WEIGHED)
@@ -154,11 +156,5 @@ def _after_a_pass(before: Cell, after: Cell) -> Outcome:
     for measured, words in ((after.speed, "faster"), (after.memory, "smaller")):
         if measured and measured.judged and is_cheaper(measured):
             return Outcome(Group.FIXED, words)
-    printing = (
-        note
-        for one, note in zip(after.remarks, after.notes, strict=False)
-        if one.code is Code.PRINTS_OTHERWISE
-    )
-    return Outcome(
-        Group.UNCHANGED, "passes" if after.verdict is Verdict.PASS else "compiles", next(printing, None)
-    )
+    words = "passes" if after.verdict is Verdict.PASS else "compiles"
+    return Outcome(Group.UNCHANGED, words, tell(other_printing(after)) or None)

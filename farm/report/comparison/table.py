@@ -54,7 +54,7 @@ def lines_of(comparison: Comparison) -> list[Line]:
 def job_titles(comparison: Comparison) -> dict[str, str]:
     """By path. Most files are called `job.yaml` or `repro.py`, which makes a name that says nothing."""
     names = {row.path: row.job for row in comparison.rows}
-    uses = Counter(name for name in names.values())
+    uses = Counter(names.values())
     stems = Counter(path.rpartition("/")[2] for path in names)
 
     def is_vague(path: str, name: str) -> bool:

@@ -1,5 +1,6 @@
 """The buttons that start no run. Each asks one operation, and leads to the page that shows its effect."""
 
+import shutil
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
@@ -32,8 +33,7 @@ def delete(farm: ServedFarm, run: int) -> Response:
 @router.post("/import")
 def import_run(farm: ServedFarm, file: UploadFile) -> Response:
     with farm.store.files.receive() as incoming:
-        while chunk := file.file.read(1 << 20):
-            incoming.write(chunk)
+        shutil.copyfileobj(file.file, incoming)
     return _to_run(transfer.import_run(farm, incoming.file.sha256).run)
 
 

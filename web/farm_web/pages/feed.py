@@ -35,9 +35,7 @@ def feed(request: Request, farm: FarmWithHistory, job: Words = "") -> Response:
         device = [] if one.mode is Mode.PHYSICAL else [f"{one.mode} {noun}"]
         tags = device + stand_in_tags((), one.axes.get("os") == Platform.WINDOWS)
         tag = f" ({'; '.join(tags)})" if tags else ""
-        caveat = "".join(
-            f" ({name}{'' if one.mode.runs_kernels else ': compiled, not run'})" for name in device
-        )
+        caveat = f" ({device[0]}{'' if one.mode.runs_kernels else ': compiled, not run'})" if device else ""
         _fill(
             entry,
             id=f"urn:ov-farm:change:{one.key}",

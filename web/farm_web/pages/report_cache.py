@@ -22,7 +22,7 @@ class CachedReport:
 
 
 def read_run(store: Store, run: int) -> CachedReport:
-    store.run(run)
+    store.run(run)  # Raises if there is no such run.
     return _read(store, run, store.query(overview.fingerprint, run))
 
 
