@@ -15,6 +15,7 @@ from farm.records.matches import Match, Matches, Unfixed
 from farm.records.report import Change, KnownChange, RowChange, RunReport
 from farm.records.triage import WorkaroundsGoal
 from farm.records.verdicts import ChangeType
+from farm.report.answer.triage import SEARCHES
 from farm.report.history import repro_of, results_of
 from farm.report.known_changes import KnownStep, by_row, steps_of, unconfirmed
 from farm.report.text import plain
@@ -24,14 +25,13 @@ from farm.store.triage import RunWithSignature
 _MOST_MATCHES = 20
 _MOST_REPORTS = 8
 """To read for one match. A change in any further run is told without its confirmation."""
-_SEARCHES = ("workarounds", "reduce")
 
 
 def find_matches(connection: Connection, text: str) -> Matches:
     likeness = matching(plain("\n".join(text.splitlines())), triage.known_failures(connection))
 
     def merit(one: RunWithSignature) -> tuple[int, bool, int]:
-        return likeness[one.signature], one.kind not in _SEARCHES, one.run
+        return likeness[one.signature], one.kind not in SEARCHES, one.run
 
     by_job = defaultdict(list)
     for sighting in sorted(triage.sightings(connection, likeness), key=merit, reverse=True):
@@ -39,20 +39,33 @@ def find_matches(connection: Connection, text: str) -> Matches:
     return Matches(matches=tuple(_match(connection, own) for own in list(by_job.values())[:_MOST_MATCHES]))
 
 
+def match_in_job(connection: Connection, job: str, signature: str) -> Match | None:
+    """Without workarounds. None if the job has no result with this signature on a published version."""
+    searches = [
+        one.run
+        for one in triage.latest_searches(connection, job)
+        if one.kind == "workarounds" and one.origin.signature == signature
+    ]
+    return _from_history(connection, job, signature, searches)
+
+
 def _match(connection: Connection, sightings: Sequence[RunWithSignature]) -> Match:
     """Takes those of one job, best first."""
     job, signature = sightings[0].job, sightings[0].signature
-    known = history.rows_with_signature(connection, job, signature)
     searches = [one.run for one in sightings if one.kind == "workarounds" and one.signature == signature]
-    for run in searches[:_MOST_REPORTS]:
-        known = _filled_in(known, _read(connection, run)[1])
-    if rows := _rows_with(signature, known):
-        match = _over_all_runs(connection, rows, signature)
-    else:
+    if not (match := _from_history(connection, job, signature, searches)):
         own = [one.run for one in sightings if one.signature == signature][:_MOST_REPORTS]
         reports = [read_report(connection, runs.load_run(connection, run)) for run in own]
         match = _in_one_run(_fullest(reports, signature), signature)
     return match.replace(workarounds=triage.workarounds_for(connection, job, signature))
+
+
+def _from_history(connection: Connection, job: str, signature: str, searches: Sequence[int]) -> Match | None:
+    known = history.rows_with_signature(connection, job, signature)
+    for run in searches[:_MOST_REPORTS]:
+        known = _filled_in(known, _read(connection, run)[1])
+    rows = _rows_with(signature, known)
+    return _over_all_runs(connection, rows, signature) if rows else None
 
 
 def _read(connection: Connection, id: int) -> tuple[RunReport, list[VersionResult]]:
@@ -149,9 +162,7 @@ def _changes(
             if before and after:
                 named = change.replace(before=before.version, after=after.version)
                 found.setdefault(KnownStep(change.type, before, after).place, _known(named, id))
-            elif (
-                report.across == "openvino" and report.kind not in _SEARCHES and _concerns(change, signature)
-            ):
+            elif report.across == "openvino" and report.kind not in SEARCHES and _concerns(change, signature):
                 unpublished.setdefault((*change.axes.items(), change.after), _known(change, id))
     if any(step.place not in found for step in steps):
         latest = max(one.run for step in steps for one in (step.before, step.after))
