@@ -22,7 +22,7 @@ class Access(Record):
     uuid: str | None = None
     """32 hex digits, as OpenVINO's DEVICE_UUID prints them."""
     driver_libraries: tuple[Path, ...] = ()
-    """Those that may serve the repro's calls: for a GPU, OpenCL's and Level Zero's."""
+    """Those that may serve the repro's calls."""
 
 
 def target_driver(settings: Settings, target: Target) -> InstalledDriver:
@@ -58,5 +58,5 @@ def access_through(settings: Settings, installed: InstalledDriver) -> Access:
         plugin=installed.plugin,
         env=installed.variables(vendors),
         reads=tuple(reads),
-        driver_libraries=tuple(dict.fromkeys(filter(None, (installed.library, installed.level_zero)))),
+        driver_libraries=installed.libraries,
     )

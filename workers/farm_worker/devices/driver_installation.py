@@ -77,11 +77,11 @@ def _folder_of(settings: Settings, name: str) -> Path:
 def _prepare(settings: Settings, name: str, sources: Sequence[Path], folder: Path) -> InstalledDriver:
     version = gather_libraries(sources, folder)
     plugin, library = _find_driver(folder)
-    _check_libraries(library, plugin)
     driver = Driver(
         name=name, version=drivers.UNKNOWN_VERSION, fingerprint=drivers.fingerprint(folder.iterdir())
     )
     installed = InstalledDriver(driver=driver, plugin=plugin, library=library)
+    _check_libraries(installed)
     reported = _ask_version(settings, installed) if plugin == "GPU" else None
     driver = driver.replace(version=version or reported or drivers.UNKNOWN_VERSION)
     return installed.replace(driver=driver, reported=reported)
@@ -89,7 +89,7 @@ def _prepare(settings: Settings, name: str, sources: Sequence[Path], folder: Pat
 
 def _find_driver(folder: Path) -> tuple[Plugin, Path]:
     gpus = [folder / name for name in drivers.GPU_LIBRARIES if (folder / name).exists()]
-    npu = next((folder / name for name in drivers.NPU_LIBRARIES if (folder / name).exists()), None)
+    npu = drivers.find_library(drivers.NPU_LIBRARIES, folder)
     if npu and gpus:
         raise InputError("These hold both a GPU driver and an NPU driver. Add each under a name of its own.")
     if gpus[1:]:
@@ -104,13 +104,11 @@ def _find_driver(folder: Path) -> tuple[Plugin, Path]:
     )
 
 
-def _check_libraries(library: Path, plugin: Plugin) -> None:
-    folder = library.parent
-    level_zero = folder.glob(drivers.GPU_LIBRARIES[library.name]) if plugin == "GPU" else ()
-    loaded, missing = [library, *level_zero], set()
+def _check_libraries(installed: InstalledDriver) -> None:
+    loaded, missing = list(installed.libraries), set()
     # The driver opens its compiler by name, and would take the system's without a word.
-    for part in _COMPILER if plugin == "GPU" else ():
-        found = sorted(folder.glob(f"{part}*"))
+    for part in _COMPILER if installed.plugin == "GPU" else ():
+        found = sorted(installed.library.parent.glob(f"{part}*"))
         loaded += found[:1]
         missing |= set() if found else {part}
     for path in loaded:

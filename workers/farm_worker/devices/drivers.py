@@ -56,6 +56,11 @@ class InstalledDriver(Record):
             return self.library
         return find_library([GPU_LIBRARIES[self.library.name]], self.library.parent if self.added else None)
 
+    @property
+    def libraries(self) -> tuple[Path, ...]:
+        """Those that may serve a repro's calls: for a GPU, OpenCL's and Level Zero's."""
+        return tuple(dict.fromkeys(filter(None, (self.library, self.level_zero))))
+
     def variables(self, vendors: Path) -> dict[str, str]:
         """Make a process load this driver and no other. `vendors` holds an .icd file that names it."""
         # Left to itself, Level Zero's loader takes every driver that it finds. Recent ones look only where
@@ -109,14 +114,15 @@ def added_drivers(settings: Settings) -> list[InstalledDriver]:
 
 
 def _system_driver(settings: Settings, plugin: Plugin, library: Path) -> InstalledDriver:
-    level_zero = find_library([GPU_LIBRARIES[library.name]]) if plugin == "GPU" else None
-    files = [library, *filter(None, [level_zero]), *_system_companions(plugin)]
+    unknown = Driver(name=SYSTEM_DRIVER, version=UNKNOWN_VERSION)
+    installed = InstalledDriver(driver=unknown, plugin=plugin, library=library)
+    files = [*installed.libraries, *_system_companions(plugin)]
     note = note_path(settings, "system driver", [stamp(file) for file in files])
     driver = recall(note, Driver)
     if driver is None:
-        driver = Driver(name=SYSTEM_DRIVER, version=_package_version(library), fingerprint=fingerprint(files))
+        driver = unknown.replace(version=_package_version(library), fingerprint=fingerprint(files))
         remember(note, driver)
-    return InstalledDriver(driver=driver, plugin=plugin, library=library)
+    return installed.replace(driver=driver)
 
 
 def fingerprint(files: Iterable[Path]) -> str:
