@@ -57,5 +57,11 @@ def test_a_sound_model_is_compiled_and_run_many_times_and_passes(bench):
     assert leak_in(ran.seen.memory_samples) is None
 
 
+def test_a_script_too_slow_to_repeat_is_told_to_raise_its_timeout(bench):
+    seen = bench.script("import time; time.sleep(0.2)", prelude="", checks=["leak"], timeout=1).seen
+    assert seen.obstacle.startswith("`check: leak` had time for only")
+    assert seen.obstacle.endswith("Raise `timeout`")
+
+
 def test_a_command_that_gives_no_samples_does_not_pass(bench):
     assert "`check: leak` needs" in bench.run(CommandRepro(command="true"), checks=["leak"]).seen.obstacle

@@ -46,6 +46,8 @@ def run_script(observer: Observer) -> None:
         observer.sampler.active = False
         try:
             sample_repetitions(observer.journal, run_once, request.timeout)
+        except Obstacle:
+            raise
         except (Exception, SystemExit) as error:
             # It passed once, so this may only mean that it was not written to run twice in one process.
             raise Obstacle(
