@@ -8,14 +8,12 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from typing import Any, Callable, List
+from typing import Any, List
 
 from .observer import Observer
-from .patching import around, record_calls
+from .patching import Function, around, record_calls
 from .rules import PRECISION, printed
 from .witness import means_the_cell
-
-Method = Callable[..., Any]
 
 
 class _Devices(List[str]):
@@ -28,7 +26,7 @@ class _Devices(List[str]):
 def hook_core(observer: Observer, core_class: Any) -> None:
     request, journal = observer.request, observer.journal
 
-    def build(original: Method, *args: Any, **kwargs: Any) -> Any:
+    def build(original: Function, *args: Any, **kwargs: Any) -> Any:
         compiles, cached, began = journal.header.compiles, _cached(request.cache_folder), time.perf_counter()
         compiled = original(*args, **kwargs)
         if journal.header.compiles != compiles:
@@ -51,7 +49,7 @@ def hook_core(observer: Observer, core_class: Any) -> None:
         return _Devices(dict.fromkeys(("CPU", request.plugin)))
 
     @around(core_class, "get_versions")
-    def _(original: Method, core: Any, device_name: str) -> Any:
+    def _(original: Function, core: Any, device_name: str) -> Any:
         versions = original(core, device_name)
         if len(versions) == 1 and means_the_cell(device_name):
             return dict.fromkeys([device_name], *versions.values())

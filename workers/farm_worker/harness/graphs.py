@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-_UNCOUNTED = ("Parameter", "Constant", "Result")
+NO_WORK = ("Parameter", "Constant", "Result")
 
 
 class NumberedGraph:
@@ -56,7 +56,7 @@ class NumberedGraph:
 
 
 def count_operations(model: Any) -> int:
-    return sum(node.get_type_name() not in _UNCOUNTED for node in model.get_ops())
+    return sum(node.get_type_name() not in NO_WORK for node in model.get_ops())
 
 
 def _form(tensor: Any) -> tuple[str, str]:

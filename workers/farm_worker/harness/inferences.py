@@ -9,9 +9,8 @@ from typing import Any, Callable
 
 from .journal import Journal
 from .observer import Observer
-from .patching import around
+from .patching import Function, around
 
-Method = Callable[..., Any]
 _TIMED_INFERENCES = 10
 
 
@@ -28,7 +27,7 @@ def hook_inferences(observer: Observer, api: ModuleType) -> None:
             around(owner, name)(functools.partial(_sample_after, observer))
 
 
-def _with_errors_recorded(journal: Journal, original: Method) -> Method:
+def _with_errors_recorded(journal: Journal, original: Function) -> Function:
     """As `Journal.during`, at a cost that a loop of small inferences does not notice."""
 
     @functools.wraps(original)
@@ -43,7 +42,7 @@ def _with_errors_recorded(journal: Journal, original: Method) -> Method:
     return call
 
 
-def _sample_after(observer: Observer, original: Method, *args: Any, **kwargs: Any) -> Any:
+def _sample_after(observer: Observer, original: Function, *args: Any, **kwargs: Any) -> Any:
     header = observer.journal.header
     before = header.inferences
     result = original(*args, **kwargs)
@@ -66,14 +65,14 @@ def _time_the_first(observer: Observer, api: ModuleType) -> None:
         )
 
     @around(api.InferRequest, "infer")
-    def _(original: Method, *args: Any, **kwargs: Any) -> Any:
+    def _(original: Function, *args: Any, **kwargs: Any) -> Any:
         before, began = journal.header.inferences, time.perf_counter()
         results = original(*args, **kwargs)
         if journal.header.inferences != before:
             time_and_end(lambda: original(*args, **kwargs), already=(time.perf_counter() - began,))
         return results
 
-    def start(original: Method, holder: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> None:
+    def start(original: Function, holder: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> None:
         request = holder[holder.get_idle_request_id()] if isinstance(holder, api.AsyncInferQueue) else holder
         before = journal.header.inferences
         original(holder, inputs, *args, **kwargs)

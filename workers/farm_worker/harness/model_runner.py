@@ -28,7 +28,7 @@ class Runner:
     """The steps that the harness takes with a model, in the spelling that every release accepts."""
 
     def __init__(self, observer: Observer) -> None:
-        self._observer, self._request, self._journal = observer, observer.request, observer.journal
+        self._request, self._journal = observer.request, observer.journal
         install_hooks(observer)
         with self._journal.during("import"):
             self.api: Any = importlib.import_module("openvino")
@@ -75,9 +75,9 @@ class Runner:
 
     def finish(self) -> None:
         """Call it while the models are alive: releasing them is part of the exit."""
-        if self._request.virtual:
+        if self._request.virtual and self._request.compile_only:
             # Nothing that comes after compiling counts there, teardown included.
-            self._observer.before_inference()
+            self._journal.end(stopped=True)
         self._journal.enter("exit")
 
     def tensors(self, model: Any, feed: Sequence[Any]) -> list[Any]:

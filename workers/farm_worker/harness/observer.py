@@ -13,7 +13,3 @@ class Observer:
         self.journal = journal
         self.sampler = Sampler(journal)
         self.compile_seconds = 0.0
-
-    def before_inference(self) -> None:
-        if self.request.compile_only:
-            self.journal.end(stopped=True)

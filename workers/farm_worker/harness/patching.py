@@ -10,13 +10,14 @@ from typing import Any, Callable, Sequence
 
 from .journal import Journal
 
+Function = Callable[..., Any]
 Patch = Callable[[ModuleType], None]
 
 
-def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+def around(owner: Any, name: str) -> Callable[[Function], None]:
     """Replaces a function in place, if this build has it. The replacement gets the original first."""
 
-    def install(replacement: Callable[..., Any]) -> None:
+    def install(replacement: Function) -> None:
         original = getattr(owner, name, None)
         if original is None:
             return
@@ -34,7 +35,7 @@ def record_calls(journal: Journal, owner: Any, name: str, stage: str) -> None:
     """For a function that reads or converts a model. Each call is a stage in the journal."""
 
     @around(owner, name)
-    def _(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def _(original: Function, *args: Any, **kwargs: Any) -> Any:
         with journal.during(stage):
             model = original(*args, **kwargs)
         journal.loaded()

@@ -8,17 +8,16 @@ import signal
 import sys
 from functools import partial
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from . import own_code
 from .crashes import FATAL_SIGNALS, signal_behind
 from .exceptions import facts_of, note_what_is_left
 from .journal import Journal, now
-from .patching import Patch, around
+from .patching import Function, Patch, around
 from .windows_witness import pid_of
 from .witness import ON_WINDOWS
 
-Function = Callable[..., Any]
 _CAUGHT = "caught"
 _MOST_CAUGHT = 200
 """After so many, the repro is taken to provoke errors on purpose."""

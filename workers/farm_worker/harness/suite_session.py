@@ -14,14 +14,13 @@ import json
 import os
 import sys
 import time
-from typing import Any, TypeVar
+from typing import Any
 
 from .hooks import install_hooks
 from .journal import MAIN, Journal, shortened
 from .observer import Observer
 from .request import Obstacle
-
-Hook = TypeVar("Hook")
+from .test_runners import try_first
 
 EVENTS = "events"
 """A file beside the session's journals, with one JSON object a line."""
@@ -48,12 +47,6 @@ def run_session(observer: Observer) -> None:
     raise SystemExit(int(status))
 
 
-def _first(hook: Hook) -> Hook:
-    """As `pytest.hookimpl(tryfirst=True)`. pytest is imported only once the harness watches."""
-    vars(hook)["pytest_impl"] = {"tryfirst": True}
-    return hook
-
-
 class _Parts:
     def __init__(self, journal: Journal, folder: str, done: set[str], collected: list[str] | None) -> None:
         self._journal, self._done = journal, done
@@ -76,7 +69,7 @@ class _Parts:
         if early_config.pluginmanager.hasplugin("xdist"):
             args.append("-n0")
 
-    @_first
+    @try_first
     def pytest_make_collect_report(self, collector: Any) -> Any:
         if collector.nodeid in self._done:
             from _pytest.reports import CollectReport
@@ -88,11 +81,11 @@ class _Parts:
     def pytest_collectreport(self, report: Any) -> None:
         self.pytest_runtest_logreport(report)
 
-    @_first
+    @try_first
     def pytest_collection_modifyitems(self) -> None:
         self.begin("rest")
 
-    @_first
+    @try_first
     def pytest_collection_finish(self, session: Any) -> None:
         self.too_many = len(session.items) > MOST_TESTS
         names = [] if self.too_many else [item.nodeid for item in session.items]
@@ -100,7 +93,7 @@ class _Parts:
         left = set(names if self._collected is None else self._collected) - self._done
         session.items[:] = [item for item in session.items if item.nodeid in left]
 
-    @_first
+    @try_first
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.begin("test", nodeid)
 
@@ -114,7 +107,7 @@ class _Parts:
             reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else ""
             self._tell(skipped=shortened(reason.partition("Skipped: ")[2]))
 
-    @_first
+    @try_first
     def pytest_sessionfinish(self) -> None:
         self.begin("exit", AFTER_THE_TESTS)
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from .exceptions import facts_of, note_what_is_left
 from .journal import Journal, shortened
-from .patching import Patch, around
-
-Function = Callable[..., Any]
+from .patching import Function, Patch, around
 
 
 def record_tests(journal: Journal) -> dict[str, Patch]:
@@ -18,6 +16,12 @@ def record_tests(journal: Journal) -> dict[str, Patch]:
         "_pytest.config": partial(_hook_pytest, journal),
         "unittest.result": partial(_hook_unittest, journal),
     }
+
+
+def try_first(hook: Function) -> Function:
+    """As `pytest.hookimpl(tryfirst=True)`. pytest is imported only once the harness watches."""
+    vars(hook)["pytest_impl"] = {"tryfirst": True}
+    return hook
 
 
 def _record_failure(journal: Journal, test: str, error: BaseException) -> None:
@@ -31,12 +35,11 @@ class _PytestPlugin:
         self._journal = journal
         self._errors: dict[str, BaseException] = {}
 
+    @try_first
     def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
         # Other plugins have yet to say whether it is a failure: it may be a skip, an xfail or a retry.
         if call.excinfo:
             self._errors[item.nodeid] = call.excinfo.value
-
-    pytest_runtest_makereport.pytest_impl = {"tryfirst": True}  # type: ignore[attr-defined]
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         error = self._errors.pop(report.nodeid, None)

@@ -6,13 +6,11 @@ import operator
 import os
 import sys
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from .exceptions import described
 from .observer import Observer
-from .patching import around
-
-Function = Callable[..., Any]
+from .patching import Function, around
 
 
 def hook_backend(observer: Observer, module: ModuleType) -> None:

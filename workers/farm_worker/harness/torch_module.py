@@ -17,7 +17,7 @@ from .checking import Checker
 from .comparison import ComparedOutput, differs, measured, rounding_step, sensitivities
 from .made_up import TYPICAL, InputSet, OpenInput, input_set
 from .memory import sample_repetitions
-from .model_runner import Runner, in_bursts, names_of, ports_of
+from .model_runner import Runner, in_bursts, ports_of
 from .observer import Observer
 from .ports import Port, is_static, reshaped, shapes_asked, shared_out
 from .request import Obstacle, Request
@@ -159,7 +159,7 @@ def _by_conversion(observer: Observer, runner: Runner, net: _Net, eager: Sequenc
         _keep(observer, runner.infer(model, compiled, feed))
         runner.finish()
         return
-    names = [names_of(output) for output in model.outputs]
+    names = runner.output_names(model)
     expected = expected_outputs(observer.request, names) or {
         place: eager[n].values
         for place, n in enumerate(_order(names, [one.names for one in eager], "outputs"))

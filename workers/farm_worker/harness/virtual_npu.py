@@ -10,13 +10,12 @@ from types import ModuleType
 from typing import Any, Callable, Sequence
 
 from . import witness
+from .graphs import NO_WORK
 from .journal import Journal
-from .patching import around
+from .patching import Function, around
 from .request import Request
 
-Method = Callable[..., Any]
 _MOST_LAYERS = 500
-_NO_WORK = ("Parameter", "Constant", "Result")
 
 
 def require_compiler(journal: Journal) -> None:
@@ -51,7 +50,7 @@ def note_refused(journal: Journal, api: ModuleType, model: Any) -> None:
     layers: dict[tuple[str, ...], dict[str, Any]] = {}
     for node in model.get_ordered_ops():
         kind = node.get_type_name()
-        if kind not in _NO_WORK and len(layers) < _MOST_LAYERS:
+        if kind not in NO_WORK and len(layers) < _MOST_LAYERS:
             shapes = [str(port.get_partial_shape()) for port in (*node.inputs(), *node.outputs())]
             layers.setdefault(
                 (kind, *shapes), {"name": node.get_friendly_name(), "type": kind, "shapes": shapes}
@@ -68,11 +67,11 @@ def hook_requests(api: ModuleType) -> None:
     """OpenVINO refuses to make a request for a model that has no device."""
 
     @around(api.CompiledModel, "create_infer_request")
-    def _(original: Method, compiled: Any) -> Any:
+    def _(original: Function, compiled: Any) -> Any:
         return _IdleRequest(api, compiled) if hasattr(compiled, "_farm_on_device") else original(compiled)
 
     @around(api.AsyncInferQueue, "__init__")
-    def _queue(original: Method, queue: Any, model: Any, *args: Any, **kwargs: Any) -> None:
+    def _queue(original: Function, queue: Any, model: Any, *args: Any, **kwargs: Any) -> None:
         if hasattr(model, "_farm_on_device"):
             witness.in_python().before_inference(True)
         original(queue, model, *args, **kwargs)

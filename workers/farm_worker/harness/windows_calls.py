@@ -10,16 +10,15 @@ import json
 import re
 from functools import partial
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from . import virtual_npu, witness
 from .journal import Journal
 from .observer import Observer
-from .patching import Patch, around
+from .patching import Function, Patch, around
 from .rules import printed
 from .windows_inferences import hook_requests
 
-Method = Callable[..., Any]
 _DEVICE = re.compile(r"(CPU|GPU|NPU|AUTO|HETERO|MULTI|BATCH)($|[.:])")
 _INFERENCES_OF_GENAI = (
     "generate",
@@ -74,7 +73,7 @@ class _CoreCalls:
         self._witness = witness.in_python()
         self._get_property = api.Core.get_property
 
-    def load(self, key: str, compiles: bool, original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+    def load(self, key: str, compiles: bool, original: Function, core: Any, *args: Any, **kwargs: Any) -> Any:
         given = {**dict(zip((key, "device_name", "config"), args)), **kwargs}
         name, config = given.get("device_name") or "", given.get("config") or {}
         if not (isinstance(name, str) and isinstance(config, dict) and len(args) <= 3):
@@ -97,7 +96,7 @@ class _CoreCalls:
             self._note_compiled(result)
         return result
 
-    def ask(self, method: str, original: Method, core: Any, *args: Any, **kwargs: Any) -> Any:
+    def ask(self, method: str, original: Function, core: Any, *args: Any, **kwargs: Any) -> Any:
         if "device_name" in kwargs:
             args = (kwargs.pop("device_name"), *args)
         name = args[0] if args and isinstance(args[0], str) else ""
@@ -146,7 +145,7 @@ def _hook_genai(observer: Observer, module: ModuleType) -> None:
     def is_a_device(value: Any) -> bool:
         return isinstance(value, str) and _DEVICE.match(value) is not None
 
-    def compile_for(original: Method, *args: Any, **kwargs: Any) -> Any:
+    def compile_for(original: Function, *args: Any, **kwargs: Any) -> Any:
         names = list(filter(is_a_device, (*args, *kwargs.values())))
         aimed = {name: device for name in names if (device := _aim(journal, name))}
         if not aimed:
@@ -162,7 +161,7 @@ def _hook_genai(observer: Observer, module: ModuleType) -> None:
         journal.loaded()
         return result
 
-    def infer(original: Method, *args: Any, **kwargs: Any) -> Any:
+    def infer(original: Function, *args: Any, **kwargs: Any) -> Any:
         if observer.request.compile_only:
             witness.in_python().before_inference(True)
         with journal.during("infer"):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from . import witness
 from .journal import STAGE_TAG
 from .observer import Observer
-from .patching import around
+from .patching import Function, around
 
-Method = Callable[..., Any]
 _FLOATS = ("f16", "bf16", "f32", "f64")
 
 
@@ -30,7 +29,7 @@ class _Inferences:
         self._skips = observer.request.compile_only
         self._finds_nan = any(witness.in_python().rules("find-nan"))
 
-    def run(self, original: Method, *args: Any, **kwargs: Any) -> Any:
+    def run(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         self._header.inferring += 1
         try:
             return original(*args, **kwargs)
@@ -40,7 +39,7 @@ class _Inferences:
         finally:
             self._header.inferring -= 1
 
-    def infer(self, original: Method, request: Any, *args: Any, **kwargs: Any) -> Any:
+    def infer(self, original: Function, request: Any, *args: Any, **kwargs: Any) -> Any:
         if self._skips:
             witness.in_python().before_inference(False)
             for tensor in request.output_tensors:
@@ -51,7 +50,7 @@ class _Inferences:
         self._finished(request, request, finite_at_start=True)
         return results
 
-    def start(self, original: Method, holder: Any, *args: Any, **kwargs: Any) -> None:
+    def start(self, original: Function, holder: Any, *args: Any, **kwargs: Any) -> None:
         """`holder` is a request, or a queue of them."""
         if self._skips:
             witness.in_python().before_inference(True)
@@ -63,7 +62,7 @@ class _Inferences:
         # A running request hides its tensors, so these are the arrays that the repro gave.
         _pending(holder)[number] = _are_finite(args[0] if args else kwargs.get("inputs"))
 
-    def wait(self, original: Method, holder: Any, *args: Any, **kwargs: Any) -> Any:
+    def wait(self, original: Function, holder: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             ended = self.run(original, holder, *args, **kwargs)
         except RuntimeError:
