@@ -89,13 +89,10 @@ def _with_outer_steps(queries: CellQueries, row: int, steps: list[Step]) -> list
     if not _is_of_releases(queries.matrix):
         return steps
     listed = [place for place, column in enumerate(queries.matrix.columns) if column.listed]
-    outer = [
-        one for one in steps_along(queries.rows[row]) if one.before < listed[0] or one.after > listed[-1]
-    ]
+    found = queries.rows[row]
+    outer = [one for one in steps_along(found) if one.before < listed[0] or one.after > listed[-1]]
     # How an old release failed instead says nothing about this bug.
-    outer = [
-        one for one in outer if any(queries.rows[row][end].verdict.good for end in (one.before, one.after))
-    ]
+    outer = [one for one in outer if found[one.before].verdict.good or found[one.after].verdict.good]
     for step in outer:
         confirmation.confirm(queries, row, step)
     return sorted([*steps, *confirmation.to_report(queries, row, outer)], key=lambda step: step.before)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from farm.judge.changes import CONFIRMATIONS, steps_along
 from farm.plan.attribution import name_suspects
 from farm.plan.cell_queries import CellQueries, Decision
-from farm.plan.requests import CellAnswer
 from farm.plan.triage.candidates import Candidate, Case, candidates_for
 from farm.plan.triage.origins import attempts_needed, cutting, failure_again
 from farm.plan.triage.releases import next_release
@@ -37,7 +36,7 @@ def matrix_around(old: Matrix, row: Row, label: str, targets: Sequence[Target]) 
 
 
 def plan_workarounds(queries: CellQueries, goal: WorkaroundsGoal) -> Decision:
-    failure = failure_again(queries, goal.origin, goal.column, attempts_needed(flaky=False))
+    failure = failure_again(queries, goal.origin, goal.column, CONFIRMATIONS)
     if failure is None:
         return queries.decide()
     for column in goal.known:
@@ -98,8 +97,8 @@ class WorkaroundSearch:
         if not queries.settled(row, good):
             return [Tried(change=move, verdict=Verdict.PENDING)]
         version = queries.matrix.columns[good].label
-        answer = CellAnswer(seen[good], None, queries.evidence(row, good).cell)
-        return [_tried(f"{move} to {version}", f"pip install openvino=={version}", answer)]
+        cell = queries.evidence(row, good).cell
+        return [_tried(f"{move} to {version}", f"pip install openvino=={version}", seen[good], cell)]
 
     def _finding(self, column: int) -> Finding:
         queries, row = self._queries, self._row
@@ -115,7 +114,8 @@ def _inputs(queries: CellQueries, setup: Setup) -> tuple[tuple[Input, ...], list
     answer = queries.probe(cutting(setup, queries.matrix.cpu))
     if answer.observation and answer.observation.graph:
         return answer.observation.graph.inputs, []
-    return (), [] if answer.finding.verdict.tested else [_tried("a static shape", None, answer)]
+    finding = answer.finding
+    return (), [] if finding.verdict.tested else [_tried("a static shape", None, finding, answer.cell)]
 
 
 def _try(queries: CellQueries, candidate: Candidate, attempts: int) -> Tried:
@@ -123,7 +123,7 @@ def _try(queries: CellQueries, candidate: Candidate, attempts: int) -> Tried:
     if answer.finding.verdict.good:
         answer = queries.probe(candidate.setup, attempts)
     finding = _strictly(answer.finding, answer.findings)
-    return _tried(candidate.change, candidate.code, CellAnswer(finding, None, answer.cell))
+    return _tried(candidate.change, candidate.code, finding, answer.cell)
 
 
 def _strictly(finding: Finding, attempts: Sequence[Finding]) -> Finding:
@@ -134,8 +134,7 @@ def _strictly(finding: Finding, attempts: Sequence[Finding]) -> Finding:
     return finding
 
 
-def _tried(change: str, code: str | None, answer: CellAnswer) -> Tried:
-    finding = answer.finding
+def _tried(change: str, code: str | None, finding: Finding, cell: int | None) -> Tried:
     return Tried(
         change=change,
         code=code,
@@ -143,5 +142,5 @@ def _tried(change: str, code: str | None, answer: CellAnswer) -> Tried:
         signature=finding.signature,
         message=finding.message,
         why=finding.why,
-        cell=answer.cell,
+        cell=cell,
     )
