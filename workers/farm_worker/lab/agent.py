@@ -16,6 +16,7 @@ from farm.records.messages import AttemptResult, Checked, Heartbeat, ResultReply
 from farm.records.observation import Observation
 from farm.records.protocol import Passes
 from farm.records.settings import Settings
+from farm_worker.checker import Checker
 from farm_worker.devices.cards import is_present
 from farm_worker.lab.coordinator_client import CoordinatorClient, HttpLink
 from farm_worker.lab.options import disk_trouble
@@ -30,7 +31,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Agent:
     def __init__(self, settings: Settings, host: Host, passes: Passes) -> None:
-        self._settings = settings
+        self._settings, self._passes = settings, passes
         self._client = CoordinatorClient(settings)
         self._welcome = self._client.hello(host)
         self._host = host.replace(name=self._welcome.name)
@@ -42,7 +43,7 @@ class Agent:
         self._guard = Lock()
         self._tasks: set[int | str] = set()
         """Attempts by their id, and checkups by their device's."""
-        self._checks: dict[int | str, int] = {}
+        self._checkers: dict[int | str, Checker] = {}
         self._news = Event()
 
     def run(self) -> None:
@@ -70,6 +71,8 @@ class Agent:
         """What it was running goes back into the queue."""
         self._client.closed.set()
         self._worker.close()
+        for checker in list(self._checkers.values()):
+            checker.close()
         with suppress(FarmError):
             self._client.goodbye(Heartbeat(holding=self._spool.sealed()))
 
@@ -92,7 +95,8 @@ class Agent:
             logger.info("The coordinator answers again.")
         for attempt in orders.stop:
             self._worker.cancel(attempt)
-            self._worker.cancel(self._checks.get(attempt, attempt))
+            if checker := self._checkers.get(attempt):
+                checker.close()
         for device in orders.check:
             report = partial(self._client.checkup, device)
             self._begin(device, partial(self._check_as_asked, device, device, report))
@@ -148,13 +152,11 @@ class Agent:
     ) -> None:
         checks: tuple[Checked, ...] = ()
         while setup := report(checks).check:
-            check = self._link.add_check(device, setup)
-            self._checks[task] = check.work.attempt
-            self._run(check.work.attempt)
-            del self._checks[task]
-            if check.outcome is None:
-                raise LabError(f"the check of {device} was stopped")
-            checks += (check.outcome,)
+            checker = self._checkers[task] = Checker(self._settings, self._host, self._passes)
+            try:
+                checks += (checker.check(device, setup),)
+            finally:
+                self._checkers.pop(task).close()
 
 
 def seen_from(coordinator_url: str, broker_url: str) -> str:

@@ -1,11 +1,9 @@
 """How a lab's worker talks to its coordinator: the protocol's requests, and the `Link` built on them."""
 
-import itertools
 import logging
 import math
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -15,14 +13,12 @@ from farm.records import messages
 from farm.records.access import WORKER_API
 from farm.records.base import Record
 from farm.records.errors import LabError
-from farm.records.files import File, describe_file
+from farm.records.files import File
 from farm.records.hosts import Host
 from farm.records.observation import Observation
 from farm.records.protocol import PROTOCOL_VERSION, Claim, Work
 from farm.records.settings import Settings
-from farm.records.setup import Setup
 from farm_worker.lab.spool import Spool
-from farm_worker.process.log import end_of
 
 logger = logging.getLogger("farm")
 
@@ -30,7 +26,6 @@ A = TypeVar("A", bound=Record)
 
 _PATIENT_SECONDS = 120
 """Long enough for a coordinator to restart. Results wait for ever."""
-_CHECK_LOG = 16 * 2**10
 
 
 class CoordinatorClient:
@@ -84,29 +79,16 @@ class CoordinatorClient:
         return answer.model_validate_json(reply)
 
 
-@dataclass
-class HealthCheck:
-    """A try of the controls. It runs as an attempt does, but under a negative id, which no run has."""
-
-    work: Work
-    log: str = ""
-    outcome: messages.Checked | None = None
-
-
 class HttpLink:
-    """The `Link` of a lab's worker. Results go through the spool, and health checks stay here."""
+    """The `Link` of a lab's worker. Results go through the spool."""
 
     def __init__(
         self, client: CoordinatorClient, spool: Spool, deliver: Callable[[messages.AttemptResult], None]
     ) -> None:
         self._client, self._spool, self._deliver = client, spool, deliver
         self._claimed: dict[int, Work] = {}
-        self._checks: dict[int, HealthCheck] = {}
-        self._check_ids = itertools.count(-1, -1)
 
     def claim(self, attempt: int) -> Work | None:
-        if check := self._checks.get(attempt):
-            return check.work
         if work := self._client.claim(attempt):
             self._claimed[attempt] = work
         return work
@@ -115,15 +97,9 @@ class HttpLink:
         self._client.download(attempt, sha256, to)
 
     def upload(self, attempt: int, path: Path) -> File:
-        if check := self._checks.get(attempt):
-            check.log = end_of(path, _CHECK_LOG)
-            return describe_file(path)
         return self._spool.add_file(attempt, path)
 
     def finish(self, attempt: int, observation: Observation) -> None:
-        if check := self._checks.get(attempt):
-            check.outcome = messages.Checked(setup=check.work.setup, observation=observation, log=check.log)
-            return
         work = self._claimed.pop(attempt)
         key = work.setup.digest()
         result = messages.AttemptResult(
@@ -131,12 +107,6 @@ class HttpLink:
         )
         self._deliver(self._spool.seal(result))
 
-    def add_check(self, device: str, setup: Setup) -> HealthCheck:
-        check = HealthCheck(Work(attempt=next(self._check_ids), run=0, ordinal=0, device=device, setup=setup))
-        self._checks[check.work.attempt] = check
-        return check
-
     def forget(self, attempt: int) -> None:
-        self._checks.pop(attempt, None)
         if self._claimed.pop(attempt, None):
             self._spool.drop(attempt)
