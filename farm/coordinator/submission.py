@@ -46,6 +46,11 @@ class Freezer:
         lines = parse_known_lines(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
         return matrix.replace(criteria=matrix.criteria.replace(lines=lines))
 
+    def searchable(self, job: Job, across: str) -> Matrix:
+        """With every column that a bisect along this axis could try today."""
+        catalogue, hosts = catalogue_for(job, self.catalogue), self.hosts(words_of(job))
+        return freeze(job.replace(across=across), catalogue, hosts, bisect=True)
+
     def preview(self, submission: Submission) -> Preview:
         matrix = self.matrix(submission, lenient=True)
         absent = {row.setup.target.title for row in matrix.rows if not row.setup.target.host_kind}

@@ -96,11 +96,13 @@ def read_dependencies(path: Path) -> list[str]:
     return [str(line) for line in headers.get_all("Requires-Dist", [])]
 
 
-def obtain(wheel: Wheel, to: Path, sources: Sources, fetch: Fetch, waiter: Waiter) -> None:
-    """Writes a listed file to this path, with its hash checked."""
+def obtain(wheel: Wheel, to: Path, sources: Sources, fetch: Fetch | None, waiter: Waiter) -> None:
+    """Writes a listed file to this path, with its hash checked. `fetch` may have another copy."""
     try:
         _take_from_source(wheel, to, sources, waiter)
     except (Unavailable, LabError) as error:
+        if fetch is None:
+            raise
         try:
             fetch(wheel.address, to)
         except (NotFoundError, ForbiddenError, Unavailable):

@@ -109,7 +109,7 @@ class Files:
 
     def add_missing(self, paths: Mapping[str, Path]) -> None:
         """Takes paths by the SHA-256 of their content, and stores the small ones in batches."""
-        missing = {sha256: path for sha256, path in paths.items() if not self.has(sha256)}
+        missing = {sha256: path for sha256, path in paths.items() if not self.renew(sha256)}
         small = [sha256 for sha256, path in missing.items() if path.stat().st_size < SMALL_FILE]
         for start in range(0, len(small), _OPEN_AT_ONCE):
             batch = small[start : start + _OPEN_AT_ONCE]

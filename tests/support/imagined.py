@@ -51,9 +51,6 @@ class ImaginedFleet(HandFleet):
     def ready_workers(self):
         return [WorkerState(MACHINE)]
 
-    def workers(self):
-        return [WorkerState(host=MACHINE)]
-
     def tend(self):
         pass
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from farm.records.errors import LabError
+from farm.records.errors import LabError, NotFoundError
 from farm.records.files import File, describe_file
 from farm.records.hosts import Host
 from farm.records.messages import Checked
@@ -54,7 +54,7 @@ class Checker:
 
     def fetch(self, attempt: int, sha256: str, to: Path) -> None:
         if (path := self._checks[attempt].files.get(sha256)) is None:
-            raise LabError("A check can use only builds from an index.")
+            raise NotFoundError("A check can use only builds from an index.")
         shutil.copyfile(path, to)
 
     def upload(self, attempt: int, path: Path) -> File:

@@ -7,8 +7,6 @@ from farm.coordinator.operations.declaration import operation
 from farm.coordinator.reports import load_report
 from farm.coordinator.reruns import refuse_commits
 from farm.coordinator.submission import catalogue_for, widen
-from farm.job.freeze.matrix import freeze
-from farm.job.freeze.targets import words_of
 from farm.records.errors import FarmError, InputError
 from farm.records.matrix import Matrix
 from farm.records.report import Change, RunReport
@@ -40,8 +38,7 @@ def bisect_change(
     catalogue, filled = catalogue_for(job, coordinator.catalogue), None
     # The old run holds only the versions that its job listed. By now the job may mean others, or none.
     with suppress(FarmError):
-        hosts = coordinator.fleet.hosts(words_of(job))
-        whole = freeze(job.replace(across=old.across), catalogue, hosts, bisect=True)
+        whole = coordinator.freezer.searchable(job, old.across)
         filled = _cut(whole.replace(criteria=old.criteria), rows, *ends)
     matrix, goal = filled or _cut(old, rows, *ends), BisectGoal(nightly=nightly)
     assert matrix is not None

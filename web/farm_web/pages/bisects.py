@@ -8,9 +8,6 @@ from functools import cached_property
 from cachetools.func import ttl_cache
 
 from farm.coordinator.coordinator import Coordinator
-from farm.coordinator.submission import catalogue_for
-from farm.job.freeze.matrix import freeze
-from farm.job.freeze.targets import words_of
 from farm.records.builds import Line
 from farm.records.errors import FarmError
 from farm.records.report import Change, RowReport, RunReport
@@ -85,8 +82,9 @@ class Bisects:
 @ttl_cache(maxsize=64, ttl=600)
 def _bisect_columns(farm: Coordinator, run: int) -> Future[list[str]]:
     def look_up() -> list[str]:
-        job = farm.store.query(runs.load_job, run).replace(across=farm.store.run(run).matrix.across)
-        matrix = freeze(job, catalogue_for(job, farm.catalogue), farm.fleet.hosts(words_of(job)), bisect=True)
+        matrix = farm.freezer.searchable(
+            farm.store.query(runs.load_job, run), farm.store.run(run).matrix.across
+        )
         return [column.label for column in matrix.columns]
 
     return _lookups.submit(look_up)

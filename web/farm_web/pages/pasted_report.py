@@ -97,8 +97,7 @@ def _keep(farm: Coordinator, folder: Path) -> dict[str, File]:
     """A page cannot hand files to the next form, so they wait in the store until a run or a pruning."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     kept = {name: describe_file(path) for name, path in sorted(paths.items())}
-    files = farm.store.files
-    files.add_missing({one.sha256: paths[name] for name, one in kept.items() if not files.renew(one.sha256)})
+    farm.store.files.add_missing({one.sha256: paths[name] for name, one in kept.items()})
     return kept
 
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, groupby, islice, takewhile
 from pathlib import Path
-from signal import Signals
 from typing import Annotated
 
 from pydantic import Field
@@ -24,6 +23,7 @@ from farm_worker.attempt.process_journal import ProcessJournal, parse_journal
 from farm_worker.harness.journal import MAIN, Header
 from farm_worker.harness.suite import session_folder
 from farm_worker.harness.suite_session import EVENTS, MOST_TESTS
+from farm_worker.process.launcher import signal_name
 
 _MOST_BYTES = 64 << 20
 _MOST_CHILDREN = 20_000
@@ -194,8 +194,7 @@ def _ending(event: _Event, main: ProcessJournal) -> dict[str, object]:
     if main.crash_name:  # On Windows, a crash is only an exit code to those outside the process.
         return {"ending": Ending.SIGNALLED, "signal": main.signal}
     if event.status and event.status < 0:
-        name = next((one.name for one in Signals if one == -event.status), f"SIG{-event.status}")
-        return {"ending": Ending.SIGNALLED, "signal": name}
+        return {"ending": Ending.SIGNALLED, "signal": signal_name(-event.status)}
     # At the exit, pytest's status only sums up the tests.
     return {"exit_code": int(event.failed) or (event.kind != "exit" and event.status) or 0}
 

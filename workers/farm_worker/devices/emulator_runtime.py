@@ -14,7 +14,7 @@ from farm.packages.cache_layout import recall, write_whole
 from farm.packages.errors import Unavailable
 from farm.packages.waiting import Waiter
 from farm.records.base import Record, digest_of
-from farm.records.errors import LabError, NotFoundError
+from farm.records.errors import LabError
 from farm.records.settings import Settings
 
 RUNTIME_VERSION = "2026.2.1"
@@ -153,9 +153,6 @@ def _fetch(wheel: PinnedWheel, to: Path, waiter: Waiter) -> None:
     from farm.packages.sources import read_sources
     from farm.packages.wheels import obtain
 
-    def no_other_copy(address: str, path: Path) -> None:
-        raise NotFoundError(wheel.filename)
-
     def from_an_index() -> None:
         sources = read_sources()
         offers = (
@@ -164,7 +161,7 @@ def _fetch(wheel: PinnedWheel, to: Path, waiter: Waiter) -> None:
         listed = next((offer for offer in offers if offer.filename == wheel.filename), None)
         if listed is None:
             raise Unavailable(f"Your package indexes do not have {wheel.filename}.")
-        obtain(listed.replace(sha256=wheel.sha256), to, sources, no_other_copy, waiter)
+        obtain(listed.replace(sha256=wheel.sha256), to, sources, None, waiter)
 
     try:
         waiter.call(from_an_index)

@@ -48,7 +48,7 @@ class SourceBuilder:
             tools, work = Path(folder, "tools"), Path(folder, "work")
             work.mkdir()
             archive = work / source.filename
-            self.waiter.call(lambda: obtain(source, archive, self.sources, _no_coordinator, self.waiter))
+            self.waiter.call(lambda: obtain(source, archive, self.sources, None, self.waiter))
             _, reads = self.create(tools)
             installer = Installer(tools, self.sources, CacheLayout(self.settings.cache), self.waiter)
             installer.install(["pip", *_build_requirements(archive)], [])
@@ -112,7 +112,3 @@ def _is_wheel_of(path: Path, package: str) -> bool:
     with suppress(ValueError):
         return not path.is_symlink() and path.is_file() and parse_wheel_filename(path.name)[0] == package
     return False
-
-
-def _no_coordinator(sha256: str, to: Path) -> None:
-    raise Unavailable(f"{to.name} is no longer where it was listed.")

@@ -21,7 +21,7 @@ from farm.records.observation import Ending
 from farm.stopping import check
 from farm_worker.linux.clock import Stopwatch
 from farm_worker.linux.limits import is_full, oom_kills
-from farm_worker.process.launcher import HARNESS, Limits, ProcessOutcome
+from farm_worker.process.launcher import HARNESS, Limits, ProcessOutcome, signal_name
 from farm_worker.process.log import Log
 from farm_worker.process.scratch import kill_residents
 
@@ -259,7 +259,7 @@ def _outcome(
         status, kilobytes = map(int, rest.split())
         peak = max(peak, kilobytes * 1024)
         code = os.waitstatus_to_exitcode(status)
-        exit_code, name = (code, None) if code >= 0 else (None, _signal_name(-code))
+        exit_code, name = (code, None) if code >= 0 else (None, signal_name(-code))
         if peak > limits.memory:  # Also a peak between two readings, or the verdict would depend on luck.
             ending = Ending.MEMORY
         elif name and not broken:
@@ -273,7 +273,3 @@ def _outcome(
     elif not broken:
         lost = "lost the process that watched it"
     return ProcessOutcome(ending, exit_code, name, seconds, peak, lost, process.started, gauge.disk_filled)
-
-
-def _signal_name(number: int) -> str:
-    return next((known.name for known in signal.Signals if known == number), f"SIG{number}")

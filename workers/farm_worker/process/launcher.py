@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from signal import Signals
 from threading import Event
 from typing import Protocol
 
@@ -75,6 +76,10 @@ class ProcessOutcome:
     """Meanwhile the kernel killed some process of the host for lack of memory."""
     refused: str | None = None
     """What only this kind of sandbox refused the repro. A failure may be due to it."""
+
+
+def signal_name(number: int) -> str:
+    return next((known.name for known in Signals if known == number), f"SIG{number}")
 
 
 class Launcher(Protocol):
