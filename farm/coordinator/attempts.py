@@ -163,23 +163,24 @@ class _Outlook:
         self._siblings = cache(partial(queue.count_siblings, connection, most=_MOST_SIBLINGS))
 
     def work(self, claimed: StoredAttempt, setup: Setup) -> Work:
+        others = {
+            one.environment: one.setup_key
+            for one in self._head(setup.target.lane)
+            if one.run == claimed.run and one.environment != claimed.environment
+        }
         return Work(
             attempt=claimed.id,
             run=claimed.run,
             ordinal=claimed.ordinal,
             device=claimed.device or "",
             setup=setup,
-            upcoming=self._upcoming(claimed, setup.target.lane),
+            upcoming=self._upcoming(claimed.run, list(others.values())),
             siblings=self._siblings(claimed.run, claimed.environment),
+            others=tuple(others),
         )
 
-    def _upcoming(self, claimed: StoredAttempt, lane: str) -> tuple[Environment, ...]:
-        others = {
-            one.environment: one.setup_key
-            for one in self._head(lane)
-            if one.run == claimed.run and one.environment != claimed.environment
-        }
+    def _upcoming(self, run: int, waiting: list[str]) -> tuple[Environment, ...]:
         # The next result of a search rules out much of the queue, and a build slows the attempts beside it.
-        keys = list(others.values())[: 0 if claimed.run in self._active.searching else _MOST_UPCOMING]
+        keys = waiting[: 0 if run in self._active.searching else _MOST_UPCOMING]
         setups = cells.load_setups(self._connection, keys)
-        return (*(setups[key].environment for key in keys), *self._active.upcoming.get(claimed.run, ()))
+        return (*(setups[key].environment for key in keys), *self._active.upcoming.get(run, ()))

@@ -69,9 +69,11 @@ class CacheLayout:
         self.builds_lock = self.locks / "builds"
         """Every build holds it shared. Removing files that builds use needs it exclusively."""
 
-    def key(self, environment: Environment) -> str:
+    def key(self, environment: Environment | str) -> str:
+        """Takes an environment or its digest."""
+        digest = environment if isinstance(environment, str) else environment.digest()
         # The default Python is the worker's own, and workers on different Pythons may share a cache.
-        return f"{environment.digest()}-{OWN_PYTHON}"
+        return f"{digest}-{OWN_PYTHON}"
 
     def built(self) -> list[str]:
         return [path.stem for path in self.environments.glob("*.json")]

@@ -39,6 +39,8 @@ class Work(Record):
     """Environments worth building meanwhile."""
     siblings: int = 0
     """How many more first attempts of this run wait for the same environment: is a fork server worth it?"""
+    others: tuple[str, ...] = ()
+    """The digests of other environments that this run waits for. Some may share a fork server with it."""
     criteria: Criteria = Criteria()
     """The run's. The worker looks for faults of its own only when an attempt does not pass by them."""
 

@@ -88,7 +88,9 @@ class Attempt:
         """True if it ran on damaged files. A pass is checked too if other cells will use its results."""
         if tried.passed and not tried.seen.artifacts and Check.STDOUT not in self._setup.checks:
             return False
-        return self.context.environments.mend(self._setup.environment, installed, self._fetch, self.stop)
+        environments, other = self.context.environments, tried.outcome.imported_from
+        mended = environments.mend(self._setup.environment, installed, self._fetch, self.stop)
+        return mended or (other is not None and not environments.is_intact(other))
 
     def _limits(self) -> Limits:
         memory = self._host.memory // self._host.slots

@@ -70,6 +70,21 @@ class Environments:
                 self._rebuild(environment, set(damage.values()), fetch, waiter)
             return bool(damage)
 
+    def is_intact(self, used: Installed) -> bool:
+        """False if it is damaged, or has been rebuilt since."""
+        from farm_worker.environments.seal import find_damage
+
+        manifest = self._layout.manifest(used.key)
+        return manifest is not None and manifest.installed == used and not find_damage(used)
+
+    def alike(self, installed: Installed, digests: Iterable[str]) -> list[Installed]:
+        """Of these environments, the ready ones that differ from the given one only in OpenVINO."""
+        from farm_worker.environments.likeness import alike
+
+        if (own := self._layout.manifest(installed.key)) is None:
+            return []
+        return alike(own, filter(None, (self._layout.manifest(self._layout.key(one)) for one in digests)))
+
     def prefetch(self, environments: Iterable[Environment], fetch: Fetch) -> None:
         """Builds in the background, in order. An error is left for `use` to meet."""
         keyed = {self._layout.key(environment): environment for environment in environments}

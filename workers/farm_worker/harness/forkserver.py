@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import array
 import contextlib
+import importlib
 import os
 import socket
 import sys
 from typing import Sequence
 
 from .namespaces import make_private
-from .preloading import preload
+from .preloading import import_frozen, preload
 from .supervisor import fork_supervised, give_up
 
 _MOST_DESCRIPTORS = 8
@@ -22,6 +23,8 @@ _MOST_DESCRIPTORS = 8
 def serve(descriptor: int, modules: Sequence[str]) -> str:
     """Returns only in a child, with the path of its request: it then runs and exits like any process."""
     preload(modules)
+    if "openvino" in sys.modules and "openvino" not in modules:
+        sys.exit("an import loaded OpenVINO, of which each child may need another")
     _refuse_threads()
     server = socket.socket(fileno=descriptor)
     server.send(b"ready")
@@ -75,4 +78,7 @@ def _become_attempt(control: int, output: int) -> str:
         sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
+    if order["modules"]:
+        importlib.invalidate_caches()  # Another environment may now stand in the place of the server's.
+        import_frozen(order["modules"])
     return str(order["request"])

@@ -16,10 +16,14 @@ _SPARED = ("numpy", "torch", "sympy", "mpmath")
 
 def preload(modules: Sequence[str]) -> None:
     """Call it before any of the repro has run: what exists by its end is never collected."""
-    gc.disable()
     witness.library()
     atexit.register(_spare_libraries)  # First in, so it runs last.
-    for name in ("farm_harness.main", *modules):
+    import_frozen(("farm_harness.main", *modules))
+
+
+def import_frozen(modules: Sequence[str]) -> None:
+    gc.disable()
+    for name in modules:
         _import(name)
     gc.freeze()
     gc.enable()

@@ -3,9 +3,9 @@
 import logging
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event, Lock, Thread
 
@@ -22,6 +22,7 @@ MOST_IDLE = 4
 IDLE_SECONDS = 30
 
 _IMPORT_SECONDS = 120
+_SUBJECT = "openvino"
 # No variable can hold a NUL, so these stand for nothing else.
 _SCRATCH, _BIN = "\0scratch", "\0bin"
 
@@ -42,12 +43,22 @@ class ServerSpec:
 
 
 class ForkServer:
-    """Lives in a thread of its own from its start until it is retired or has long been idle."""
+    """Lives in a thread of its own from its start until it is retired or has long been idle.
+
+    One that has `guests` serves those environments too. It stops its imports before OpenVINO, and a child
+    then sees its own environment in the place of the server's.
+    """
 
     def __init__(
-        self, pool: "ForkServers", spec: ServerSpec, first: Workspace, environment: Environment
+        self,
+        pool: "ForkServers",
+        spec: ServerSpec,
+        first: Workspace,
+        environment: Environment,
+        guests: Sequence[Installed],
     ) -> None:
-        self._pool, self._spec = pool, spec
+        self._pool, self.spec, self.environment, self.guests = pool, spec, environment, guests
+        self._modules = spec.modules[: spec.modules.index(_SUBJECT)] if guests else spec.modules
         self._channel, self._far_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._scratch = Path()
         self._import_output = b""
@@ -56,7 +67,7 @@ class ForkServer:
         self.settled, self.retired = Event(), Event()
         self.users = 0
         self.last_used = time.monotonic()
-        self.thread = Thread(target=self._live, args=(first, environment), name="forkserver", daemon=True)
+        self.thread = Thread(target=self._live, args=(first,), name="forkserver", daemon=True)
         self.thread.start()
 
     def run(
@@ -77,6 +88,7 @@ class ForkServer:
                     "request": str(workspace.request),
                     "cwd": str(workspace.cwd),
                     "env": workspace.variables,
+                    "modules": workspace.preloaded[len(self._modules) :],
                 }
                 process.send({**start, "mounts": mounts, "network": network})
                 outcome = supervise(process, limits, log, stop)
@@ -87,7 +99,12 @@ class ForkServer:
             self.works = False
             return None
         harvest(workspace.scratch)
-        return outcome
+        return (
+            replace(outcome, imported_from=self.installed) if workspace.installed in self.guests else outcome
+        )
+
+    def serves(self, installed: Installed) -> bool:
+        return installed == self.installed or installed in self.guests
 
     def _mounts(self, workspace: Workspace, moved: Path) -> list[list[str]]:
         temporary = temporary_folders(moved)
@@ -101,14 +118,16 @@ class ForkServer:
             Bind(moved, self._scratch),
             *(Bind(source, at) for at, source in workspace.lent.items()),
         ]
+        if self.installed and workspace.installed in self.guests:
+            binds.append(Bind(workspace.installed.root, self.installed.root))
         return [[str(bind.source), str(bind.at)] for bind in sorted(binds, key=lambda one: len(one.at.parts))]
 
-    def _live(self, first: Workspace, environment: Environment) -> None:
+    def _live(self, first: Workspace) -> None:
         try:
             with (
                 self._channel,
                 self._far_channel,
-                first.use(environment, self.retired) as installed,
+                first.use(self.environment, self.retired) as installed,
                 self._pool.root.scratch() as self._scratch,
                 SupervisedProcess(self._scratch) as process,
             ):
@@ -130,8 +149,8 @@ class ForkServer:
             self.settled.set()
 
     def _start(self, process: SupervisedProcess, installed: Installed) -> bool:
-        spec, scratch, channel = self._spec, self._scratch, self._far_channel.fileno()
-        shown = read_only((*installed.reads, *spec.reads))
+        spec, scratch, channel = self.spec, self._scratch, self._far_channel.fileno()
+        shown = read_only((*installed.reads, *(guest.root for guest in self.guests), *spec.reads))
         view = View((*shown, *scratch_binds(scratch)), spec.nodes, spec.network)
         process.spawn(self._pool.sandbox(view) if self._pool.sandbox else [], installed.python, [channel])
         self._far_channel.close()
@@ -140,7 +159,7 @@ class ForkServer:
             name: value.replace(_SCRATCH, str(scratch)).replace(_BIN, str(installed.python.parent))
             for name, value in spec.variables
         }
-        process.send({"args": [*start, *spec.modules], "env": variables, "cwd": str(scratch / "work")})
+        process.send({"args": [*start, *self._modules], "env": variables, "cwd": str(scratch / "work")})
         with Log(scratch.with_name("log")) as log:
             limits = Limits(_IMPORT_SECONDS, spec.memory)
             ready = await_ready(process, self._channel, limits, log, self.retired)
@@ -152,7 +171,7 @@ class ForkServers:
     def __init__(self, root: ScratchRoot, sandbox: Callable[[View], list[str]] | None) -> None:
         self.root, self.sandbox = root, sandbox
         self._guard = Lock()
-        self._servers: dict[tuple[ServerSpec, str], ForkServer] = {}
+        self._servers: list[ForkServer] = []
         self._closed = False
 
     @contextmanager
@@ -165,7 +184,7 @@ class ForkServers:
         try:
             while not server.settled.wait(0.05):
                 check(stop)
-            if server.installed != workspace.installed:  # Its environment was rebuilt since.
+            if not server.serves(workspace.installed):  # The environment was rebuilt since.
                 server.retired.set()
             yield server if server.works and not server.retired.is_set() else None
         finally:
@@ -175,15 +194,15 @@ class ForkServers:
 
     def retire_idle(self, keep: int = 0) -> None:
         with self._guard:
-            self._servers = {key: one for key, one in self._servers.items() if one.thread.is_alive()}
-            idle = [one for one in self._servers.values() if not one.users and not one.retired.is_set()]
+            self._servers = [one for one in self._servers if one.thread.is_alive()]
+            idle = [one for one in self._servers if not one.users and not one.retired.is_set()]
             for server in sorted(idle, key=lambda one: one.last_used, reverse=True)[keep:]:
                 server.retired.set()
 
     def close(self) -> None:
         with self._guard:
             self._closed = True
-            servers = list(self._servers.values())
+            servers = list(self._servers)
         for server in servers:
             server.retired.set()
         for server in servers:
@@ -192,16 +211,30 @@ class ForkServers:
     def _choose(self, workspace: Workspace, memory: int) -> ForkServer | None:
         spec, environment = _spec_for(workspace, memory), workspace.work.setup.environment
         with self._guard:
-            server = self._find(spec, environment)
-            if self._closed or (server is None and not workspace.work.siblings):
+            if self._closed:
                 return None
-            if server is None:
+            server = self._find(spec, environment)
+            if server is None and workspace.work.siblings:
                 server = self._start(spec, workspace, environment)
+            elif server is None:
+                server = self._shared(spec, workspace, environment)
             elif not server.settled.is_set():
                 self._start_next(spec, workspace)
+            if server is None:
+                return None
             server.users += 1
         self.retire_idle(keep=MOST_IDLE)
         return server
+
+    def _shared(self, spec: ServerSpec, workspace: Workspace, environment: Environment) -> ForkServer | None:
+        """For an environment with one attempt, as in a run of one row. Only mounts can swap environments."""
+        if not self.sandbox or _SUBJECT not in spec.modules:
+            return None
+        for server in self._serving(spec):
+            if workspace.installed in server.guests or server.environment == environment:
+                return server
+        guests = workspace.alike()
+        return self._start(spec, workspace, environment, guests) if guests else None
 
     def _start_next(self, spec: ServerSpec, workspace: Workspace) -> None:
         """This attempt's core would idle until its server is ready, so it does the next column's imports."""
@@ -212,11 +245,23 @@ class ForkServers:
                 return
 
     def _find(self, spec: ServerSpec, environment: Environment) -> ForkServer | None:
-        server = self._servers.get((spec, environment.digest()))
-        return None if server is None or server.retired.is_set() else server
+        """One that has imported this environment's OpenVINO."""
+        return next(
+            (one for one in self._serving(spec) if one.environment == environment and not one.guests), None
+        )
 
-    def _start(self, spec: ServerSpec, workspace: Workspace, environment: Environment) -> ForkServer:
-        server = self._servers[spec, environment.digest()] = ForkServer(self, spec, workspace, environment)
+    def _serving(self, spec: ServerSpec) -> Iterator[ForkServer]:
+        return (one for one in self._servers if one.spec == spec and not one.retired.is_set())
+
+    def _start(
+        self,
+        spec: ServerSpec,
+        workspace: Workspace,
+        environment: Environment,
+        guests: Sequence[Installed] = (),
+    ) -> ForkServer:
+        server = ForkServer(self, spec, workspace, environment, guests)
+        self._servers.append(server)
         return server
 
 

@@ -36,6 +36,8 @@ class Workspace:
     """The modules to import ahead of the repro."""
     use: Callable[[Environment, Event], AbstractContextManager[Installed]]
     """Builds and holds an environment, for a launcher that prepares later attempts."""
+    alike: Callable[[], list[Installed]]
+    """Finds the environments that its run waits for, and that differ from its own only in OpenVINO."""
     loader: tuple[str, ...] = ()
     """What starts the environment's Python, if that is made for another platform."""
     supervisor: Path | None = None
@@ -76,6 +78,8 @@ class ProcessOutcome:
     """Meanwhile the kernel killed some process of the host for lack of memory."""
     refused: str | None = None
     """What only this kind of sandbox refused the repro. A failure may be due to it."""
+    imported_from: Installed | None = None
+    """The environment in which its first imports were made, if that is not its own."""
 
 
 def signal_name(number: int) -> str:
