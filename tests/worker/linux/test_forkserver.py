@@ -7,7 +7,7 @@ import pytest
 from farm.records.builds import Environment
 from farm.records.observation import Ending, Stage
 from farm.records.setup import ModelRepro
-from farm_worker.linux import forkserver
+from farm_worker.linux import server_pool
 from tests.support.indexes import release
 from tests.support.services import wait_until
 from tests.support.workers import FORKED, Bench, marked, sleeper, stand_in_openvino
@@ -123,7 +123,7 @@ def test_an_attempt_whose_server_dies_starts_again_from_clean_files(bench):
 
 
 def test_only_a_few_idle_servers_are_kept(bench, monkeypatch):
-    monkeypatch.setattr(forkserver, "MOST_IDLE", 1)
+    monkeypatch.setattr(server_pool, "MOST_IDLE", 1)
     numbers = [bench.output(WHO, siblings=5, run=run) for run in (1, 2, 3, 2, 1)]
     assert numbers[1] == numbers[3]
     assert numbers[0] != numbers[4]

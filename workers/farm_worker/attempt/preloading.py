@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from farm.records.hosts import Platform
 from farm.records.protocol import Work
-from farm.records.setup import Cache, Check, ModelRepro, ScriptRepro, Setup, TorchRepro, Via
+from farm.records.setup import Cache, Check, ControlRepro, ModelRepro, ScriptRepro, Setup, TorchRepro, Via
 
 SCRIPT_OPENING = 2**14
 """So much of a script is read."""
@@ -49,6 +49,8 @@ def modules_to_preload(work: Work, script: str) -> tuple[str, ...]:
         return ()
     if isinstance(repro, ModelRepro):
         return ("farm_harness.model", "openvino")
+    if isinstance(repro, ControlRepro) and not repro.xpu:
+        return ("farm_harness.control", "openvino")
     if isinstance(repro, TorchRepro):
         return ("farm_harness.torch_module", "openvino", "torch", *_TORCH[repro.via])
     if isinstance(repro, ScriptRepro) and not _hides_a_module(setup):

@@ -92,7 +92,7 @@ def prepare_workspace(
             lent=lent,
             preloaded=modules_to_preload(work, _script_opening(setup, scratch)) if shortcuts else (),
             use=lambda environment, until: context.environments.use(environment, fetch, until),
-            alike=lambda: context.environments.alike(installed, work.others),
+            alike=lambda one: context.environments.alike(one, work.others),
         )
 
 

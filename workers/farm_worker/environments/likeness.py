@@ -12,7 +12,7 @@ def alike(one: Manifest, others: Iterable[Manifest]) -> list[Installed]:
         return [
             other.installed
             for other in others
-            if _base(other) == base and _start_hooks(other.installed) == hooks
+            if other != one and _base(other) == base and _start_hooks(other.installed) == hooks
         ]
     return []
 

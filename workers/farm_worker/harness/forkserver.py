@@ -11,7 +11,7 @@ import importlib
 import os
 import socket
 import sys
-from typing import Sequence
+from typing import Any, Sequence
 
 from .namespaces import make_private
 from .preloading import import_frozen, preload
@@ -25,6 +25,16 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
     preload(modules)
     if "openvino" in sys.modules and "openvino" not in modules:
         sys.exit("an import loaded OpenVINO, of which each child may need another")
+    while True:
+        control, output, *inherited = _fork_on_demand(descriptor)
+        order = _take_order(control, output)
+        if "request" in order:
+            return str(order["request"])
+        (descriptor,) = inherited  # This child is a server too, for one environment.
+
+
+def _fork_on_demand(descriptor: int) -> Sequence[int]:
+    """Returns only in a child, with the descriptors that were sent for it."""
     _refuse_threads()
     server = socket.socket(fileno=descriptor)
     server.send(b"ready")
@@ -34,7 +44,7 @@ def serve(descriptor: int, modules: Sequence[str]) -> str:
             os._exit(0)
         if os.fork() == 0:
             server.close()
-            return _become_attempt(*descriptors[:2])
+            return descriptors
         for one in descriptors:
             os.close(one)
         # Ignoring SIGCHLD would reap them too, but lose their CPU time from the worker's account.
@@ -61,7 +71,7 @@ def _receive(server: socket.socket) -> Sequence[int]:
     return descriptors
 
 
-def _become_attempt(control: int, output: int) -> str:
+def _take_order(control: int, output: int) -> dict[str, Any]:
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)
@@ -81,4 +91,4 @@ def _become_attempt(control: int, output: int) -> str:
     if order["modules"]:
         importlib.invalidate_caches()  # Another environment may now stand in the place of the server's.
         import_frozen(order["modules"])
-    return str(order["request"])
+    return order

@@ -12,11 +12,11 @@ from threading import Event
 
 from farm.records.settings import Settings
 from farm.records.setup import Check
-from farm_worker.linux.forkserver import ForkServers
 from farm_worker.linux.limits import inherited_limit
 from farm_worker.linux.sandbox import landlock
 from farm_worker.linux.sandbox.choice import SandboxKind
 from farm_worker.linux.sandbox.view import Bind, View, read_only, scratch_binds
+from farm_worker.linux.server_pool import ServerPool
 from farm_worker.linux.supervision import SupervisedProcess, supervise
 from farm_worker.process.launcher import Limits, ProcessOutcome, Workspace
 from farm_worker.process.log import Log
@@ -32,7 +32,7 @@ class LinuxLauncher:
         # Under Landlock, a child can have no namespaces to keep it from its siblings' files.
         self._forks = kind is not SandboxKind.LANDLOCK
         self._sandbox = partial(kind.command, settings) if kind else None
-        self._servers = ForkServers(root, self._sandbox)
+        self._servers = ServerPool(root, self._sandbox)
 
     def run(
         self, workspace: Workspace, inherited: tuple[int, ...], limits: Limits, log: Log, stop: Event

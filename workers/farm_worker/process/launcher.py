@@ -36,8 +36,8 @@ class Workspace:
     """The modules to import ahead of the repro."""
     use: Callable[[Environment, Event], AbstractContextManager[Installed]]
     """Builds and holds an environment, for a launcher that prepares later attempts."""
-    alike: Callable[[], list[Installed]]
-    """Finds the environments that its run waits for, and that differ from its own only in OpenVINO."""
+    alike: Callable[[Installed], list[Installed]]
+    """Finds the environments that its run waits for, and that differ from this one only in OpenVINO."""
     loader: tuple[str, ...] = ()
     """What starts the environment's Python, if that is made for another platform."""
     supervisor: Path | None = None
