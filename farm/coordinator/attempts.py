@@ -62,10 +62,11 @@ class Attempts:
         to: AttemptState = AttemptState.DONE,
     ) -> bool:
         """False, and nothing changes, unless the attempt is with that worker and in an expected state."""
-        stored = self._store.query(attempts.load_attempts, [attempt]).get(attempt)
-        if stored is None or stored.state not in expected or stored.worker != worker:
-            return False
-        setup = self._store.query(cells.load_setup, stored.setup_key)
+        with self._store.read() as connection:
+            stored = attempts.load_attempts(connection, [attempt]).get(attempt)
+            if stored is None or stored.state not in expected or stored.worker != worker:
+                return False
+            setup = cells.load_setup(connection, stored.setup_key)
         return bool(self.conclude([(stored, setup, observation)], expected=expected, to=to))
 
     def conclude(

@@ -160,8 +160,13 @@ def _fits(filename: str, python: str, machine: str) -> bool:
         tags = parse_wheel_filename(filename)[3]
     except ValueError:
         return False
-    platforms = [tag.platform for tag in tags if tag.platform.endswith(machine)]
-    return not tags.isdisjoint(python_tags(python, platforms or [machine]))
+    platforms = frozenset(tag.platform for tag in tags if tag.platform.endswith(machine))
+    return not tags.isdisjoint(_accepted(python, platforms or frozenset([machine])))
+
+
+@cache
+def _accepted(python: str, platforms: frozenset[str]) -> frozenset["Tag"]:
+    return frozenset(python_tags(python, list(platforms)))
 
 
 class ArchivedBuild(Record):

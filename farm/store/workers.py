@@ -25,6 +25,8 @@ from farm.store.tables import (
     workers,
 )
 
+_HOLDS = select(holds.c.closure)
+
 
 def save_worker(connection: Connection, host: Host, session: str) -> None:
     connection.execute(delete(workers).where(workers.c.name == host.name))
@@ -49,7 +51,7 @@ def admitted_workers(connection: Connection) -> frozenset[str]:
 
 
 def load_holds(connection: Connection) -> list[Hold]:
-    return [Hold.model_validate_json(one) for one in connection.scalars(select(holds.c.closure))]
+    return [Hold.model_validate_json(one) for one in connection.scalars(_HOLDS)]
 
 
 def add_hold(connection: Connection, hold: Hold) -> None:

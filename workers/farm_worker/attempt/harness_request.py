@@ -37,7 +37,6 @@ class HarnessResults(Record):
 
 
 def write_request(setup: Setup, scratch: Path, access: Access) -> Path:
-    _prepare_harness()
     work = scratch / "work"
     shared = setup.model_dump(mode="json", include=set(Request._fields))
     shared["config"] |= access.config
@@ -67,8 +66,9 @@ def write_request(setup: Setup, scratch: Path, access: Access) -> Path:
 def read_results(setup: Setup, scratch: Path) -> HarnessResults:
     """Call it once every process of the attempt has ended."""
     folder = _journals(scratch)
-    observation = observation_from(setup, read_journals(folder) if _is_real(folder, scratch) else [])
-    if setup.traits.has_tests and _is_real(folder, scratch):
+    is_real = _is_real(folder, scratch)
+    observation = observation_from(setup, read_journals(folder) if is_real else [])
+    if setup.traits.has_tests and is_real:
         observation = with_parts(setup, folder, observation)
     artifacts: dict[str, Path] = {}
     if isinstance(setup.repro, ReferenceRepro) or setup.keep_outputs:
@@ -96,7 +96,7 @@ def _journals(scratch: Path) -> Path:
 
 
 @functools.cache
-def _prepare_harness() -> None:
+def prepare_harness() -> None:
     """The sandbox mounts the harness read-only, so each attempt would compile it again."""
     compileall.compile_dir(HARNESS, quiet=2)
     try:
@@ -107,7 +107,8 @@ def _prepare_harness() -> None:
 
 def _is_real(path: Path, scratch: Path) -> bool:
     """False if a link lies on the way, which could lead the worker out of the scratch folder."""
-    return Path(os.path.realpath(path)) == scratch.resolve() / path.relative_to(scratch)
+    inside = path.relative_to(scratch).parts
+    return not any(os.path.islink(scratch.joinpath(*inside[: depth + 1])) for depth in range(len(inside)))
 
 
 def _written(work: Path, given: dict[str, File]) -> dict[str, Path]:

@@ -23,6 +23,7 @@ from farm_worker.harness.memory import FEWEST_SAMPLES
 from farm_worker.harness.witness import LIBRARY
 
 _MOST_JOURNALS = 2000
+_DEFAULTS = {name: field.default for name, field in ProcessJournal.model_fields.items()}
 _MOST_BYTES = 8 << 20
 
 
@@ -115,7 +116,7 @@ def _witness(processes: Sequence[ProcessJournal]) -> Witness:
 
 def _merged(processes: Sequence[ProcessJournal], name: str) -> Any:
     """One fact of the whole attempt. Flags, counts and lists add up. Otherwise the last process wins."""
-    default = ProcessJournal.model_fields[name].default
+    default = _DEFAULTS[name]
     values = [value for process in processes if (value := getattr(process, name)) != default]
     match values:
         case [bool(), *_]:

@@ -16,7 +16,7 @@ from farm.records.settings import Settings
 from farm.records.setup import ScriptRepro, Setup
 from farm_worker.attempt.emulation import emulation
 from farm_worker.attempt.file_cache import FileCache
-from farm_worker.attempt.harness_request import write_request
+from farm_worker.attempt.harness_request import prepare_harness, write_request
 from farm_worker.attempt.preloading import SCRIPT_OPENING, modules_to_preload
 from farm_worker.attempt.variables import certificates, variables_for, with_oneapi
 from farm_worker.devices.access import Access
@@ -44,6 +44,7 @@ class WorkerContext:
 
     @classmethod
     def open(cls, settings: Settings, host: Host, environments: Environments) -> Self:
+        prepare_harness()
         sandbox = choose_sandbox(settings) if host.sandboxed else None
         root = ScratchRoot(settings.cache / "scratch")
         files = FileCache(settings.cache / "files", incoming=root.path)

@@ -12,7 +12,14 @@ from typing import Protocol, Self
 
 from farm.packages.cache_layout import Installed
 from farm.records.builds import Environment
-from farm_worker.linux.sandbox.view import Bind, View, read_only, scratch_binds, temporary_folders
+from farm_worker.linux.sandbox.view import (
+    Bind,
+    View,
+    is_temporary,
+    read_only,
+    scratch_binds,
+    temporary_folders,
+)
 from farm_worker.linux.supervision import SupervisedProcess, await_ready, supervise
 from farm_worker.process.launcher import HARNESS, Limits, ProcessOutcome, Workspace
 from farm_worker.process.log import Log
@@ -21,6 +28,8 @@ from farm_worker.process.scratch import ScratchRoot, harvest
 IDLE_SECONDS = 30
 SUBJECT = "openvino"
 
+_LOADED_BY_SUBJECT = ("argparse", "email.parser", "importlib.metadata", "ipaddress", "logging", "tempfile")
+"""A quarter of its import. Not `ssl`, which it loads too: the order of native libraries can matter."""
 _IMPORT_SECONDS = 120
 # No variable can hold a NUL, so these stand for nothing else.
 _SCRATCH, _BIN = "\0scratch", "\0bin"
@@ -67,7 +76,6 @@ class ServerSpec:
 class Pool(Protocol):
     root: ScratchRoot
     sandbox: Callable[[View], list[str]] | None
-    closed: Event
 
     def parent_for(
         self, server: "ForkServer", first: Workspace, installed: Installed
@@ -150,12 +158,11 @@ class ForkServer:
 
     def _binds(self, scratch: Path, installed: Installed, lent: Mapping[Path, Path]) -> list[Bind]:
         moved, first = self._scratch / scratch.parent.name, self._parent or self
-        temporary = temporary_folders(moved)
-        shown = read_only((*installed.reads, *self.spec.reads))
+        hidden = list(filter(is_temporary, (*installed.reads, *self.spec.reads)))
         stands_in = first.installed if first.installed != installed else None
         return [
-            *temporary,
-            *(bind for bind in shown if any(bind.at.is_relative_to(folder.at) for folder in temporary)),
+            *temporary_folders(moved),
+            *(read_only(hidden) if hidden else ()),
             *([Bind(installed.root, stands_in.root)] if stands_in else []),
             Bind(moved / "root", self._pool.root.path),
             # Modules may have noted a server's HOME and TMPDIR while they were imported.
@@ -199,7 +206,8 @@ class ForkServer:
             view = View((*shown, *scratch_binds(scratch)), spec.nodes, spec.network)
             process.spawn(self._pool.sandbox(view) if self._pool.sandbox else [], installed.python, [channel])
             start = HARNESS / "boot" / "farm_forkserver.py"
-            order["args"] = [str(installed.python), str(start), str(channel), *self._modules]
+            args = [str(installed.python), str(start), str(channel), *self._modules]
+            order["args"] = [*args, *_LOADED_BY_SUBJECT] if self.guests else args
         self._far_channel.close()
         process.send(order)
 
@@ -216,5 +224,5 @@ class ForkServer:
         while not self.retired.wait(IDLE_SECONDS / 4):
             if not self.users and time.monotonic() - self.last_used >= IDLE_SECONDS:
                 self.retired.set()
-        while self.users and not self._pool.closed.wait(0.05):
-            pass
+        while self.users:  # Their processes would end with this one.
+            time.sleep(0.005)

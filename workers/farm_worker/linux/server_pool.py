@@ -21,7 +21,8 @@ Lease = AbstractContextManager[ForkServer | None]
 
 class ServerPool:
     def __init__(self, root: ScratchRoot, sandbox: Callable[[View], list[str]] | None) -> None:
-        self.root, self.sandbox, self.closed = root, sandbox, Event()
+        self.root, self.sandbox = root, sandbox
+        self._closed = False
         self._guard = Lock()
         self._servers: list[ForkServer] = []
 
@@ -54,7 +55,7 @@ class ServerPool:
 
     def close(self) -> None:
         with self._guard:
-            self.closed.set()
+            self._closed = True
             servers = list(self._servers)
         for server in servers:
             server.retired.set()
@@ -66,7 +67,7 @@ class ServerPool:
         self, choose: Callable[[], ForkServer | None], installed: Installed, stop: Event
     ) -> Iterator[ForkServer | None]:
         with self._guard:
-            if server := None if self.closed.is_set() else choose():
+            if server := None if self._closed else choose():
                 server.users += 1
         if server is None:
             yield None

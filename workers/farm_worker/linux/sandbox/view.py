@@ -23,6 +23,7 @@ _PRIVATE = (
     *("/sys/firmware", "/sys/fs/bpf", "/sys/fs/pstore"),
     *("/sys/kernel/config", "/sys/kernel/debug", "/sys/kernel/security", "/sys/kernel/tracing"),
 )
+_TEMPORARY = {Path("/tmp"): "tmp", Path("/var/tmp"): "tmp", Path("/dev/shm"): "shm"}
 _OF_A_PREFIX = ("bin", "include", "lib", "lib64")
 
 
@@ -91,8 +92,12 @@ def masks(settings: Settings, binds: Iterable[Bind]) -> list[Path]:
 
 def temporary_folders(scratch: Path) -> tuple[Bind, ...]:
     """The usual places for temporary files, private to one attempt and on disk."""
-    places = {"/tmp": "tmp", "/var/tmp": "tmp", "/dev/shm": "shm"}
-    return tuple(Bind(scratch / name, Path(at), writable=True) for at, name in places.items())
+    return tuple(Bind(scratch / name, at, writable=True) for at, name in _TEMPORARY.items())
+
+
+def is_temporary(path: Path) -> bool:
+    """Whether one of those folders would hide it."""
+    return any(path.parts[: len(at.parts)] == at.parts for at in _TEMPORARY)
 
 
 def scratch_binds(scratch: Path) -> tuple[Bind, ...]:
