@@ -68,7 +68,7 @@ class Bench:
         usual = {"repro": ScriptRepro(script="repro.py"), "environment": self.environment, "target": target}
         return Setup(files=stored, **usual | fields)
 
-    def queue(self, script="", *, run=1, ordinal=0, siblings=0, upcoming=(), **fields) -> int:
+    def queue(self, script="", *, run=1, ordinal=0, siblings=0, upcoming=(), others=(), **fields) -> int:
         number = next(self._numbers)
         self.waiting[number] = Work(
             attempt=number,
@@ -76,6 +76,7 @@ class Bench:
             ordinal=ordinal,
             siblings=siblings,
             upcoming=upcoming,
+            others=tuple(one.digest() for one in others),
             device=self.host.devices[0].id,
             setup=self.setup(script, **fields),
         )
