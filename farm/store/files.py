@@ -7,7 +7,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ _OPEN_AT_ONCE, _FLUSHED_AT_ONCE = 128, 32
 _CHANGED = "a file changed while it was being sent. Submit the job again."
 _ABANDONED_SECONDS = 3600
 """A transfer that has written nothing for this long has lost its process."""
+_flushers = ThreadPoolExecutor(_FLUSHED_AT_ONCE)
 
 
 class Incoming:
@@ -59,7 +60,7 @@ class Files:
         private_folder(root)
 
     def path(self, sha256: str) -> Path:
-        return self.root / sha256[:2] / sha256
+        return self.root / f"{sha256[:2]}/{sha256}"
 
     def has(self, sha256: str, *, reread: bool = False) -> bool:
         return self._checker.intact(self.path(sha256), sha256, reread=reread)
@@ -188,8 +189,10 @@ def _flush(descriptors: Sequence[int]) -> None:
         for descriptor in descriptors:
             os.fsync(descriptor)
         return
-    with ThreadPoolExecutor(_FLUSHED_AT_ONCE) as threads:
-        list(threads.map(os.fsync, descriptors))
+    flushes = [_flushers.submit(os.fsync, descriptor) for descriptor in descriptors]
+    wait(flushes)  # For all, as the caller closes them after an error.
+    for flush in flushes:
+        flush.result()
 
 
 def _remove_on_error(name: str, kind: type[BaseException] | None, *_: object) -> None:

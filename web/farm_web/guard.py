@@ -1,6 +1,7 @@
 """What every request passes through, whichever route or page it is for."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -52,46 +53,45 @@ class Guard:
     address: ServerAddress
     credentials: Credentials
     owner: Owner | None
+    for_browsers: bool = True
+    """Without it, only refusals get the headers that protect a browser."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         request = Request(scope)
         request.state.caller = None
-        handle = self.app
+        # Starlette's own mapping searches a list for each name. Of two with one name, the first counts.
+        headers = dict(reversed(request.headers.items()))
         try:
-            self._check_origin(request)
-            request.state.caller = await self._admit(request)
-            receive = _limited(request, receive)
+            self._check_origin(request, headers)
+            request.state.caller = await self._admit(request, headers)
+            receive = _limited(request, headers, receive)
         except FarmError as error:
-            handle = await _refusal(request, error)
-        return await handle(scope, receive, _with_headers(send))
+            return await (await _refusal(request, error))(scope, receive, _with_headers(send))
+        return await self.app(scope, receive, _with_headers(send) if self.for_browsers else send)
 
-    def _check_origin(self, request: Request) -> None:
-        if not self.address.answers_to(request.headers.get("host", "")):
+    def _check_origin(self, request: Request, headers: Mapping[str, str]) -> None:
+        if not self.address.answers_to(headers.get("host", "")):
             raise ForbiddenError(
                 "this farm does not answer to that host name. Behind a proxy, set FARM_PUBLIC_URL for it."
             )
-        if request.method not in READS and self.address.is_cross_site(request.headers):
+        if request.method not in READS and self.address.is_cross_site(headers):
             raise ForbiddenError("another site's page cannot change anything here.")
 
-    async def _admit(self, request: Request) -> Token | None:
+    async def _admit(self, request: Request, headers: Mapping[str, str]) -> Token | None:
         path = request.scope["path"]
         if path in _OPEN or path.startswith(_OPEN_FOLDER):
             return None
         role = TokenRole.WORKER if path.startswith(f"{WORKER_API}/") else TokenRole.USER
-        if caller := await self._identify(request):
+        if caller := await self._identify(request, headers.get("authorization", "")):
             if caller.role is not role:
                 raise ForbiddenError(
                     f"this takes a {role}'s token, and that of {caller.name} is a {caller.role}'s. "
                     f"`farm token create NAME --role {role}` makes one."
                 )
             return caller
-        if (
-            role is TokenRole.USER
-            and self.address.is_local(request.headers)
-            and await self._is_owner(request)
-        ):
+        if role is TokenRole.USER and self.address.is_local(headers) and await self._is_owner(request):
             return None
         raise UnknownCallerError(
             f"this takes a token. Make one on the coordinator with `farm token create NAME --role {role}`, "
@@ -104,8 +104,8 @@ class Guard:
         client, server = request.scope.get("client"), request.scope.get("server")
         return client is not None and server is not None and await self.owner.is_at(client, server)
 
-    async def _identify(self, request: Request) -> Token | None:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    async def _identify(self, request: Request, authorization: str) -> Token | None:
+        scheme, _, secret = authorization.partition(" ")
         if scheme.lower() == "bearer":
             return await self.credentials.of_token(secret.strip())
         cookie = request.cookies.get(LOGIN_COOKIE)
@@ -124,7 +124,7 @@ async def _refusal(request: Request, error: FarmError) -> Response:
     return await errors.answer(request, error)
 
 
-def _limited(request: Request, receive: Receive) -> Receive:
+def _limited(request: Request, headers: Mapping[str, str], receive: Receive) -> Receive:
     """Only files are PUT or sent with the forms that submit and import, and they go straight to disk."""
     path = request.scope["path"]
     is_file = (request.method == "PUT" and "/files/" in path) or path in _TAKE_FILES
@@ -144,7 +144,7 @@ def _limited(request: Request, receive: Receive) -> Receive:
         check(size)
         return message
 
-    check(int(request.headers.get("content-length", 0)))
+    check(int(headers.get("content-length", 0)))
     return counting
 
 

@@ -26,6 +26,8 @@ from farm.store.tables import now
 logger = logging.getLogger("farm")
 
 _BROKER_CHECK_SECONDS = 1.0
+_REST_PER_WORKER, _LONGEST_REST = 0.001, 1.0
+"""Seconds between two looks at all that is under way, which is much in a large lab."""
 _SEEN_SECONDS = 60
 """How stale a worker's stored `seen` may get."""
 
@@ -80,6 +82,8 @@ class LabFleet:
         self._requeue(attempts)
 
     def tend(self) -> None:
+        if time.monotonic() - self._tended < min(_REST_PER_WORKER * len(self.by_name), _LONGEST_REST):
+            return
         with self.store.read() as connection:
             under_way = self.active.under_way(connection)
             self.holds = workers.load_holds(connection)

@@ -1,5 +1,6 @@
 """The releases of a run share the imports that come before OpenVINO's."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -71,7 +72,9 @@ def test_a_guest_can_write_to_no_environment_and_sees_no_other_attempt(bench, si
     releases = [release(bench, "1.0"), release(bench, "2.0")]
     waits = "import numpy, openvino, time; open('mark-other', 'w'); time.sleep(600)"
     bench.start(waits, environment=releases[0], others=releases, siblings=siblings)
-    wait_until(lambda: list(bench.settings.cache.rglob("mark-other")), "the other attempt")
+    wait_until(
+        lambda: any("mark-other" in names for *_, names in os.walk(bench.settings.cache)), "the other attempt"
+    )
     script = f"""
         import numpy, openvino, os
         print({FORKED}, os.access(openvino.__file__, os.W_OK), flush=True)
