@@ -1,6 +1,6 @@
 """One `farm serve` on PostgreSQL and Redis, with simulated workers and a long queue.
 
-    python -m benchmarks.coordinator [--workers 1000] [--cells 100000] [--runs 1] [--seconds 150] [--rival]
+    python -m benchmarks.coordinator [--workers 1000] [--cells 100000] [--runs 1] [--seconds 130] [--rival]
 
 By default the queue is a single run, the hardest case for memory. Each of its 100 releases lists five
 wheels, as real ones do, and one row in 50 fails on the second release. Every result brings a log of its own.
@@ -145,13 +145,12 @@ async def throughput(lab: Lab, postgres: Postgres, crowd: Crowd, seconds: float)
         ]
 
 
-def finish_half(lab: Lab, run: int) -> None:
+def finish_the_rest(lab: Lab, run: int) -> None:
     """Results take memory, so the peak would otherwise be lower on a slower machine."""
     with lab.database.read() as connection:
-        counts, waiting = queue.count_attempts(connection, run), sorted(queue.open_attempts(connection, run))
-    lacking = max(0, sum(counts.values()) // 2 - counts[AttemptState.DONE])
+        waiting = sorted(queue.open_attempts(connection, run))
     with Coordinator(lab.settings, OneFreeDevice) as side:
-        for batch in batches(waiting[:lacking]):
+        for batch in batches(waiting):
             stored = side.store.query(attempts.load_attempts, batch).values()
             setups = side.store.query(cells.load_setups, [one.setup_key for one in stored])
             results = [(one, *outcome(one.id, setups[one.setup_key])) for one in stored]
@@ -177,7 +176,7 @@ def measure(lab: Lab, postgres: Postgres, given: argparse.Namespace) -> list[Fig
 
     figures = uvloop.run(throughput(lab, postgres, crowd, given.seconds))
     assert count(lab, submitted, AttemptState.DONE) == crowd.results, "results were lost or doubled"
-    finish_half(lab, submitted[0])
+    finish_the_rest(lab, submitted[0])
     # Cancelling plans the run once more, which like its report must count towards the peak.
     lab.remote.ask(runs.cancel, submitted[0])
     assert any(cell.verdict.good for row in lab.report(submitted[0]).rows for cell in row.cells)
@@ -211,7 +210,7 @@ def measure_rival(given: argparse.Namespace) -> list[Figure]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"--workers": 1000, "--cells": 100_000, "--runs": 1, "--seconds": 150}.items():
+    for option, default in {"--workers": 1000, "--cells": 100_000, "--runs": 1, "--seconds": 130}.items():
         parser.add_argument(option, type=int, default=default)
     parser.add_argument("--rival", action="store_true")
     given = parser.parse_args()

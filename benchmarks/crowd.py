@@ -91,7 +91,7 @@ class SimulatedWorker:
         head = f"POST {WORKER_API}{path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n"
         if not self._idle:
             self._idle.append(await asyncio.open_connection(self._url.hostname, self._url.port))
-        reader, writer = connection = self._idle.pop()
+        reader, writer = connection = self._idle.pop(0)  # In turns, or the server would close a spare one.
         writer.write(head.encode() + body)
         headers = await reader.readuntil(b"\r\n\r\n")
         answer = await reader.readexactly(int(headers.partition(b"content-length:")[2].split()[0]))

@@ -71,7 +71,10 @@ class StdoutRow:
 
     def unasked(self) -> dict[int, Finding]:
         """For a repro that checks nothing. A cell fails only if its own words say that it is wrong."""
-        findings = {column: self._row[column].replace(printed=None) for column in self._steady}
+        findings, last = {}, None
+        for column in self._steady:
+            own = self._row[column].replace(printed=None)
+            findings[column] = last = last if own == last else own  # A large run has no room for a copy each.
         if len(set(self._steady.values())) < 2:
             return findings
         if wrong := self._wrong_by_their_own_words():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
 
 from farm.records.hosts import Host
 from farm.records.observation import Observation
@@ -15,6 +15,8 @@ from farm.records.verdicts import Finding, Verdict
 from farm.store.cells import parse_finding
 from farm.store.database import batches, insert_missing, storable, update_rows
 from farm.store.tables import attempts, cells, hosts, links, now
+
+_CELLS_AT_ONCE = 10_000
 
 # These run for every result, and building a statement costs more than running it.
 _a = attempts.c
@@ -90,11 +92,18 @@ def load_tries(connection: Connection, run: int, only: Sequence[int] | None = No
         .order_by(a.finished.asc().nulls_last(), a.id)
     )
     tries = defaultdict(list)
-    found = connection.execute(query if only is None else query.where(cells.c.id.in_(storable(only))))
+    parts = _in_parts(connection, run) if only is None else [cells.c.id.in_(storable(only))]
+    found = (row for part in parts for row in connection.execute(query.where(part)))
     for cell, attempt, ordinal, state, finding, worker, owner in found:
         means = finding and parse_finding(finding)
         tries[cell].append(Try(attempt, ordinal, AttemptState(state), means, worker, reused=owner != run))
     return tries
+
+
+def _in_parts(connection: Connection, run: int) -> list[ColumnElement[bool]]:
+    """PostgreSQL's driver holds a whole answer, and findings may quote what a repro printed."""
+    ids = connection.scalars(select(cells.c.id).where(cells.c.run_id == run).order_by(cells.c.id)).all()
+    return [cells.c.id.between(some[0], some[-1]) for some in batches(ids, _CELLS_AT_ONCE)]
 
 
 def reusable_attempts(connection: Connection, setup_keys: Sequence[str], run: int) -> dict[str, list[int]]:
