@@ -1,6 +1,6 @@
 """One `farm serve` on PostgreSQL and Redis, with simulated workers and a long queue.
 
-    python -m benchmarks.coordinator [--workers 1000] [--cells 100000] [--runs 1] [--seconds 130] [--rival]
+    python -m benchmarks.coordinator [--workers 1000] [--cells 100000] [--runs 1] [--seconds 150] [--rival]
 
 By default the queue is a single run, the hardest case for memory. Each of its 100 releases lists five
 wheels, as real ones do, and one row in 50 fails on the second release. Every result brings a log of its own.
@@ -210,7 +210,7 @@ def measure_rival(given: argparse.Namespace) -> list[Figure]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"--workers": 1000, "--cells": 100_000, "--runs": 1, "--seconds": 130}.items():
+    for option, default in {"--workers": 1000, "--cells": 100_000, "--runs": 1, "--seconds": 150}.items():
         parser.add_argument(option, type=int, default=default)
     parser.add_argument("--rival", action="store_true")
     given = parser.parse_args()

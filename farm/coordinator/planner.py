@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -10,15 +9,15 @@ from sqlalchemy import Connection
 
 from farm.coordinator.active_runs import ActiveRuns
 from farm.coordinator.background import Background
+from farm.coordinator.evidence import read_evidence
 from farm.coordinator.reuse import find_reusable
-from farm.judge.changes import CONFIRMATIONS
 from farm.plan.cell_queries import Decision
 from farm.plan.goals import plan
-from farm.plan.requests import CellRequest, Evidence
-from farm.plan.retries import Tally, tally
+from farm.plan.requests import CellRequest
+from farm.plan.retries import NO_TRIES, Tally
 from farm.records.runs import BisectGoal, Role, Run, RunState, suite_key
 from farm.records.setup import Setup
-from farm.records.verdicts import Finding, Verdict
+from farm.records.verdicts import Verdict
 from farm.store import attempts, cells, queue, runs
 from farm.store.cells import StoredCell, StoredChange
 from farm.store.database import batches
@@ -34,7 +33,6 @@ _FEW_CELLS = 200
 """A run with no more than its share of these can be planned after every result."""
 _PAUSE = 0.02
 """Or each result would cost a query, only to learn that its run can wait."""
-_NO_TRIES = tally([])
 
 
 class Planner:
@@ -92,10 +90,7 @@ class Planner:
         """The new state, and whether to plan again at once. An ended run is judged, but starts nothing."""
         # Leaving `room_for` gives back the database driver's copy of the run.
         with room_for(run.matrix), self._store.read() as connection:
-            stored = {cell.key: cell for cell in cells.load_cells(connection, run.id)}
-            tries = attempts.load_tries(connection, run.id)
-            tallies = {key: tally(tries.pop(cell.id)) for key, cell in stored.items() if cell.id in tries}
-            known = _evidence(connection, stored, tallies)
+            stored, tallies, known = read_evidence(connection, run.id)
             header = runs.load_header(connection, run.id)
         decision = plan(
             run.goal, run.matrix, known, ((header.finished or now()) - header.created).total_seconds()
@@ -116,7 +111,7 @@ class Planner:
                 Needed(cell.id, cell.setup_key, ordinal, counted.faulted_on.get(ordinal))
                 for key, cell in wanted.items()
                 if cell.setup_key and not decision.requests[key].suite
-                for counted in [tallies.get(key, _NO_TRIES)]
+                for counted in [tallies.get(key, NO_TRIES)]
                 for ordinal in counted.missing(cell.wanted)
             ]
             reused = find_reusable(connection, self._store.files, run, needed)
@@ -180,46 +175,6 @@ def _awaits_a_build(run: Run, decision: Decision) -> bool:
     )
 
 
-def _evidence(
-    connection: Connection, stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]
-) -> dict[str, Evidence]:
-    beside_changes = _beside_changes(stored, tallies)
-    telling = {
-        key: min(counted.counted.values(), key=lambda pair: _telling_first(pair[1]))[0].attempt
-        for key, counted in tallies.items()
-        if counted.counted and (stored[key].role is not Role.MATRIX or key in beside_changes)
-    }
-    observed = attempts.load_attempts(connection, list(telling.values()))
-    return {
-        key: Evidence(
-            cell=cell.id,
-            point=cell.point,
-            has_setup=cell.setup_key is not None,
-            wanted=cell.wanted,
-            findings=tuple(finding for _, finding in tallies.get(key, _NO_TRIES).counted.values()),
-            observation=observed[telling[key]].observation if key in telling else None,
-            hosts=tallies[key].hosts if key in telling else (),
-        )
-        for key, cell in stored.items()
-    }
-
-
-def _telling_first(finding: Finding) -> tuple[bool, bool]:
-    return not finding.verdict.bad, not finding.verdict.tested
-
-
-def _beside_changes(stored: Mapping[str, StoredCell], tallies: Mapping[str, Tally]) -> set[str]:
-    """The repeated cells of rows that have several results. Loading every observation would be slow."""
-    results: dict[int, set[tuple[Verdict, str | None]]] = defaultdict(set)
-    repeated = {}
-    for key, counted in tallies.items():
-        cell = stored[key]
-        if cell.point and cell.wanted >= CONFIRMATIONS:
-            repeated[key] = row = cell.point[0]
-            results[row] |= {(one.verdict, one.signature) for _, one in counted.counted.values()}
-    return {key for key, row in repeated.items() if len(results[row]) > 1}
-
-
 def _save(
     connection: Connection,
     run: Run,
@@ -233,7 +188,7 @@ def _save(
         setups = {key: (setup.digest(), setup) for key, request in batch if (setup := request.setup)}
         cells.add_setups(connection, list(setups.values()))
         for key, request in batch:
-            counted = tallies.get(suite_key(request.suite) if request.suite else key, _NO_TRIES)
+            counted = tallies.get(suite_key(request.suite) if request.suite else key, NO_TRIES)
             cell = _cell(run, key, request, old := stored.get(key), setups.get(key), counted)
             wanted[key] = old if old and old == cell else cell
     cells.update_cells(

@@ -46,7 +46,7 @@ def steady_part(attempts: tuple[Printed, ...]) -> Printed:
             return steady_part(tuple(in_order)).replace(unordered=True)
         pairs = _paired(lines, theirs)
         lines = tuple(line for pair in pairs for line in _merged(*pair, first.tolerance).split("\n"))
-    return first.replace(lines=lines)
+    return first.replace(lines=lines) if others else first
 
 
 def varies(printed: Printed) -> bool:
@@ -108,8 +108,10 @@ def _merged(one: str, other: str, tolerance: float) -> str:
     return f"{head} {VARIES} {one[places[-end].start() :] if end else ''}".strip()
 
 
-def _tokens(text: str) -> list[str]:
-    return [match[0] for match in _TOKEN.finditer(text)]
+@lru_cache(maxsize=16)
+def _tokens(text: str) -> tuple[str, ...]:
+    """One cell's line is compared with that of every other."""
+    return tuple(match[0] for match in _TOKEN.finditer(text))
 
 
 def _common_ends(ours: Sequence[str], theirs: Sequence[str], tolerance: float) -> tuple[int, int]:

@@ -235,11 +235,11 @@ class CellQueries:
 
     def _compare(self, row: int) -> None:
         setup, findings = self.matrix.rows[row].setup, self.rows[row]
-        if any(finding.printed for finding in findings.values()):
+        if any(any(self.evidence(row, column).printed) for column in findings):
             printed = StdoutRow(
                 self._labels,
                 findings,
-                attempts=lambda column: self.evidence(row, column).findings,
+                evidence=partial(self.evidence, row),
                 repeat=lambda column: self.cell(row, column, CONFIRMATIONS),
                 baseline=self.summary.baseline,
             )

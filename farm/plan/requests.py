@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from farm.judge.cell_verdict import combine
 from farm.plan.suites import Suite, SuiteResults
 from farm.records.observation import Observation
+from farm.records.printed import Printed
 from farm.records.runs import Role
 from farm.records.setup import Setup
 from farm.records.verdicts import Finding, pending
@@ -25,6 +26,8 @@ class Evidence:
     wanted: int = 0
     findings: tuple[Finding, ...] = ()
     """Of the attempts that have ended, retries after lab faults not counted."""
+    printed: tuple[Printed | None, ...] = ()
+    """What each of them printed, if farm compares that. The findings do not hold it."""
     observation: Observation | None = None
     """Of the attempt that shows the finding best. In the matrix, only cells beside a change need it."""
     hosts: tuple[str, ...] = ()

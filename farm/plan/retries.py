@@ -37,6 +37,7 @@ class Tally:
         ]
 
 
+NO_TRIES = Tally(_EMPTY, (), (), _EMPTY)
 _FIRST_IS_OPEN = Tally(_EMPTY, (0,), (), _EMPTY)
 
 

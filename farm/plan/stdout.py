@@ -7,6 +7,7 @@ from farm.judge.changes import CONFIRMATIONS
 from farm.judge.self_checks import self_checks
 from farm.judge.signatures import signature_from
 from farm.judge.stdout import differences, prints_alike, steady_part, summarise, varies
+from farm.plan.requests import Evidence
 from farm.records.reasons import Code
 from farm.records.setup import Check, Setup
 from farm.records.verdicts import Finding, Kind, Verdict, error, pending
@@ -19,23 +20,24 @@ def compares_stdout(setup: Setup) -> bool:
 
 
 class StdoutRow:
-    """Gives new findings for the cells that passed, by column."""
+    """Gives new findings for some of the cells that passed, by column."""
 
     def __init__(
         self,
         labels: Sequence[str],
         row: Mapping[int, Finding],
-        attempts: Callable[[int], Sequence[Finding]],
+        evidence: Callable[[int], Evidence],
         repeat: Callable[[int], object],
         baseline: str | None = None,
     ) -> None:
-        """`attempts` gives the findings of a column's attempts so far, and `repeat` asks for three."""
-        self._labels, self._row, self._attempts, self._repeat = labels, row, attempts, repeat
+        """`evidence` gives a column's attempts so far, and `repeat` asks for three."""
+        self._labels, self._row, self._evidence, self._repeat = labels, row, evidence, repeat
         self._baseline = labels.index(baseline) if baseline in labels else None
         self._printed = {
-            column: tuple(one.printed for one in attempts(column) if one.printed)
+            column: printed
             for column in sorted(row)
-            if row[column].printed
+            if row[column].verdict is Verdict.PASS
+            and (printed := tuple(filter(None, evidence(column).printed)))
         }
         self._steady = {column: steady_part(printed) for column, printed in self._printed.items()}
 
@@ -71,22 +73,18 @@ class StdoutRow:
 
     def unasked(self) -> dict[int, Finding]:
         """For a repro that checks nothing. A cell fails only if its own words say that it is wrong."""
-        findings, last = {}, None
-        for column in self._steady:
-            own = self._row[column].replace(printed=None)
-            findings[column] = last = last if own == last else own  # A large run has no room for a copy each.
         if len(set(self._steady.values())) < 2:
-            return findings
+            return {}
         if wrong := self._wrong_by_their_own_words():
-            shown = {c: one.replace(printed=self._steady[c]) for c, one in findings.items()}
-            return shown | wrong
+            return {c: self._row[c].replace(printed=printed) for c, printed in self._steady.items()} | wrong
         if any(finding.verdict.bad for finding in self._row.values()):
-            return findings
+            return {}
+        findings = {}
         groups = [(column, like) for column, like in self._groups().items() if isinstance(like, int)]
         for (earlier, was), (column, like) in pairwise(groups):
             if was != like and (found := differences(self._steady[was], self._steady[like])):
                 before, after = summarise(found, _QUOTED)
-                findings[column] = findings[column].remarking(
+                findings[column] = self._row[column].remarking(
                     Code.PRINTS_OTHERWISE, other=self._labels[earlier], before=before, after=after
                 )
         return findings
@@ -140,9 +138,12 @@ class StdoutRow:
         short = [column for column in columns if len(self._printed[column]) < CONFIRMATIONS]
         for column in short:
             self._repeat(column)
-        if any(len(self._attempts(column)) < CONFIRMATIONS for column in short):
+        tried = list(map(self._evidence, short))
+        if any(len(one.findings) < CONFIRMATIONS for one in tried):
             return pending(Code.AWAITS_STDOUT)
-        missed = [one for column in short for one in self._attempts(column) if not one.printed]
+        missed = [
+            found for one in tried for found, text in zip(one.findings, one.printed, strict=True) if not text
+        ]
         return error(Code.REPEAT_ERROR, cause=missed[0].cause) if missed else None
 
 

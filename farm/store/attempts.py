@@ -1,12 +1,13 @@
 """Attempts, what they observed, and the cells that they count for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true
 
 from farm.records.hosts import Host
 from farm.records.observation import Observation
@@ -16,7 +17,7 @@ from farm.store.cells import parse_finding
 from farm.store.database import batches, insert_missing, storable, update_rows
 from farm.store.tables import attempts, cells, hosts, links, now
 
-_CELLS_AT_ONCE = 10_000
+_CELLS_AT_ONCE = 5000
 
 # These run for every result, and building a statement costs more than running it.
 _a = attempts.c
@@ -84,26 +85,28 @@ def load_attempts(connection: Connection, ids: Sequence[int]) -> dict[int, Store
 
 def load_tries(connection: Connection, run: int, only: Sequence[int] | None = None) -> dict[int, list[Try]]:
     """By cell: in the order in which they ended, open ones last. Cancelled ones are left out."""
+    return _tries(connection, run, true() if only is None else cells.c.id.in_(storable(only)))
+
+
+def tries_in_parts(connection: Connection, run: int, ids: Sequence[int]) -> Iterator[dict[int, list[Try]]]:
+    """Takes the ids of a run's cells, in order. The tries of a large run do not fit in memory at once."""
+    for some in batches(ids, _CELLS_AT_ONCE):
+        yield _tries(connection, run, cells.c.id.between(some[0], some[-1]))
+
+
+def _tries(connection: Connection, run: int, which: ColumnElement[bool]) -> dict[int, list[Try]]:
     a = attempts.c
     query = (
         select(links.c.cell_id, a.id, a.ordinal, a.state, links.c.finding, a.worker, a.run_id)
         .select_from(cells.join(links).join(attempts, a.id == links.c.attempt_id))
-        .where(cells.c.run_id == run, a.state != AttemptState.CANCELLED)
+        .where(cells.c.run_id == run, a.state != AttemptState.CANCELLED, which)
         .order_by(a.finished.asc().nulls_last(), a.id)
     )
     tries = defaultdict(list)
-    parts = _in_parts(connection, run) if only is None else [cells.c.id.in_(storable(only))]
-    found = (row for part in parts for row in connection.execute(query.where(part)))
-    for cell, attempt, ordinal, state, finding, worker, owner in found:
-        means = finding and parse_finding(finding)
-        tries[cell].append(Try(attempt, ordinal, AttemptState(state), means, worker, reused=owner != run))
+    for cell, attempt, ordinal, state, finding, worker, owner in connection.execute(query).all():
+        means, name = finding and parse_finding(finding), worker and intern(worker)
+        tries[cell].append(Try(attempt, ordinal, AttemptState(state), means, name, reused=owner != run))
     return tries
-
-
-def _in_parts(connection: Connection, run: int) -> list[ColumnElement[bool]]:
-    """PostgreSQL's driver holds a whole answer, and findings may quote what a repro printed."""
-    ids = connection.scalars(select(cells.c.id).where(cells.c.run_id == run).order_by(cells.c.id)).all()
-    return [cells.c.id.between(some[0], some[-1]) for some in batches(ids, _CELLS_AT_ONCE)]
 
 
 def reusable_attempts(connection: Connection, setup_keys: Sequence[str], run: int) -> dict[str, list[int]]:

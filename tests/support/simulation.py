@@ -35,7 +35,8 @@ def play(matrix, world, goal=MATRIX, seconds_each=0):
                 point=request.point,
                 has_setup=setup is not None,
                 wanted=request.attempts,
-                findings=tuple(finding for finding, _ in attempts),
+                findings=tuple(finding.replace(printed=None) for finding, _ in attempts),
+                printed=tuple(finding.printed for finding, _ in attempts),
                 observation=telling if not request.point or request.attempts >= CONFIRMATIONS else None,
             )
         if known == before:

@@ -27,7 +27,7 @@ class _App(FastAPI):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self.messages.takes(scope):
-            await self.guarded_messages(scope | {"app": self}, receive, send)
+            await self.guarded_messages({**scope, "app": self}, receive, send)
         else:
             await super().__call__(scope, receive, send)
 
