@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from farm.records.builds import Build, Channel, Environment, Wheel
@@ -56,7 +57,8 @@ def test_releases_share_numpy_and_each_gets_its_own_openvino(bench, siblings):
 @pytest.mark.parametrize("siblings", [0, 3])
 def test_every_way_to_look_at_the_environment_finds_the_cells_own(bench, siblings):
     script = """
-        import numpy, openvino, subprocess, sys
+        import numpy, openvino, shutil, subprocess, sys
+        assert shutil.which("python") == sys.executable
         from importlib.metadata import version
         ask = ["-c", "import openvino; print(openvino.VERSION)"]
         print(version("openvino"), open(openvino.__file__).read()[-4:-1])
@@ -101,6 +103,29 @@ def test_a_package_that_imports_openvino_itself_is_not_shared(bench, tmp_path):
     make_wheel(tmp_path / "index", "numpy", "3.0", f"{NUMPY}; import openvino")
     releases = [release(bench, version, "==3.0") for version in ("1.0", "2.0")]
     assert columns(row(bench, releases))[2] == ("1.0", "2.0")
+
+
+def servers(bench):
+    found = psutil.process_iter(["cmdline"])
+    lines = ((one, " ".join(one.info["cmdline"] or ())) for one in found)
+    return [one for one, line in lines if "farm_forkserver" in line and str(bench.settings.cache) in line]
+
+
+def test_after_a_shared_server_has_died_the_next_releases_get_another(bench):
+    releases = [release(bench, version) for version in ("1.0", "2.0", "3.0")]
+    ask = f"import numpy, openvino; print({FORKED})"
+    assert bench.output(ask, environment=releases[0], others=releases) == "True"
+    for server in servers(bench):
+        server.kill()
+    forked = [bench.output(ask, environment=one, others=releases, siblings=1) for one in releases[1:]]
+    assert forked == ["False", "True"]
+
+
+def test_a_repro_that_needs_all_the_memory_ends_the_shared_server_too(bench):
+    row(bench, [release(bench, "1.0"), release(bench, "2.0")], siblings=1)
+    assert servers(bench)
+    bench.worker._open().launcher.release_memory()
+    wait_until(lambda: not servers(bench), "the servers' end", 10)
 
 
 def test_damage_in_the_environment_that_made_the_imports_fails_no_other(bench):

@@ -28,8 +28,9 @@ from farm_worker.process.scratch import ScratchRoot, harvest
 IDLE_SECONDS = 30
 SUBJECT = "openvino"
 
-_LOADED_BY_SUBJECT = ("argparse", "email.parser", "importlib.metadata", "ipaddress", "logging", "tempfile")
-"""A quarter of its import. Not `ssl`, which it loads too: the order of native libraries can matter."""
+_LOADED_BY_SUBJECT = ("argparse", "email.parser", "ipaddress", "logging", "tempfile")
+"""Not `ssl`, as the order of native libraries can matter. Not `importlib.metadata`, which only some
+releases load, and which a script may use after a bare `import importlib`."""
 _IMPORT_SECONDS = 120
 # No variable can hold a NUL, so these stand for nothing else.
 _SCRATCH, _BIN = "\0scratch", "\0bin"
@@ -120,10 +121,13 @@ class ForkServer:
     ) -> ProcessOutcome | None:
         """None if the server failed."""
         scratch, installed = workspace.scratch, workspace.installed
+        origin = (self._parent or self).installed or installed
         log.write(self._import_output)
         with self._holding(scratch), SupervisedProcess(scratch) as process:
             process.fork_from(self._channel, inherited)
-            start = {"request": str(workspace.request), "cwd": str(workspace.cwd), "env": workspace.variables}
+            # PATH must lead to `sys.executable`, as it does in a fresh process.
+            variables = self.spec.variables_in(scratch, origin)
+            start = {"request": str(workspace.request), "cwd": str(workspace.cwd), "env": variables}
             process.send(start | self._order(scratch, installed, workspace.lent))
             outcome = supervise(process, limits, log, stop)
         if outcome.lost:
@@ -131,7 +135,6 @@ class ForkServer:
             self.works = False
             return None
         harvest(scratch)
-        origin = (self._parent or self).installed
         return replace(outcome, imported_from=None if origin == installed else origin)
 
     @contextmanager
@@ -184,6 +187,8 @@ class ForkServer:
                 self.settled.set()
                 if not self.works:
                     process.end()
+                    if parent and (not process.started or (process.answer or "").startswith("failed")):
+                        parent.retired.set()
                 self._await_the_end()
         except Exception as error:  # Whatever it was, a fresh process will meet it again and report it.
             logger.debug("A fork server ended: %r", error)

@@ -71,7 +71,7 @@ class LinuxLauncher:
             kill_residents(workspace.scratch)
 
     def release_memory(self) -> None:
-        self._servers.retire_idle()
+        self._servers.release_memory()
 
     def close(self) -> None:
         self._servers.close()

@@ -46,11 +46,18 @@ class ServerPool:
 
         return self._lease(choose, installed, server.retired)
 
-    def retire_idle(self, keep: int = 0) -> None:
+    def _retire_idle(self, keep: int) -> None:
         with self._guard:
             self._servers = [one for one in self._servers if one.thread.is_alive()]
             idle = [one for one in self._servers if not one.users and not one.retired.is_set()]
             for server in sorted(idle, key=lambda one: one.last_used, reverse=True)[keep:]:
+                server.retired.set()
+
+    def release_memory(self) -> None:
+        """A shared server ends once its children have, so it need not be idle yet."""
+        self._retire_idle(keep=0)
+        for server in self._servers:
+            if server.guests:
                 server.retired.set()
 
     def close(self) -> None:
@@ -73,7 +80,7 @@ class ServerPool:
             yield None
             return
         try:
-            self.retire_idle(keep=MOST_IDLE)
+            self._retire_idle(keep=MOST_IDLE)
             while not server.settled.wait(0.05):
                 check(stop)
             if not server.serves(installed):  # The environment was rebuilt since.
