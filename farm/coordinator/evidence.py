@@ -15,6 +15,9 @@ from farm.records.verdicts import Finding, Verdict
 from farm.store import attempts, cells
 from farm.store.cells import StoredCell
 
+_FIELDS = set(Printed.model_fields)
+"""Shared. A set for each text would take as much memory as its lines."""
+
 
 def read_evidence(
     connection: Connection, run: int
@@ -62,7 +65,7 @@ class _Texts:
     def take_from(self, one: Try) -> Try:
         if not (one.finding and one.finding.printed):
             return one
-        self.by_attempt[one.attempt] = one.finding.printed
+        self.by_attempt[one.attempt] = Printed.model_construct(_FIELDS, **vars(one.finding.printed))
         if (rest := one.finding.replace(printed=None)) != self._last:
             self._last = rest
         return replace(one, finding=self._last)
