@@ -1,6 +1,7 @@
 """A run as it travels between farms. Only add fields, with defaults: later releases must read old exports."""
 
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
@@ -16,13 +17,15 @@ from farm.records.setup import Setup
 from farm.records.verdicts import ChangeType, Finding
 
 EXPORT_FORMAT = 1
+_Moment = Annotated[datetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
+"""A time at either end of the calendar would overflow in another time zone."""
 
 
 class ExportedAttempt(Record):
     ordinal: int = Field(ge=0, lt=2**31)
     state: AttemptState
     host: Host | None = None
-    started: datetime | None = None
+    started: _Moment | None = None
     finding: Finding | None = None
     observation: Observation | None = None
 
@@ -45,8 +48,8 @@ class ExportedRun(Record):
     format: int = EXPORT_FORMAT
     uuid: UUID
     state: RunState
-    created: datetime
-    finished: datetime
+    created: _Moment
+    finished: _Moment
     job: Job
     matrix: Matrix
     goal: Goal

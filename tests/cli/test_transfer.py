@@ -116,6 +116,8 @@ def test_a_damaged_or_hostile_export_is_refused_and_leaves_no_run(job, tmp_path,
         (good | {list(good)[-1]: "other"}, "has been changed"),
         (changed(format=2), "newer farm"),
         (changed(state="running"), "do not fit"),
+        (changed(created="0001-01-01T00:00:00+05:00"), "cannot read 'created'"),
+        (changed(finished="9999-12-31T23:59:59"), "cannot read 'finished'"),
         (changed(changes=[[998, 999, "fixed"]]), "do not fit"),
         (changed(cells=record["cells"] * 2), "do not fit"),
         (
