@@ -117,6 +117,13 @@ def test_a_bisect_of_packages_or_drivers_is_offered_unless_the_two_are_known_nei
         assert list(bisect_buttons(client.get(address))) == ["Bisect this change"] * offered
 
 
+def test_a_bisect_that_starts_with_a_warning_shows_it_and_links_to_its_run(farm, client, store):
+    store("relu", variant("a", "p x"))
+    farm.catalogue.warnings = ["The index is down."]
+    page = client.post("/runs/1/cells/2/bisect")
+    assert "The index is down." in words(page) and 'href="/runs/2"' in page.text
+
+
 def test_a_bisect_between_neighbours_is_refused(client, store):
     store("relu", "px", versions=["2024.2.0", "2024.3.0"])
     assert "nothing lies between 2024.2.0 and 2024.3.0" in words(client.post("/runs/1/cells/2/bisect"), 422)

@@ -40,3 +40,9 @@ def test_a_deleted_run_leaves_every_page_and_comes_back_as_a_strangers_word(farm
     assert report(farm, 3).uuid == before.uuid
     assert known(farm) == {("2024.0.0", 1)}
     assert "not a zip" in words(client.post("/import", files={"file": ("a.zip", b"text")}), 422)
+
+
+def test_an_import_shows_its_warnings_and_links_to_the_run(client, store):
+    store("net", "x")
+    page = client.post("/import", files={"file": ("run.zip", client.get("/runs/1/run.zip").content)})
+    assert "This farm has that run already" in words(page) and 'href="/runs/1"' in page.text

@@ -3,11 +3,11 @@
 import shutil
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from farm.coordinator.operations import nightly, runs, transfer
-from farm_web.pages.page import ServedFarm
+from farm_web.pages.page import ServedFarm, go_on
 
 router = APIRouter()
 
@@ -31,16 +31,16 @@ def delete(farm: ServedFarm, run: int) -> Response:
 
 
 @router.post("/import")
-def import_run(farm: ServedFarm, file: UploadFile) -> Response:
+def import_run(request: Request, farm: ServedFarm, file: UploadFile) -> Response:
     with farm.store.files.receive() as incoming:
         shutil.copyfileobj(file.file, incoming)
-    return _to_run(transfer.import_run(farm, incoming.file.sha256).run)
+    accepted = transfer.import_run(farm, incoming.file.sha256)
+    return go_on(request, f"/runs/{accepted.run}", accepted.warnings)
 
 
 @router.post("/runs/{run}/watch")
-def watch(farm: ServedFarm, run: int) -> Response:
-    nightly.watch_run(farm, run)
-    return RedirectResponse("/nights", 303)
+def watch(request: Request, farm: ServedFarm, run: int) -> Response:
+    return go_on(request, "/nights", nightly.watch_run(farm, run).warnings)
 
 
 @router.post("/nights/begin")

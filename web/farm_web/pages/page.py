@@ -8,7 +8,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Depends, Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader
 
 from farm.coordinator.coordinator import Coordinator
@@ -66,6 +66,13 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     page = _templates().get_template(template)
     caller, behind = request.state.caller, getattr(request.state, "behind", False)
     return HTMLResponse(page.render(user=caller, behind=behind, here=here, **values), status)
+
+
+def go_on(request: Request, address: str, warnings: Sequence[str]) -> Response:
+    """Leads to the address. Any warnings are shown first."""
+    if warnings:
+        return render(request, "warnings.html", address=address, warnings=warnings)
+    return RedirectResponse(address, 303)
 
 
 def job_address(job: str) -> str:

@@ -5,7 +5,6 @@ from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import RedirectResponse
 
 from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import bisect, runs, triage
@@ -17,7 +16,7 @@ from farm.records.report import RunReport
 from farm.records.submission import Accepted, Submission
 from farm.records.triage import TriageGoal
 from farm.store import runs as stored
-from farm_web.pages.page import ServedFarm
+from farm_web.pages.page import ServedFarm, go_on
 from farm_web.pages.report_cache import read_run
 
 router = APIRouter()
@@ -34,9 +33,9 @@ def _once(request: Request, farm: ServedFarm) -> _Once:
         with farm.store.lock("buttons"):
             unfinished = farm.store.query(stored.unfinished_runs)
             known = {key: run for key, run in _started.get(farm, {}).items() if run in unfinished}
-            run = known.get(button) or start().run
-            _started[farm] = known | {button: run}
-        return RedirectResponse(f"/runs/{run}", 303)
+            accepted = Accepted(run=known[button]) if button in known else start()
+            _started[farm] = known | {button: accepted.run}
+        return go_on(request, f"/runs/{accepted.run}", accepted.warnings)
 
     return once
 
