@@ -2,11 +2,10 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from farm.cli.output import say
+from farm.cli.output import agrees, can_ask, say
 from farm.job.files.allowed_paths import real
 from farm.job.read.job_file import LoadedJob
 from farm.job.wording import listing
@@ -24,7 +23,7 @@ def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
         return
     names = [one_line(str(path)) for path in others]
     wanted = f"takes {counted(len(names), 'file')} that may be private"
-    if not (os.isatty(0) and os.isatty(2)):
+    if not can_ask():
         raise InputError(
             f"the job {wanted}: {listing(names)}. "
             "A file outside its folder, a hidden one, or one in your home folder could end up in its report. "
@@ -34,6 +33,5 @@ def require_consent(loaded: LoadedJob, allowed: Sequence[Path]) -> None:
         )
     # All of them, or a job could bury a key among many harmless files.
     say("\n  ".join([f"The job {wanted}, and its report could show what is in them:", *names]))
-    print("Allow that? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+    if not agrees("Allow that?"):
         raise InputError("you did not allow those files, so nothing was sent or run.")

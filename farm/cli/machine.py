@@ -72,9 +72,9 @@ def clean(
             say(f"The files in {store.files.root} now belong to the database {store.database.name}.")
     pruned = Pruned(files=0, freed=0) if older_than is None else ask(operations.storage.prune, older_than)
     freed = pruned.freed + _archive_nightlies(settings) + farm_worker.Environments(settings).clean(everything)
-    freed += farm_worker.EmulatorRuntime(settings).remove() if everything else 0
-    freed += remove_fetched(settings.cache) if everything else 0
-    freed += remove_commit_builds(settings.cache) if everything else 0
+    if everything:
+        freed += farm_worker.EmulatorRuntime(settings).remove()
+        freed += remove_fetched(settings.cache) + remove_commit_builds(settings.cache)
     if json:
         print_json({"freed": freed, "pruned": pruned.files})
         return
@@ -93,8 +93,7 @@ def _archive_nightlies(settings: "records.Settings") -> int:
         with Coordinator(settings) as coordinator:
             coordinator.archiver.catch_up()
             return coordinator.archiver.release()
-    except (
-        records.FarmError
-    ) as error:  # A full disk stops the database, and is why the cache is being cleaned.
+    except records.FarmError as error:
+        # A full disk stops the database, and is why the cache is being cleaned.
         say(f"Only the cache is cleaned: {error}")
         return 0

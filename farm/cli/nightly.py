@@ -65,11 +65,10 @@ def list_(json: JsonFlag = False) -> None:
 
 
 def _row(watch: "WatchedJob") -> tuple[object, ...]:
-    row, last = (
-        (watch.job, "releases" if watch.releases else "nightlies", watch.at, f"{watch.due:%m-%d %H:%M}"),
-        watch.standing,
-    )
-    return (*row, f"{last.started:%m-%d}", last.status.words, last.version, last.run) if last else row
+    row = (watch.job, "releases" if watch.releases else "nightlies", watch.at, f"{watch.due:%m-%d %H:%M}")
+    if last := watch.standing:
+        return *row, f"{last.started:%m-%d}", last.status.words, last.version, last.run
+    return row
 
 
 @app.command()

@@ -21,6 +21,11 @@ def writable(option: typer.CallbackParam, path: Path | None) -> Path | None:
     return path
 
 
+def require_empty(folder: Path) -> None:
+    if folder.is_dir() and any(folder.iterdir()):
+        raise records.InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
+
+
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's number, from `farm runs`.")]
 CellId = Annotated[int, typer.Argument(metavar="CELL", help="A cell's id, from the run's report.")]
 

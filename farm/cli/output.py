@@ -1,5 +1,6 @@
 """Printing. Data goes to stdout and remarks to stderr; users' text is never read as markup."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +27,15 @@ def console(*, stderr: bool = False) -> "Console":
 
 def say(text: str) -> None:
     print(plain(text), file=sys.stderr)
+
+
+def can_ask() -> bool:
+    return os.isatty(0) and os.isatty(2)
+
+
+def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
 def print_json(value: object) -> None:

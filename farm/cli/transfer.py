@@ -1,7 +1,6 @@
 """Commands that move a run between farms, fetch its files, or delete it."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from farm import cli, records
 from farm.cli import options
-from farm.cli.output import JsonFlag, print_result, say
+from farm.cli.output import JsonFlag, agrees, can_ask, print_result, say
 from farm.cli.session import Farm, open_farm
 from farm.coordinator import operations
 from farm.report.saved_pages import delete_pages
@@ -65,8 +64,7 @@ def files(
     ],
 ) -> None:
     """Write a run's job file and the files that it sent to a folder."""
-    if output.is_dir() and any(output.iterdir()):
-        raise records.InputError(f"-o: {output} holds other files. Name a new or empty folder.")
+    options.require_empty(output)
     with open_farm() as farm:
         folder = farm.ask(operations.transfer.files, run)
         write_folder(farm, folder, output)
@@ -106,8 +104,7 @@ def write_folder(farm: Farm, folder: "Folder", to: Path) -> None:
 
 
 def _confirm(run: int, job: str) -> None:
-    if not (os.isatty(0) and os.isatty(2)):
+    if not can_ask():
         raise records.InputError(f"deleting cannot be undone. To delete run {run}, add --yes.")
-    print(f"Delete run {run} of {one_line(job)} for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+    if not agrees(f"Delete run {run} of {one_line(job)} for good?"):
         raise records.InputError("nothing was deleted.")

@@ -9,6 +9,7 @@ from farm import cli, records
 from farm.cli import options
 from farm.cli.output import JsonFlag, print_result, say
 from farm.cli.session import Farm, ask, open_farm
+from farm.cli.transfer import write_folder
 from farm.coordinator import operations
 
 if TYPE_CHECKING:
@@ -90,11 +91,11 @@ def reduce(
         try:
             cli.following.follow(farm, run)
         except KeyboardInterrupt:
-            _write_folder(farm, run, output)
+            _write_reduced(farm, run, output)
             say(f"`farm reduce {run} -o {output}` goes on, and writes the result.")
             raise
         report = cli.following.present(farm, run, options.Presentation(json=json))
-        _write_folder(farm, run, output)
+        _write_reduced(farm, run, output)
     answered = report.reduction and report.reduction.stop is not Stop.ERROR
     raise typer.Exit(exit_code(report, None) if answered else NO_ANSWER)
 
@@ -137,26 +138,22 @@ def _check_folder(folder: Path) -> None:
     job = folder / "job.yaml"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        free = not any(folder.iterdir()) or (job.is_file() and job.read_bytes().startswith(MARK.encode()))
+        if not (job.is_file() and job.read_bytes().startswith(MARK.encode())):
+            options.require_empty(folder)
     except OSError as error:
         raise records.InputError(f"-o: cannot use {folder}: {error.strerror}.") from None
-    if not free:
-        raise records.InputError(f"-o: {folder} holds other files. Name a new or empty folder.")
 
 
-def _write_folder(farm: Farm, run: int, folder: Path) -> None:
+def _write_reduced(farm: Farm, run: int, folder: Path) -> None:
     from farm.report.reduced import NAMES
 
     found = farm.ask(operations.triage.reduced, run)
     if found is None:
         say(f"There is no reduced model, so nothing was written to {folder}.")
         return
-    for name, text in found.texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
     for stale in NAMES.values():
         (folder / stale).unlink(missing_ok=True)
-    for name, file in found.files.items():
-        farm.fetch_file(file.sha256, folder / name)
+    write_folder(farm, found, folder)
     say(f"Wrote {', '.join([*found.files, *found.texts])} to {folder}.")
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from farm.cli import following, submitting
 from farm.cli.drafting import draft_report, is_address
-from farm.cli.options import Presentation, RunOptions
+from farm.cli.options import Presentation, RunOptions, require_empty
 from farm.cli.output import say
 from farm.cli.session import Farm, open_farm
 from farm.cli.transfer import write_folder
@@ -29,8 +29,8 @@ _JOB_SUFFIXES = (".yaml", ".yml", ".json", ".zip")
 def triage_job(
     source: str, attachments: Sequence[Path], given: RunOptions, goal: TriageGoal, output: Path | None
 ) -> None:
-    if output and output.is_dir() and any(output.iterdir()):
-        raise InputError(f"-o: {output} holds other files. Name a new or empty folder.")
+    if output:
+        require_empty(output)
     with TemporaryDirectory(prefix="farm-triage-") as temporary, open_farm() as farm:
         if is_report := _is_report(source):
             given = replace(given, job=_drafted(source, attachments, Path(temporary)))
