@@ -90,9 +90,7 @@ class _PublicCopy:
         clean = self._text(text, prose=True) if log else self._redactor.source(text)
         if clean == text or (not log and "\0" in text):
             return file
-        with self._files.receive() as incoming:
-            incoming.write(clean.encode())
-        return incoming.file.replace(executable=file.executable)
+        return self._files.add_text(clean).replace(executable=file.executable)
 
     def _hidden(self, value: Any, name: str, *, prose: bool = False) -> Any:
         """Every text is redacted, unless farm itself wrote it or it names one of the job's files."""
@@ -127,6 +125,4 @@ class _PublicCopy:
         return {name: self._text(one) if is_public(name, one) else HIDDEN for name, one in values.items()}
 
     def _text(self, text: str, *, prose: bool = False) -> str:
-        if not prose:
-            return self._redactor.code(text)
-        return self._redactor.prose(text, self._hosts)
+        return self._redactor.prose(text, self._hosts) if prose else self._redactor.code(text)

@@ -87,7 +87,6 @@ def _store_files(store: Store, archive: ZipFile, whole: ExportedRun) -> None:
         raise TooLargeError("its files do not fit on the farm's disk. `farm clean` frees space.")
     for name in sorted(names):
         with archive.open(name) as stream, store.files.receive() as incoming:
-            while chunk := stream.read(1 << 20):
-                incoming.write(chunk)
+            shutil.copyfileobj(stream, incoming)
             if FILES + incoming.file.sha256 != name:
                 raise InputError(_DAMAGED.format("a file in it has been changed"))

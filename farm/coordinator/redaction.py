@@ -61,8 +61,4 @@ def _clean_copy(files: Files, log: File, secrets: Secrets) -> File:
     if text is None:
         raise FileNotFoundError
     clean = secrets.text(text)
-    if clean == text:
-        return log
-    with files.receive() as incoming:
-        incoming.write(clean.encode())
-    return incoming.file
+    return log if clean == text else files.add_text(clean)

@@ -58,10 +58,10 @@ def tested_columns(connection: Connection, run: Run, axes: dict[str, str]) -> se
 
 def has_one_order(run: Run) -> bool:
     """Its columns are published OpenVINO builds, so those of another run fit in between."""
-    builds = [column.openvino for column in run.matrix.columns]
-    published = all(build and build.source is Source.INDEX for build in builds)
-    labelled = all(one.openvino and one.label == one.openvino.version for one in run.matrix.columns)
-    return run.matrix.across == "openvino" and published and labelled
+    return run.matrix.across == "openvino" and all(
+        one.openvino and one.openvino.source is Source.INDEX and one.label == one.openvino.version
+        for one in run.matrix.columns
+    )
 
 
 def _fits(other: Run, found: list[Run]) -> bool:

@@ -11,7 +11,7 @@ from farm.coordinator import operations
 from farm.coordinator.operations.declaration import Operation
 from farm.records.base import Record
 
-PATH_PARAMETER = re.compile(r"\{(\w+)(?::path)?\}")
+PATH_PARAMETER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def all_operations() -> list[Operation[..., Any]]:
         for value in vars(importlib.import_module(module.name)).values()
         if isinstance(value, Operation)
     }
-    return sorted(found, key=lambda one: (":path}" in one.path, one.path.count("{")))
+    return sorted(found, key=lambda one: one.path.count("{"))
 
 
 def _holds_records(annotation: Any) -> bool:

@@ -28,9 +28,8 @@ def with_own_log(files: Files, attempt: AttemptDetail, test: str) -> AttemptDeta
     name = next((name for name in with_parents(test) if name and name in sections), None)
     if name is None or not (name == test or (attempt.finding and attempt.finding.conclusive)):
         return attempt
-    with files.receive() as incoming:
-        incoming.write(sections[name].encode())
-    return attempt.replace(observation=attempt.observation.replace(log=incoming.file, log_middle=None))
+    log = files.add_text(sections[name])
+    return attempt.replace(observation=attempt.observation.replace(log=log, log_middle=None))
 
 
 @lru_cache(maxsize=8)

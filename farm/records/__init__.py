@@ -1,4 +1,4 @@
-"""The frozen records that cross every border. Nothing here has effects.
+"""The frozen records that cross every border.
 
 Commands take the names in __init__.pyi from here, so that `farm --help` does not wait for pydantic.
 """

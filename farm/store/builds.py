@@ -43,11 +43,11 @@ def builds_under_way(connection: Connection) -> Iterator[Build]:
 def _cells_of_changes(connection: Connection, run: int | None) -> list[int]:
     """With the `prepare` of their runs, without which they cannot run again."""
     own = select(runs.c.id).where(runs.c.imported.is_(None))
-    which = [changes.c.run_id.in_(own) if run is None else changes.c.run_id == run]
-    changed = select(changes.c.run_id).where(*which)
+    which = changes.c.run_id.in_(own) if run is None else changes.c.run_id == run
+    changed = select(changes.c.run_id).where(which)
     query = union(
-        select(changes.c.before_cell).where(*which),
-        select(changes.c.after_cell).where(*which),
+        select(changes.c.before_cell).where(which),
+        select(changes.c.after_cell).where(which),
         select(cells.c.id).where(cells.c.run_id.in_(changed), cells.c.role == Role.PREPARE),
     )
     return list(connection.scalars(query))

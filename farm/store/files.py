@@ -104,8 +104,12 @@ class Files:
 
     def add(self, source: Path, sha256: str | None = None) -> File:
         with source.open("rb") as stream, self.receive(sha256) as incoming:
-            while chunk := stream.read(_CHUNK):
-                incoming.write(chunk)
+            shutil.copyfileobj(stream, incoming, _CHUNK)
+        return incoming.file
+
+    def add_text(self, text: str) -> File:
+        with self.receive() as incoming:
+            incoming.write(text.encode())
         return incoming.file
 
     def add_missing(self, paths: Mapping[str, Path]) -> None:

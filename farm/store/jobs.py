@@ -39,7 +39,7 @@ def add_repro(connection: Connection, name: str, unnamed: Unnamed, likeness: Lik
 
 
 def free_name(connection: Connection, name: str) -> None:
-    """For a job that is no longer watched. One that has run keeps its name."""
+    """Forgets which repros were given the name, unless a run still has it."""
     connection.execute(delete(repros).where(repros.c.job == name, ~exists().where(runs.c.name == name)))
 
 

@@ -95,9 +95,7 @@ class ImaginedFleet(HandFleet):
         return seen(graph=Graph(operations=len(cut.kept)), artifacts={CUT_MODEL: self._file(repr(cut))})
 
     def _file(self, text):
-        with self.coordinator.store.files.receive() as incoming:
-            incoming.write(text.encode())
-        return incoming.file
+        return self.coordinator.store.files.add_text(text)
 
 
 def imagined_coordinator(settings, fleet=ImaginedFleet, **options):

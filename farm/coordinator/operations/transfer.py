@@ -4,11 +4,10 @@ import posixpath
 import tempfile
 from pathlib import Path
 
-from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.exports import write_export
 from farm.coordinator.imports import read_export
-from farm.coordinator.operations.declaration import operation, store_operation
-from farm.coordinator.operations.triage import reduced
+from farm.coordinator.operations.declaration import store_operation
+from farm.coordinator.related_runs import reduced_folder
 from farm.records.access import ConflictError
 from farm.records.files import File, Sha256
 from farm.records.submission import Accepted
@@ -38,15 +37,15 @@ def import_run(store: Store, sha256: Sha256) -> Accepted:
     return read_export(store, store.files.intact(sha256))
 
 
-@operation("GET", "/runs/{run}/files", public=True)
-def files(coordinator: Coordinator, run: int) -> Folder:
+@store_operation("GET", "/runs/{run}/files", public=True)
+def files(store: Store, run: int) -> Folder:
     """The run's job file without its secrets, the files that it sent, and its reduced model if it has one."""
-    job = coordinator.store.query(runs.load_job, run)
+    job = store.query(runs.load_job, run)
     name = posixpath.join(job.folder or "", "job.yaml")
     while name in job.files:
         name = name.removesuffix("job.yaml") + "farm-job.yaml"
     texts = {name: text} if (text := job_text(job)) else {}
-    small = reduced(coordinator, run) or Folder(files={}, texts={})
+    small = reduced_folder(store, run) or Folder(files={}, texts={})
     inner = "reduced"
     while any(name.split("/")[0] == inner for name in job.files):
         inner = f"farm-{inner}"
