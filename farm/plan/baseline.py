@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from farm.judge.changes import same_failure
 from farm.judge.outputs import OutputCheck, difference_from, output_checks
 from farm.plan.ready import Ready
-from farm.plan.references import expecting, with_reference
+from farm.plan.references import expecting, unanswered, with_reference
 from farm.plan.requests import CellAnswer, Requests
 from farm.records.matrix import Column, Matrix, Row
 from farm.records.observation import Stage
-from farm.records.reasons import Code
 from farm.records.runs import Role
 from farm.records.setup import REFERENCE, Check, Setup
-from farm.records.verdicts import Finding, Verdict, error, pending
+from farm.records.verdicts import Finding
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ class BaselineRow:
         if not others:
             return self._by_reference()
         kept = self._ask(Role.REFERENCE, setup.replace(expect=None, keep_outputs=True), self.baseline)
-        if wait := _unanswered(kept):
+        if wait := unanswered(kept):
             return wait
         if kept.observation is None or REFERENCE not in kept.observation.artifacts:
             return self._by_reference()
         own = expecting(setup, kept.observation.artifacts[REFERENCE])
         answers = [(column, self._ask(Role.PROBE, own, column)) for column in others]
-        if wait := _unanswered(*(answer for _, answer in answers)):
+        if wait := unanswered(*(answer for _, answer in answers)):
             return wait
         ready = Ready(own, disputed=True, sources=(f"those of the baseline, {label}",))
         if setup.expect or not kept.finding.verdict.good:
@@ -61,7 +60,7 @@ class BaselineRow:
         if reference.disputed or not (reference.setup.expect or self.setup.traits.reference):
             return both
         old, *new = (self._ask(Role.PROBE, reference.setup, column) for column in (self.baseline, *differing))
-        if wait := _unanswered(old, *new):
+        if wait := unanswered(old, *new):
             return wait
         if old.finding.verdict.good or any(_is_better(one.finding, old.finding) for one in new):
             return reference
@@ -90,11 +89,3 @@ def _is_better(new: Finding, old: Finding) -> bool:
     if new.verdict.bad and old.verdict.bad and new.error is not None and old.error is not None:
         return new.error < old.error and not same_failure(new, old)
     return new.verdict.good
-
-
-def _unanswered(*answers: CellAnswer) -> Finding | None:
-    """What the row's cells show while one of these is still to come, or has met a lab fault."""
-    if any(answer.finding.verdict is Verdict.PENDING for answer in answers):
-        return pending(Code.AWAITS_REFERENCE)
-    failed = [answer.finding for answer in answers if answer.finding.verdict is Verdict.ERROR]
-    return error(Code.REFERENCE_ERROR, cause=failed[0].why) if failed else None

@@ -33,14 +33,12 @@ class _NotYetError(Exception):
         self.finding = finding
 
 
-def find_reference(
-    requests: Requests, setup: Setup, cpu: Target, releases: Sequence[Build]
-) -> Reference | Finding:
-    """The reference for a model's setup, or the finding that its cells have for the lack of one."""
-    try:
-        return _ReferenceSearch(requests, setup, cpu).best(releases)
-    except _NotYetError as wait:
-        return wait.finding
+def unanswered(*answers: CellAnswer) -> Finding | None:
+    """What a row's cells show while one of these is still to come, or has met a lab fault."""
+    if any(answer.finding.verdict is Verdict.PENDING for answer in answers):
+        return pending(Code.AWAITS_REFERENCE)
+    failed = [answer.finding for answer in answers if answer.finding.verdict is Verdict.ERROR]
+    return error(Code.REFERENCE_ERROR, cause=failed[0].why) if failed else None
 
 
 def model_fields(setup: Setup) -> dict[str, Any]:
@@ -67,9 +65,10 @@ def with_reference(requests: Requests, matrix: Matrix, setup: Setup) -> Ready | 
     if not setup.traits.model_file:
         return Ready(setup)
     releases = matrix.releases or [column.openvino for column in matrix.columns if column.openvino]
-    found = find_reference(requests, setup, matrix.cpu, releases)
-    if not isinstance(found, Reference):
-        return found
+    try:
+        found = _ReferenceSearch(requests, setup, matrix.cpu).best(releases)
+    except _NotYetError as wait:
+        return wait.finding
     return Ready(expecting(setup, found.file) if found.file else setup, found.disputed, (found.source,))
 
 
@@ -134,10 +133,8 @@ class _ReferenceSearch:
             **model_fields(asked),
         )
         answer = self.requests.ask(Role.REFERENCE, expecting(setup, expect) if expect else setup)
-        if answer.finding.verdict is Verdict.PENDING:
-            raise _NotYetError(pending(Code.AWAITS_REFERENCE))
-        if answer.finding.verdict is Verdict.ERROR:
-            raise _NotYetError(error(Code.REFERENCE_ERROR, cause=answer.finding.why))
+        if wait := unanswered(answer):
+            raise _NotYetError(wait)
         return answer
 
     @property
