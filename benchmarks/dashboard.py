@@ -108,7 +108,7 @@ def copy_round(connection, copies: int) -> None:
             connection.execute(insert(table).from_select(table.c, select(*shifted).where(key <= sizes[key])))
         for one in sightings:
             moved = {"run": one.run + copy * last[tables.runs], "cell": one.cell + copy * last[tables.cells]}
-            history.replace_sightings(connection, moved["run"], [one.model_copy(update=moved)])
+            history.replace_sightings(connection, moved["run"], [one.replace(**moved)])
     if connection.dialect.name == "postgresql":
         for table in last:
             connection.execute(select(func.setval(f"{table.name}_id_seq", func.max(table.c.id))))
@@ -140,7 +140,7 @@ def fill_lab(connection) -> None:
     for number in range(WORKERS):
         name = f"bench-{number}"
         tokens.add_token(connection, name, TokenRole.WORKER)
-        workers.save_worker(connection, HOST.model_copy(update={"name": name, "devices": devices}), "session")
+        workers.save_worker(connection, HOST.replace(name=name, devices=devices), "session")
     for job in JOBS[:10]:
         runs.add_run(
             connection, job_named(job), matrix_of(ROWS, RELEASES), GOAL, fresh=True, rules=RULES_VERSION

@@ -17,7 +17,8 @@ from benchmarks.durable_lab import durable_lab
 from benchmarks.figures import Figure, peak_megabytes, print_figures
 from farm.coordinator.operations import results
 from farm.records.verdicts import Verdict
-from tests.support.lab import FARM, Lab, environment, joined
+from tests.support.command import FARM
+from tests.support.lab import Lab, environment, joined
 from tests.support.relay import Relay
 from tests.support.services import Service
 

@@ -51,7 +51,7 @@ class LargeRun:
             Row(axes={"device": "cpu", "variant": f"v{row}"}, setup=a_setup(env={"ROW": str(row)}))
             for row in range(self._rows)
         )
-        matrix = a_matrix(COLUMNS).model_copy(update={"rows": rows})
+        matrix = a_matrix(COLUMNS).replace(rows=rows)
         self._run = coordinator.store.run(coordinator.start_run(JOB, matrix, MatrixGoal()))
 
     def plan(self) -> bool:
@@ -74,26 +74,20 @@ class LargeRun:
 
     def _answer_the_queue(self) -> None:
         """In batches, or waiting for the disk would be all that is measured."""
-        with self._coordinator.store.read() as connection:
-            waiting = queue.open_attempts(connection, self._run.id)
-        for batch in batches(waiting):
-            with self._coordinator.store.read() as connection:
-                stored = attempts.load_attempts(connection, batch).values()
-                setups = cells.load_setups(connection, [one.setup_key for one in stored])
+        store, active = self._coordinator.store, self._coordinator.active
+        for batch in batches(store.query(queue.open_attempts, self._run.id)):
+            stored = store.query(attempts.load_attempts, batch).values()
+            setups = store.query(cells.load_setups, [one.setup_key for one in stored])
             observed = [(one, setups[one.setup_key], observe(setups[one.setup_key])) for one in stored]
-            assert len(
-                Attempts(self._coordinator.store, self._coordinator.active).conclude(
-                    observed, expected=[AttemptState.QUEUED]
-                )
-            ) == len(batch)
+            ended = Attempts(store, active).conclude(observed, expected=[AttemptState.QUEUED])
+            assert len(ended) == len(batch)
 
 
 def observe(setup: Setup) -> Observation:
     row = int(setup.env.get("ROW", 1))
     # Digits would be dropped from the signature.
     cause = f"No kernel for operation {''.join(chr(ord('k') + int(digit)) for digit in str(row))}"
-    observation: Observation = raising(cause) if row % 10 == 0 and column_of(setup) > row % 23 else seen()
-    return observation
+    return raising(cause) if row % 10 == 0 and column_of(setup) > row % 23 else seen()
 
 
 def milliseconds(step: Callable[[], object]) -> float:

@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
-from threading import Event
 
 from benchmarks.figures import Figure, print_figures
 from benchmarks.loops import FARM
@@ -67,7 +66,7 @@ def main() -> int:
         with_farm(folder)
         environments = held.enter_context(closing(Environments(SETTINGS)))
         wanted = (Environment(openvino=release(one, SETTINGS), packages={"pytest": ""}) for one in VERSIONS)
-        pythons = [held.enter_context(environments.use(one, None, Event())).python for one in wanted]
+        pythons = [held.enter_context(environments.use(one, None)).python for one in wanted]
         rounds = [(with_farm(folder), with_pytest(folder, pythons)) for _ in range(ROUNDS)]
     ratio = median(ours / plain for ours, plain in rounds)
     figures = [

@@ -20,7 +20,8 @@ from farm.records.hosts import Platform
 from farm.records.settings import read_settings
 from farm_worker.linux import find_wine
 from farm_worker.linux.wine.prefix import wine_variables
-from tests.support.harness import JOBS, NEWEST
+from tests.support.harness import NEWEST
+from tests.support.jobs import JOBS
 from tests.support.workers import Bench
 
 ROUNDS = 11

@@ -13,8 +13,8 @@ from uv import find_uv_bin
 
 from farm.packages.waiting import Waiter
 from farm_worker.environments.pythons import find_executables
+from tests.support.jobs import JOBS
 from tests.support.services import Service, free_port
-from tests.support.truth import JOBS
 
 ROOT = Path(__file__).parents[1]
 

@@ -15,7 +15,8 @@ from farm.coordinator.coordinator import Coordinator
 from farm.coordinator.operations import results
 from farm.records.settings import read_settings
 from tests.support.command import farm_json, write_job
-from tests.support.harness import JOBS, NEWEST
+from tests.support.harness import NEWEST
+from tests.support.jobs import JOBS
 
 ROUNDS = 5
 REPROS = {

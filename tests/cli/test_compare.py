@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.command import farm, farm_json, write_job
 from tests.support.indexes import make_wheel
+from tests.support.jobs import JOBS
 from tests.support.nightlies import BAD, GOOD, SCATTER
-from tests.support.truth import JOBS
 
 GROWS = """
 import openvino

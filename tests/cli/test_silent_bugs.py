@@ -2,7 +2,7 @@
 
 from tests.support.command import farm, farm_json, verdicts, write_job
 from tests.support.indexes import make_wheel
-from tests.support.truth import JOBS
+from tests.support.jobs import JOBS
 
 LOOP = """
 import numpy as np, openvino as ov

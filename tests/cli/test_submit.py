@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 from tests.support.command import FARM, farm, farm_json, verdicts, write_job
+from tests.support.jobs import JOBS
 from tests.support.servers import serving
 from tests.support.services import wait_until
-from tests.support.truth import JOBS
 
 REGRESSION = (JOBS / "cpu-scatter-update-scalar-index" / "job.yaml", "--openvino", "2024.2,2024.3")
 RELU = """

@@ -10,8 +10,8 @@ from farm.store.database import Database
 from farm.store.runs import load_summary
 from tests.support.command import FARM, farm, farm_json, verdicts
 from tests.support.harness import python_with
+from tests.support.jobs import JOBS
 from tests.support.services import wait_until
-from tests.support.truth import JOBS
 
 FIX = ("2023.0.0", "2023.3.0")
 PASTED = """\

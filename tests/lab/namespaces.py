@@ -24,9 +24,10 @@ from farm.records.settings import read_settings
 from farm_worker.environments import Environments
 from farm_worker.host import describe_host
 from tests.support.drivers import old_driver_debs
+from tests.support.jobs import JOBS
 from tests.support.lab import Lab, joined, run_farm
 from tests.support.services import Postgres
-from tests.support.truth import JOBS, check_against_truth, versions_around_changes
+from tests.support.truth import check_against_truth, versions_around_changes
 
 GPUS = ("virtual-max-1100", "virtual-iris-xe", "virtual-arc-a770")
 CASES = ("gpu-int8-dynamic", "gpu-f16-score-head", "gpu-self-multiply", "gpu-control")

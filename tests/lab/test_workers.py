@@ -18,7 +18,8 @@ from farm.coordinator.operations import runs
 from farm.records.errors import InputError
 from farm.records.lab import State
 from tests.lab.chaos import JUNK
-from tests.support.lab import FARM, environment, joined, run_farm
+from tests.support.command import FARM
+from tests.support.lab import environment, joined, run_farm
 from tests.support.relay import Relay
 from tests.support.sandboxes import NO_SANDBOX
 from tests.support.services import wait_until

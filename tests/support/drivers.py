@@ -1,6 +1,5 @@
 """A second, older, real GPU driver: 20.44 from Debian 11."""
 
-import fcntl
 import shutil
 import subprocess
 import tempfile
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from pydantic_core import _pydantic_core
 
+from farm.locks import locked
 from tests.conftest import SHARED_CACHE
 
 OLD_DRIVER_VERSION = "20.44.18297-1"
@@ -23,8 +23,7 @@ def old_driver_debs() -> list[Path]:
     """Fetched once, through this machine's Debian mirror. Nothing is installed."""
     folder = SHARED_CACHE / "tests" / "driver-20.44"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(Path(f"{folder}.lock")):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as work:
                 _download(Path(work)).rename(folder)

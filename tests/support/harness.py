@@ -23,9 +23,9 @@ from farm_worker.devices.virtual import VIRTUAL_GPUS
 from farm_worker.environments import Environments
 from farm_worker.process.launcher import HARNESS
 from tests.support.environments import built
+from tests.support.jobs import JOBS
 from tests.support.records import CPU, VIRTUAL
 
-JOBS = Path(__file__).parents[2] / "jobs"
 START = HARNESS / "boot" / "farm_harness.py"
 OLDEST, MIDDLE, NEWEST = "2023.0.0", "2024.2.0", "2026.5.1"
 POISON = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}

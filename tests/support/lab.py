@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
@@ -20,9 +19,8 @@ from farm.records.settings import Settings
 from farm.records.submission import Submission
 from farm.store.database import Database
 from farm.store.tokens import add_token
+from tests.support.command import FARM
 from tests.support.services import Redis, Service, free_port, wait_until
-
-FARM = (sys.executable, "-m", "farm")
 
 
 def run_farm(*words, prefix=(), **variables) -> subprocess.CompletedProcess:

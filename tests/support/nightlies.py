@@ -9,7 +9,7 @@ import pytest
 
 from farm.records.settings import Settings
 from tests.support.indexes import Index, make_nightly, serve_index
-from tests.support.truth import JOBS
+from tests.support.jobs import JOBS
 
 SCATTER = JOBS / "cpu-scatter-update-scalar-index" / "job.yaml"
 GOOD, BAD = "2024.2.0", "2024.3.0"

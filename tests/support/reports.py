@@ -3,7 +3,6 @@
 import json
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 
 from farm.judge.changes import steps_along
 from farm.records.builds import Build, Environment
@@ -15,9 +14,9 @@ from farm.records.runs import AttemptState, Role, RunState
 from farm.records.setup import ModelRepro, Setup
 from farm.records.verdicts import Kind, Verdict, untestable
 from farm.report.reasons import worded
+from tests.support.jobs import JOBS
 from tests.support.records import PASS
 
-JOBS = Path(__file__).parents[2] / "jobs"
 _PATCHES = {2023: (3, 1, 1, 1), 2024: (1,) * 7, 2025: (1, 1, 1, 1, 2), 2026: (1, 1, 2, 2, 2, 2)}
 RELEASES = [
     f"{year}.{minor}.{patch}"

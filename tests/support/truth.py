@@ -2,11 +2,11 @@
 
 import json
 from itertools import pairwise
-from pathlib import Path
 
 from packaging.version import Version
 
-JOBS = Path(__file__).parents[2] / "jobs"
+from tests.support.jobs import JOBS
+
 CASES = sorted(path.parent for path in JOBS.glob("*/truth.json"))
 
 

@@ -4,9 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.jobs import JOBS
 from tests.support.lab import serving
 from tests.support.pages import serious_findings
-from tests.support.truth import JOBS
 
 CASE = JOBS / "cpu-scatter-update-scalar-index"
 SLOWLY = {"timeout": 400_000}

@@ -1,6 +1,5 @@
 import json
 import secrets
-from pathlib import Path
 
 import pytest
 
@@ -9,10 +8,10 @@ from farm.records.observation import Ending, Stage
 from farm.records.setup import ModelRepro
 from farm_worker.linux import server_pool
 from tests.support.indexes import release
+from tests.support.jobs import JOBS
 from tests.support.services import wait_until
 from tests.support.workers import FORKED, Bench, marked, sleeper, stand_in_openvino
 
-JOBS = Path(__file__).parents[3] / "jobs"
 # The stand-in draws a number when it is imported, so equal numbers mean one server.
 NUMBERED = "import os; number = os.urandom(8).hex(); greeting = os.environ.get('GREETING')"
 WHO = "import openvino; print(openvino.number)"
