@@ -55,10 +55,10 @@ class OneFreeDevice:
     broker_trouble: str | None = None
 
     def __init__(self, coordinator: Coordinator) -> None:
-        self._state = WorkerState(HOST.model_copy(update={"name": "stopwatch"}))
+        self._state = WorkerState(HOST.replace(name="stopwatch"))
         self._link = WorkerLink(coordinator.store, coordinator.active, self._state.host.name)
 
-    def hosts(self, virtual: Collection[str] | None) -> list[Host]:
+    def hosts(self, named: Collection[str] | None) -> list[Host]:
         return [self._state.host]
 
     def workers(self) -> list[WorkerState]:
@@ -108,7 +108,7 @@ def await_queue(lab: Lab, run: int) -> None:
 
 def scheduling_ms(lab: Lab, submitted: list[int]) -> float:
     """The median time to choose and grant one attempt, by the coordinator's own code on its database."""
-    settings = lab.settings.model_copy(update={"home": lab.folder / "stopwatch"})
+    settings = lab.settings.replace(home=lab.folder / "stopwatch")
     times = []
     with Coordinator(settings, OneFreeDevice) as coordinator:
         for run in submitted:

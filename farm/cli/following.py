@@ -12,7 +12,7 @@ import typer
 
 import farm_worker
 from farm.cli.options import Presentation
-from farm.cli.output import console, print_json, say
+from farm.cli.output import LINE_SECONDS, console, print_json, say
 from farm.cli.session import Farm, check_sandbox
 from farm.coordinator.operations import results, runs
 from farm.records.errors import NotFoundError
@@ -24,8 +24,6 @@ from farm.report.gates import FailOn, exit_code, gate_warning
 from farm.report.text import plain
 
 _DRAW_SECONDS, _POLL_SECONDS = 0.5, 1.5
-_LINE_SECONDS = 10
-"""Between progress lines, where there is no terminal to redraw."""
 
 
 def see_through(farm: Farm, run: int, how: Presentation) -> None:
@@ -140,7 +138,7 @@ def _print_progress(farm: Farm, run: int, updates: Iterator[Progress]) -> None:
     due = 0.0
     for progress in updates:
         if time.monotonic() >= due and progress.total:
-            due = time.monotonic() + _LINE_SECONDS
+            due = time.monotonic() + LINE_SECONDS
             say("Run {}: {}/{} {}; {}".format(run, *_shown(farm, progress)))
 
 

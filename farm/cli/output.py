@@ -14,7 +14,8 @@ from farm.report.text import plain
 if TYPE_CHECKING:
     from rich.console import Console
 
-_LINE_SECONDS = 10
+LINE_SECONDS = 10
+"""Between progress lines, where there is no terminal to redraw."""
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
@@ -80,7 +81,7 @@ def download_progress() -> Iterator[Callable[[str, int, int | None], None]]:
                 task, description=plain(f"Downloading {name}"), completed=done, total=size, visible=True
             )
         elif time.monotonic() >= due.get(name, 0):
-            due[name] = time.monotonic() + _LINE_SECONDS
+            due[name] = time.monotonic() + LINE_SECONDS
             say(f"Downloading {name}: {done / 1e6:,.1f}{f' of {size / 1e6:,.1f}' if size else ''} MB")
 
     try:

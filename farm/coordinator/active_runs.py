@@ -1,6 +1,7 @@
 """The runs that this process drives. The planner, the dispatcher and the workers signal each other here."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class ActiveRuns:
         """By run, the environments that its plan is likely to ask for soon."""
         self.unplanned: dict[int, None] = {}
         """The runs that have changed since they were last planned, oldest change first."""
+        self.results: Counter[int] = Counter()
+        """By run, how many this process has taken."""
         self.eventful: set[int] = set()
         """The runs in which something did not pass, so that a result may call for other attempts."""
         self.searching: set[int] = set()
@@ -44,6 +47,7 @@ class ActiveRuns:
         with self._changed:
             self.targets = {other: lanes for other, lanes in self.targets.items() if other != run}
             self._confirmed.pop(run, None)
+            self.results.pop(run, None)
             self.ownership.release(run)
             self._changed.notify_all()
 

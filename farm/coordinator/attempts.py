@@ -82,6 +82,7 @@ class Attempts:
         judged = [self._judged(*one) for one in observed]
         ended = self._store.change(attempts.end_attempts, judged, to=to, expected=expected)
         changed = {one.attempt.run for one in ended}
+        self._active.results.update(one.attempt.run for one in ended)
         first_trouble = {
             one.attempt.run for one in ended if not one.finding.verdict.good
         } - self._active.eventful
@@ -169,19 +170,22 @@ class _Outlook:
             for one in self._head(setup.target.lane)
             if one.run == claimed.run and one.environment != claimed.environment
         }
+        siblings = self._siblings(claimed.run, claimed.environment)
+        # The next result of a search rules out much of the queue, and a build slows the attempts beside it.
+        # A run of one row learns from its first two results, those of its ends, whether it will search.
+        undecided = not siblings and self._active.results[claimed.run] < 2
+        ahead = 0 if undecided or claimed.run in self._active.searching else _MOST_UPCOMING
         return Work(
             attempt=claimed.id,
             run=claimed.run,
             ordinal=claimed.ordinal,
             device=claimed.device or "",
             setup=setup,
-            upcoming=self._upcoming(claimed.run, list(others.values())),
-            siblings=self._siblings(claimed.run, claimed.environment),
+            upcoming=self._upcoming(claimed.run, list(others.values())[:ahead]),
+            siblings=siblings,
             others=tuple(others),
         )
 
-    def _upcoming(self, run: int, waiting: list[str]) -> tuple[Environment, ...]:
-        # The next result of a search rules out much of the queue, and a build slows the attempts beside it.
-        keys = waiting[: 0 if run in self._active.searching else _MOST_UPCOMING]
+    def _upcoming(self, run: int, keys: list[str]) -> tuple[Environment, ...]:
         setups = cells.load_setups(self._connection, keys)
         return (*(setups[key].environment for key in keys), *self._active.upcoming.get(run, ()))

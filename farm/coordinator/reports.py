@@ -133,8 +133,7 @@ def _own_details(connection: Connection, run: Run, ids: Sequence[int]) -> Iterat
     sources = cells.cells_with_attempts(connection, run.id, found)
     tries = attempts.load_tries(connection, run.id, list(set(sources.values())))
     ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])
-    keys = {attempt.host_key for attempt in ended.values() if attempt.host_key}
-    hosts = {key: attempts.load_host(connection, key) for key in keys}
+    hosts = attempts.load_hosts(connection, ended.values())
     for stored in found:
         setup = cells.load_setup(connection, stored.setup_key) if stored.setup_key else None
         device = {"device": setup.target.device} if setup else {}

@@ -174,9 +174,13 @@ def add_hosts(connection: Connection, new: Sequence[Host]) -> list[str]:
     return [row["key"] for row in rows]
 
 
-def load_host(connection: Connection, key: str) -> Host:
-    query = select(hosts.c.host).where(hosts.c.key == key)
-    return Host.model_validate_json(connection.execute(query).scalar_one())
+def load_hosts(connection: Connection, used: Iterable[StoredAttempt]) -> dict[str, Host]:
+    """Those of the attempts, by their keys."""
+    return {
+        key: Host.model_validate_json(text)
+        for batch in batches(sorted({one.host_key for one in used if one.host_key}))
+        for key, text in connection.execute(select(hosts.c.key, hosts.c.host).where(hosts.c.key.in_(batch)))
+    }
 
 
 def _text(finding: Finding) -> str:

@@ -23,8 +23,7 @@ def load_whole(connection: Connection, run: int) -> ExportedRun:
     stored, tries = cells.load_cells(connection, run), attempts.load_tries(connection, run)
     setups = cells.load_setups(connection, {cell.setup_key for cell in stored if cell.setup_key})
     ended = attempts.load_attempts(connection, [one.attempt for own in tries.values() for one in own])
-    keys = {one.host_key for one in ended.values() if one.host_key}
-    hosts = {key: attempts.load_host(connection, key) for key in keys}
+    hosts = attempts.load_hosts(connection, ended.values())
 
     def exported(cell: StoredCell) -> ExportedCell:
         return ExportedCell(
