@@ -201,3 +201,22 @@ def test_a_confirmed_change_ends_the_wait_of_whoever_follows_the_run(alone):
         waiting = threads.submit(active.wait_for_news, run, 600)
         changes = itertools.count(1)
         wait_until(lambda: active.confirm(run, next(changes)) or waiting.done(), "the wait to end")
+
+
+def test_a_row_builds_ahead_only_once_its_ends_agree(alone):
+    submit_rows(alone, 9, 1)
+    assert [len(work.upcoming) for work in alone.drain()[:4]] == [0, 0, 3, 3]
+
+
+def test_several_rows_build_ahead_from_the_start(alone):
+    submit_rows(alone, 9, 2)
+    assert len(alone.drain()[0].upcoming) == 3
+
+
+def test_a_worker_learns_of_the_other_environments_of_its_own_run_only(alone):
+    submit_rows(alone, 3, 1)
+    submit_rows(alone, 9, 2)
+    first, *later = alone.drain()
+    own = {work.setup.environment.digest() for work in later if work.run == first.run}
+    assert set(first.others) == own
+    assert len(own) == 2
